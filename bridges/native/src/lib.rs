@@ -1,0 +1,1 @@
+//! The x86-64 JIT and ELF writer of vplan.

@@ -1,0 +1,1 @@
+//! WGSL, GLSL and SPIR-V in and out of vplan.

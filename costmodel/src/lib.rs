@@ -1,0 +1,1 @@
+//! Instruction classes, targets and pipeline models of vplan.

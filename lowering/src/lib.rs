@@ -1,0 +1,1 @@
+//! Forms, legalization, selection and the planner of vplan.

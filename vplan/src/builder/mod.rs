@@ -1,0 +1,1 @@
+//! Builds functions from code written as a person writes it.

@@ -1,0 +1,1 @@
+//! The interpreter, which is the oracle for every transform and form.

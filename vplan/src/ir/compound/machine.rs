@@ -1,0 +1,14 @@
+//! Compounds for machine code.
+
+use crate::ir::{Emit, Type};
+
+/// A compound for machine code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MachineOp {}
+
+impl MachineOp {
+    /// Adds the simpler operations that this one stands for.
+    pub fn expand<E: Emit>(self, _graph: &mut E, _ty: Type, _operands: &[E::Value]) -> E::Value {
+        match self {}
+    }
+}

@@ -1,0 +1,23 @@
+//! The closed, typed SSA form.
+//!
+//! One IR serves three stages: scalar input, the vector code that a plan executes into, and that code at a
+//! target's legal widths. Plans use the same [`Op`]s and [`Type`]s, so each operation has one meaning.
+
+pub mod cfg;
+pub mod compound;
+mod emit;
+pub mod eval;
+mod fold;
+mod function;
+mod op;
+pub mod print;
+mod types;
+pub mod typing;
+pub mod verify;
+
+pub use compound::{Compound, MachineOp, ShadingOp};
+pub use emit::{Cursor, Emit};
+pub use fold::fold;
+pub use function::*;
+pub use op::*;
+pub use types::{Lanes, Scalar, Sign, Type, low_bits, sign_extend};

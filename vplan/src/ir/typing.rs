@@ -1,0 +1,1 @@
+//! The type rule of each operation.

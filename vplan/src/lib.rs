@@ -1,0 +1,6 @@
+//! The target-independent heart of vplan: the IR and its interpreter, the plan, and the transforms on it.
+
+pub mod builder;
+pub mod clean;
+pub mod interpret;
+pub mod ir;
