@@ -1,1 +1,15 @@
 //! Instruction classes, targets and pipeline models of vplan.
+//!
+//! Timing is described at two levels. An instruction has a [`Class`], which is the same on every processor. Each
+//! core's table then folds the classes into groups of its own. A [`Target`] pairs such a table with the
+//! [`Features`] that code may use.
+
+mod class;
+mod cpus;
+mod features;
+mod host;
+mod target;
+
+pub use class::{Class, Element, Family, Shape};
+pub use features::{Architecture, Features};
+pub use target::{Fallback, Registers, Target, TargetError};

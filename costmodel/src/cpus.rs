@@ -1,0 +1,80 @@
+//! The processors that have a name.
+
+use crate::Architecture::{self, AArch64, Arm, RiscV, X86};
+use crate::Features;
+
+/// Processors that share a pipeline model and a feature set.
+#[derive(Debug)]
+pub(crate) struct Cpu {
+    /// LLVM's names for them; the first is the usual one.
+    pub names: &'static [&'static str],
+    pub architecture: Architecture,
+    pub features: Features,
+    /// The vscale to tune for, where vectors are scalable.
+    pub vscale: u32,
+}
+
+macro_rules! with {
+    ($base:expr $(, $flag:ident)*) => { $base$(.union(Features::$flag))*.with_bases() };
+}
+
+const NONE: Features = Features::empty();
+const V1: Features = with!(NONE, SSE2);
+const V2: Features = with!(V1, SSE42, POPCNT);
+const V3: Features = with!(V2, AVX2, FMA, BMI1, BMI2, LZCNT);
+const V4: Features = with!(V3, AVX512CD, AVX512VL, AVX512BW, AVX512DQ);
+const ICE_LAKE: Features = with!(V4, AVX512VNNI, AVX512VBMI, AVX512VBMI2, AVX512BITALG, AVX512VPOPCNTDQ, GFNI);
+const NEON: Features = with!(NONE, NEON);
+
+const fn cpu(architecture: Architecture, features: Features, names: &'static [&'static str]) -> Cpu {
+    Cpu { names, architecture, features, vscale: 1 }
+}
+
+/// Of rows with equal features, the last stands for unknown processors.
+pub(crate) static CPUS: &[Cpu] = &[
+    cpu(X86, V1, &["x86-64"]),
+    cpu(X86, with!(V1, SSSE3), &["core2"]),
+    cpu(X86, V2, &["x86-64-v2", "nehalem", "corei7", "westmere"]),
+    cpu(X86, with!(V2, AVX), &["sandybridge", "corei7-avx", "ivybridge", "core-avx-i"]),
+    cpu(X86, V3, &["znver3", "znver2", "znver1"]),
+    cpu(X86, V3, &["skylake"]),
+    cpu(X86, V3, &["haswell", "core-avx2", "broadwell", "x86-64-v3"]),
+    cpu(X86, with!(V3, AVX_VNNI, GFNI), &["alderlake", "raptorlake", "meteorlake", "arrowlake", "lunarlake"]),
+    cpu(X86, with!(V3, AVX512CD), &["knl", "knm"]),
+    cpu(X86, V4, &["skylake-avx512", "skx", "x86-64-v4"]),
+    cpu(X86, with!(V4, AVX512VNNI), &["cascadelake", "cooperlake"]),
+    cpu(X86, ICE_LAKE, &["znver4"]),
+    cpu(X86, ICE_LAKE, &["icelake-server", "icelake-client", "tigerlake", "rocketlake"]),
+    cpu(X86, with!(ICE_LAKE, AVX_VNNI), &["znver5"]),
+    cpu(X86, with!(ICE_LAKE, AVX_VNNI), &["sapphirerapids", "emeraldrapids", "graniterapids"]),
+    cpu(Arm, NEON, &["cortex-a8"]),
+    cpu(Arm, NEON, &["cortex-a9"]),
+    cpu(Arm, with!(NEON, VFP4), &["cortex-a7", "cortex-a5"]),
+    cpu(Arm, with!(NEON, VFP4), &["cortex-a15", "cortex-a12", "cortex-a17"]),
+    cpu(AArch64, NEON, &["cortex-a53", "cortex-a35"]),
+    cpu(AArch64, NEON, &["cortex-a72", "cortex-a57", "cortex-a73"]),
+    cpu(AArch64, with!(NEON, DOTPROD), &["cortex-a55"]),
+    cpu(AArch64, with!(NEON, DOTPROD), &["cortex-x1", "apple-m1"]),
+    cpu(AArch64, with!(NEON, DOTPROD), &["neoverse-n1", "cortex-a76", "cortex-a77", "cortex-a78"]),
+    cpu(AArch64, with!(NEON, DOTPROD, I8MM), &["apple-m2", "apple-m3", "apple-m4"]),
+    Cpu { vscale: 2, ..cpu(AArch64, with!(NEON, DOTPROD, I8MM, SVE), &["neoverse-v1"]) },
+    cpu(AArch64, with!(NEON, DOTPROD, I8MM, SVE2), &["neoverse-v2", "grace", "neoverse-v3", "cortex-x3", "cortex-x4"]),
+    Cpu { vscale: 2, ..cpu(RiscV, with!(NONE, RVV), &["rv64gcv"]) },
+    Cpu { vscale: 2, ..cpu(RiscV, with!(NONE, RVV, ZBB, ZVBB), &["sifive-p670"]) },
+];
+
+/// The row that has `name`, and its own spelling of it.
+pub(crate) fn find(name: &str) -> Option<(&'static Cpu, &'static str)> {
+    CPUS.iter().find_map(|cpu| Some((cpu, *cpu.names.iter().find(|known| known.eq_ignore_ascii_case(name))?)))
+}
+
+/// The row that best stands for an unknown processor with `features`.
+pub(crate) fn nearest(architecture: Architecture, features: Features) -> &'static Cpu {
+    CPUS.iter()
+        .filter(|cpu| cpu.architecture == architecture)
+        .max_by_key(|cpu| {
+            let (shared, lacking) = (cpu.features & features, cpu.features - features);
+            2 * shared.bits().count_ones() as i32 - lacking.bits().count_ones() as i32
+        })
+        .expect("every architecture has a row")
+}

@@ -1,0 +1,53 @@
+//! The processor that this process runs on.
+
+use crate::{Architecture, Features};
+
+/// What could be learned about the host.
+pub(crate) struct Host {
+    pub architecture: Architecture,
+    pub features: Features,
+    /// Its kind, where `features` alone would suggest another.
+    pub name: Option<&'static str>,
+}
+
+#[cfg(target_arch = "x86_64")]
+pub(crate) fn detect() -> Host {
+    use std::arch::is_x86_feature_detected as has;
+    macro_rules! detected {
+        ($($name:tt $flag:ident),*) => { Features::empty() $(| if has!($name) { Features::$flag } else { Features::empty() })* };
+    }
+    let features = detected!(
+        "sse2" SSE2, "sse3" SSE3, "ssse3" SSSE3, "sse4.1" SSE41, "sse4.2" SSE42, "popcnt" POPCNT, "avx" AVX,
+        "avx2" AVX2, "fma" FMA, "bmi1" BMI1, "bmi2" BMI2, "lzcnt" LZCNT, "gfni" GFNI, "avxvnni" AVX_VNNI,
+        "avx512f" AVX512F, "avx512cd" AVX512CD, "avx512vl" AVX512VL, "avx512bw" AVX512BW, "avx512dq" AVX512DQ,
+        "avx512vnni" AVX512VNNI, "avx512vbmi" AVX512VBMI, "avx512vbmi2" AVX512VBMI2, "avx512bitalg" AVX512BITALG,
+        "avx512vpopcntdq" AVX512VPOPCNTDQ
+    );
+    // Only AMD has SSE4a, and Intel added XSAVEC with Skylake.
+    let name = match (has!("sse4a"), has!("avx512f"), has!("avxvnni")) {
+        (true, true, true) => Some("znver5"),
+        (true, true, false) => Some("znver4"),
+        (true, false, _) => has!("avx2").then_some("znver3"),
+        (false, false, false) => (has!("avx2") && has!("xsavec")).then_some("skylake"),
+        (false, ..) => None,
+    };
+    Host { architecture: Architecture::X86, features, name }
+}
+
+#[cfg(target_arch = "aarch64")]
+pub(crate) fn detect() -> Host {
+    use std::arch::is_aarch64_feature_detected as has;
+    let mut features = Features::NEON;
+    features.set(Features::DOTPROD, has!("dotprod"));
+    features.set(Features::I8MM, has!("i8mm"));
+    features.set(Features::SVE, has!("sve"));
+    features.set(Features::SVE2, has!("sve2"));
+    Host { architecture: Architecture::AArch64, features, name: None }
+}
+
+/// Stable Rust cannot ask other processors for their vector units, so none is assumed.
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub(crate) fn detect() -> Host {
+    let architecture = Architecture::of_triple(std::env::consts::ARCH).unwrap_or(Architecture::X86);
+    Host { architecture, features: Features::empty(), name: None }
+}
