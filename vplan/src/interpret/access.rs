@@ -1,0 +1,72 @@
+//! Loads and stores, lane by lane.
+
+use super::machine::Machine;
+use super::{Cause, Lane, PAGE_BYTES};
+use crate::ir::*;
+
+impl Machine<'_, '_> {
+    pub fn load(&self, instruction: &Instruction, access: Access, out: &mut Vec<Lane>) -> Result<(), Cause> {
+        let (ty, mut first) = (instruction.ty, None);
+        let (bytes, width) = (ty.element.bytes(self.function.pointer_bits), self.width_mask(ty));
+        out.resize(self.count(ty), None);
+        let length = self.length(instruction, out.len())?;
+        for (lane, loaded) in out[..length].iter_mut().enumerate() {
+            let Some(address) = self.address(instruction, access, bytes, lane)? else { continue };
+            let first = *first.get_or_insert(address);
+            *loaded = match self.memory.load(address, bytes) {
+                Err(_) if access.kind == AccessKind::PastExit && self.stays_in_page(first, address, bytes) => None,
+                result => result?.map(|bits| bits & width),
+            };
+        }
+        Ok(())
+    }
+
+    pub fn store(&mut self, instruction: &Instruction, access: Access) -> Result<(), Cause> {
+        let value = instruction.operands[instruction.operands.len() - 1];
+        let bytes = self.type_of(value).element.bytes(self.function.pointer_bits);
+        for lane in 0..self.length(instruction, self.lanes(value).len())? {
+            if let Some(address) = self.address(instruction, access, bytes, lane)? {
+                self.memory.store(address, bytes, self.lanes(value)[lane])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the lane at `address` lies in readable pages that the lane at `first` touches too.
+    fn stays_in_page(&self, first: u64, address: u64, bytes: u32) -> bool {
+        let pages = |start: u64| start / PAGE_BYTES..=start.saturating_add(u64::from(bytes) - 1) / PAGE_BYTES;
+        pages(address).all(|page| pages(first).contains(&page) && self.memory.is_mapped(page))
+    }
+
+    /// Where a lane of `bytes` is, unless the mask turns it off.
+    fn address(
+        &self,
+        instruction: &Instruction,
+        access: Access,
+        bytes: u32,
+        lane: usize,
+    ) -> Result<Option<u64>, Cause> {
+        if let Some(mask) = instruction.mask
+            && self.lane(mask, lane).ok_or(Cause::Poison("a mask"))? == 0
+        {
+            return Ok(None);
+        }
+        let operand = |place: usize| self.lane(instruction.operands[place], lane).ok_or(Cause::Poison("an address"));
+        let base = operand(0)?;
+        let offset = match instruction.op {
+            Op::Gather(_, scale) | Op::Scatter(_, scale) => {
+                let index = sign_extend(operand(1)?, self.type_of(instruction.operands[1]).bits());
+                (index as u64).wrapping_mul(scale.into())
+            }
+            Op::LoadStrided(_) | Op::StoreStrided(_) => operand(1)?.wrapping_mul(lane as u64),
+            _ => u64::from(bytes) * lane as u64,
+        };
+        let address = base.wrapping_add(offset) & self.width_mask(Type::PTR);
+        // Consecutive lanes promise the alignment of their start; scattered ones each promise their own.
+        let aligned = if matches!(instruction.op, Op::Load(_) | Op::Store(_)) { base } else { address };
+        if aligned & u64::from(access.align.saturating_sub(1)) != 0 {
+            return Err(Cause::Misaligned { address: aligned, align: access.align });
+        }
+        Ok(Some(address))
+    }
+}
