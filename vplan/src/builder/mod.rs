@@ -1,1 +1,137 @@
-//! Builds functions from code written as a person writes it.
+//! Builds a function from code as a person writes it: variables, loops, branches, slices and host calls.
+//!
+//! The operations mean what Rust's do in a release build, so no input makes a function without raw pointers
+//! undefined. A mistake does not interrupt building: the first one is kept, and [`build`] returns it.
+
+mod arithmetic;
+mod control;
+mod error;
+mod host;
+mod memory;
+mod state;
+#[cfg(test)]
+mod tests;
+mod types;
+mod value;
+mod variables;
+
+use std::cell::RefCell;
+use std::fmt;
+
+pub use error::BuildError;
+pub use host::{Effects, HostFunction, HostSignature, invoke};
+pub use memory::{Pointer, Slice};
+pub use types::{Parameter, ParameterKind, Primitive, Scalar, Type, scalar_bits, scalar_from_bits};
+pub use value::{Operand, Value};
+pub use variables::Variable;
+
+use crate::ir::{self, Facts, Flags};
+use error::Mistake;
+use state::{State, Typed};
+
+/// A built function, with what a caller must know to call it safely.
+#[derive(Clone, Debug)]
+pub struct Built {
+    /// The code. A slice takes two parameters: its address, then its length.
+    pub function: ir::Function,
+    /// The parameters as they were declared.
+    pub parameters: Vec<Parameter>,
+    /// The type that it returns.
+    pub result: Option<Type>,
+    /// The functions that it calls, by [`Callee::handle`](ir::Callee::handle).
+    pub hosts: Vec<HostFunction>,
+    /// Whether it can touch memory that no bounds check guards.
+    pub uses_raw_pointers: bool,
+}
+
+/// Runs `body` to describe a function, and cleans the result up.
+///
+/// # Errors
+/// The first mistake that `body` made.
+#[track_caller]
+pub fn build(name: &str, body: impl FnOnce(&Builder)) -> Result<Built, BuildError> {
+    let builder = Builder { state: RefCell::new(State::new(name)) };
+    body(&builder);
+    builder.attempt("build", State::fall_off_the_end);
+    builder.state.into_inner().finish()
+}
+
+/// Describes one function. [`Value`]s, [`Variable`]s and [`Slice`]s borrow it, and add code where it stands.
+pub struct Builder {
+    state: RefCell<State>,
+}
+
+/// Leave to change a float result for the sake of speed. See [`Builder::allow`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Permission {
+    /// Sums and products may be reordered. A float reduction needs this to run at full width.
+    Reassociate,
+    /// A multiply and an add may be fused, and rounded once.
+    Contract,
+    /// The sign of a zero result may differ.
+    IgnoreZeroSign,
+    /// Results may be approximate, and subnormals may be flushed to zero.
+    Approximate,
+}
+
+impl Builder {
+    /// Declares the next parameter, a scalar. Parameters can be declared at any point, and are usable everywhere.
+    #[track_caller]
+    pub fn parameter(&self, name: &str, ty: Type) -> Value<'_> {
+        self.value("parameter", |state| {
+            state.parameters.push(Parameter::new(name, ty, ParameterKind::Scalar));
+            Ok(state.add_parameter(name, ty, Facts::default()))
+        })
+    }
+
+    /// A constant of its own Rust type. Beside another operand, a plain number does as well.
+    #[track_caller]
+    pub fn constant(&self, value: impl Into<Scalar>) -> Value<'_> {
+        let value = value.into();
+        self.value("constant", |state| Ok(state.constant(value.ty(), scalar_bits(value))))
+    }
+
+    /// Gives `tag` to everything that `body` builds. Remarks, traps and build errors carry it back.
+    pub fn tagged<R>(&self, tag: u64, body: impl FnOnce() -> R) -> R {
+        let outer = self.state.borrow_mut().tag.replace(tag);
+        let result = body();
+        self.state.borrow_mut().tag = outer;
+        result
+    }
+
+    /// Grants `permission` to the float operations that `body` builds.
+    pub fn allow<R>(&self, permission: Permission, body: impl FnOnce() -> R) -> R {
+        let outer = self.state.borrow().permissions;
+        self.state.borrow_mut().permissions |= match permission {
+            Permission::Reassociate => Flags::REASSOCIATE,
+            Permission::Contract => Flags::CONTRACT,
+            Permission::IgnoreZeroSign => Flags::NO_SIGNED_ZEROS,
+            Permission::Approximate => Flags::APPROXIMATE,
+        };
+        let result = body();
+        self.state.borrow_mut().permissions = outer;
+        result
+    }
+
+    /// Runs one step of building on behalf of the caller's line, and keeps its mistake if that is the first.
+    #[track_caller]
+    fn attempt<R>(&self, operation: &'static str, step: impl FnOnce(&mut State) -> Result<R, Mistake>) -> Option<R> {
+        let state = &mut *self.state.borrow_mut();
+        state.caller = std::panic::Location::caller();
+        step(state).map_err(|mistake| state.record(operation, mistake)).ok()
+    }
+
+    /// The same for a step that yields a value. A failed one yields a stand-in, so that building can go on.
+    #[track_caller]
+    fn value(&self, operation: &'static str, step: impl FnOnce(&mut State) -> Result<Typed, Mistake>) -> Value<'_> {
+        let typed = self.attempt(operation, step).unwrap_or_else(|| self.state.borrow_mut().constant(Type::Bool, 0));
+        Value { builder: self, typed }
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_struct("Builder").finish_non_exhaustive()
+    }
+}
