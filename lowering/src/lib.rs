@@ -1,1 +1,3 @@
 //! Forms, legalization, selection and the planner of vplan.
+
+pub mod planner;

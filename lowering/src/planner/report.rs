@@ -1,0 +1,77 @@
+//! What the planner is asked, and what it answers.
+
+use vplan_core::ir::{Block, Source};
+use vplan_core::plan::dump::Dump;
+use vplan_core::vectorize::{Declined, Snapshot, Stage, Tail, VectorCode};
+
+/// Choices that override the cost model, never legality.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// The vectorization factor; times vscale on a scalable target.
+    pub vf: Option<u32>,
+    /// The unroll factor.
+    pub uf: Option<u32>,
+    /// How the main loop ends.
+    pub tail: Option<Tail>,
+    /// Take the cheapest vector plan even where scalar code is cheaper.
+    pub force: bool,
+    /// Whether a load may pass the end of its object, within a page that the scalar code reads.
+    pub read_past_exit: bool,
+    /// Record the plan after each pass, and the final plan of each stage.
+    pub snapshots: bool,
+    /// How many of the passes that only optimize may run. Tests cut the pipeline off with it.
+    pub optional_passes: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            vf: None,
+            uf: None,
+            tail: None,
+            force: false,
+            read_past_exit: true,
+            snapshots: false,
+            optional_passes: usize::MAX,
+        }
+    }
+}
+
+/// One way to run a loop, with its price.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Candidate {
+    /// The main loop and its epilogues; none for scalar code.
+    pub stages: Vec<Stage>,
+    /// The cost at the expected trip count, set-up and tail included.
+    pub cycles_per_element: f32,
+    /// What limits the main loop.
+    pub bottleneck: String,
+}
+
+/// The plan that won.
+#[derive(Clone, Debug)]
+pub struct Vectorized {
+    /// The main loop, which is never absent, and its epilogues.
+    pub stages: Vec<Stage>,
+    /// The code, before [`lower`](crate::lower).
+    pub code: VectorCode,
+    /// The blocks of the main loop in that code, header first, each with its runs per iteration.
+    pub main_loop: Vec<(Block, f32)>,
+    /// The final plan of each stage, if snapshots were asked for.
+    pub plans: Vec<Dump>,
+}
+
+/// What became of a loop.
+#[derive(Clone, Debug)]
+pub struct LoopReport {
+    /// The header of the scalar loop.
+    pub header: Block,
+    /// How the user knows the loop.
+    pub source: Source,
+    /// The candidates that were priced, scalar code first.
+    pub candidates: Vec<Candidate>,
+    /// The plan after each pass, if asked for.
+    pub snapshots: Vec<Snapshot>,
+    /// The vector code, or why there is none.
+    pub outcome: Result<Vectorized, Declined>,
+}

@@ -1,0 +1,3 @@
+//! Facts about the recipes of a plan.
+
+pub mod range;

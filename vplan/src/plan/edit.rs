@@ -1,0 +1,204 @@
+//! Adding, replacing and removing recipes.
+
+use super::*;
+use crate::ir::{Emit, Flags, Origin};
+
+/// Adds recipes at the end of a region. Invariant operations go before the loop instead, once each.
+pub struct Editor<'a> {
+    /// The plan that grows.
+    pub plan: &'a mut Plan,
+    /// The region that recipes go to.
+    pub region: RegionId,
+    /// The origin that they get.
+    pub origin: Origin,
+    /// Whether invariant operations move to [`Plan::invariant_regions`].
+    pub hoists: bool,
+}
+
+/// What becomes of a recipe in [`Plan::rewrite`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rewrite {
+    /// It stays, after whatever was just added.
+    Keep,
+    /// It goes, and its users get this value.
+    Replace(RecipeId),
+    /// It goes; nothing uses it.
+    Remove,
+}
+
+impl From<Option<RecipeId>> for Rewrite {
+    fn from(replacement: Option<RecipeId>) -> Self {
+        replacement.map_or(Self::Keep, Self::Replace)
+    }
+}
+
+impl Plan {
+    /// An editor at the end of `region`.
+    pub fn edit(&mut self, region: RegionId) -> Editor<'_> {
+        Editor { plan: self, region, origin: Origin::NONE, hoists: true }
+    }
+
+    /// Offers `rewrite` each recipe of `region` and of the regions within it, in order, with an editor that adds
+    /// just before that recipe. It sees operands already replaced, the `next` of phis aside.
+    pub fn rewrite(&mut self, region: RegionId, mut rewrite: impl FnMut(&mut Editor, RecipeId) -> Rewrite) {
+        let mut replaced = RecipeMap::new();
+        self.rewrite_region(region, &mut rewrite, &mut replaced);
+        self.replace_uses(&replaced);
+    }
+
+    fn rewrite_region(
+        &mut self,
+        region: RegionId,
+        rewrite: &mut impl FnMut(&mut Editor, RecipeId) -> Rewrite,
+        replaced: &mut RecipeMap<RecipeId>,
+    ) {
+        let room = Vec::with_capacity(self[region].recipes.len());
+        for id in std::mem::replace(&mut self[region].recipes, room) {
+            self[id].inputs_mut().for_each(|input| *input = resolve(replaced, *input));
+            let origin = self[id].origin;
+            match rewrite(&mut Editor { origin, ..self.edit(region) }, id) {
+                Rewrite::Replace(new) if new != id => _ = replaced.insert(id, new),
+                Rewrite::Remove => {}
+                Rewrite::Keep | Rewrite::Replace(_) => {
+                    self[region].recipes.push(id);
+                    for inner in SmallVec::<[RegionId; 2]>::from_slice(self[id].kind.regions()) {
+                        self.rewrite_region(inner, rewrite, replaced);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Makes every user of a key of `replaced` use its value.
+    pub fn replace_uses(&mut self, replaced: &RecipeMap<RecipeId>) {
+        if !replaced.is_empty() {
+            let inputs = self.recipes.values_mut().flat_map(Recipe::inputs_mut);
+            inputs.chain(self.pins.iter_mut().map(|pin| &mut pin.1)).for_each(|id| *id = resolve(replaced, *id));
+        }
+    }
+
+    /// Removes every recipe that nothing with an effect, and no pin, depends on.
+    pub fn remove_dead(&mut self) {
+        let mut live = RecipeMap::with_capacity(self.recipes.capacity());
+        let mut pending: Vec<RecipeId> = self.pins.iter().map(|pin| pin.1).collect();
+        self.visit(self.root, &mut |id| pending.extend(self[id].kind.effects().must_run().then_some(id)));
+        while let Some(id) = pending.pop() {
+            if live.insert(id, ()).is_none() {
+                pending.extend(self[id].inputs());
+            }
+        }
+        self.regions.values_mut().for_each(|region| region.recipes.retain(|&id| live.contains_key(id)));
+        self.interned.retain(|_, id| live.contains_key(*id));
+        self.recipes.retain(|id, _| live.contains_key(id));
+    }
+
+    /// Changes the type of every recipe.
+    pub fn map_types(&mut self, map: impl Fn(Type) -> Type) {
+        for recipe in self.recipes.values_mut() {
+            recipe.ty = map(recipe.ty);
+            if let Kind::Expression(expression) = &mut recipe.kind {
+                std::sync::Arc::make_mut(expression).members.iter_mut().for_each(|member| member.ty = map(member.ty));
+            }
+        }
+        self.interned = self.interned.drain().map(|((op, ty, operands), id)| ((op, map(ty), operands), id)).collect();
+    }
+}
+
+fn resolve(replaced: &RecipeMap<RecipeId>, mut id: RecipeId) -> RecipeId {
+    while let Some(&new) = replaced.get(id) {
+        id = new;
+    }
+    id
+}
+
+impl Editor<'_> {
+    /// Adds `recipe` here, as it is.
+    pub fn add(&mut self, recipe: Recipe) -> RecipeId {
+        let origin = if recipe.origin == Origin::NONE { self.origin } else { recipe.origin };
+        let id = self.plan.recipes.insert(Recipe { region: Some(self.region), origin, ..recipe });
+        self.plan[self.region].recipes.push(id);
+        id
+    }
+
+    /// Adds a recipe on all lanes here.
+    pub fn recipe(&mut self, kind: Kind, ty: Type, operands: &[RecipeId]) -> RecipeId {
+        self.add(Recipe::new(kind, ty, operands))
+    }
+
+    /// Adds `recipe`, folded or hoisted if it is a plain operation.
+    pub fn add_simplified(&mut self, recipe: Recipe) -> RecipeId {
+        match recipe {
+            Recipe { kind: Kind::Op(op), mask: None, length: None, .. } => {
+                self.emit_with(op, recipe.ty, &recipe.operands, recipe.flags)
+            }
+            _ => self.add(recipe),
+        }
+    }
+
+    /// Adds a phi to the loop whose region this is. Its `next` is itself until the caller sets it.
+    pub fn phi(&mut self, carry: Carry, start: RecipeId) -> RecipeId {
+        let phi = Recipe::new(Kind::Phi(carry), self.plan[start].ty, &[start]);
+        let id = self.plan.recipes.insert(Recipe { region: Some(self.region), origin: self.origin, ..phi });
+        self.plan[id].operands.push(id);
+        let is_phi = |&&other: &&RecipeId| matches!(self.plan[other].kind, Kind::Phi(_));
+        let place = self.plan[self.region].recipes.iter().take_while(is_phi).count();
+        self.plan[self.region].recipes.insert(place, id);
+        id
+    }
+
+    /// An editor at the end of another region.
+    pub fn at(&mut self, region: RegionId) -> Editor<'_> {
+        Editor { plan: self.plan, region, origin: self.origin, hoists: self.hoists }
+    }
+
+    /// `first && second`, where no mask means all lanes.
+    pub fn restrict(&mut self, first: Option<RecipeId>, second: RecipeId) -> RecipeId {
+        first.map_or(second, |first| self.both(first, second))
+    }
+
+    /// The invariant region for an operation, if it can go in one.
+    fn home(&self, op: &Op, ty: Type, operands: &[RecipeId]) -> Option<RegionId> {
+        let [shared, staged] = self.plan.invariant_regions.filter(|_| self.hoists && op.effects().is_empty())?;
+        let is_staged = ty.is_vector() || operands.iter().any(|&operand| self.plan[operand].region == Some(staged));
+        let is_invariant = operands.iter().all(|&operand| self.plan.is_invariant(operand));
+        is_invariant.then_some(if is_staged { staged } else { shared })
+    }
+}
+
+impl Emit for Editor<'_> {
+    type Value = RecipeId;
+
+    fn index_type(&self) -> Type {
+        self.plan.index_type
+    }
+
+    fn type_of(&self, value: RecipeId) -> Type {
+        self.plan[value].ty
+    }
+
+    fn definition(&self, value: RecipeId) -> Option<(&Op, &[RecipeId])> {
+        self.plan.operation(value)
+    }
+
+    fn append(&mut self, op: Op, ty: Type, operands: &[RecipeId], flags: Flags) -> RecipeId {
+        let region = if op.floats() { None } else { self.home(&op, ty, operands) };
+        if region.is_none() && !op.floats() {
+            return self.add(Recipe { flags, ..Recipe::new(Kind::Op(op), ty, operands) });
+        }
+        let key = (op, ty, SmallVec::from_slice(operands));
+        if let Some(&known) = self.plan.interned.get(&key) {
+            self.plan[known].flags &= flags;
+            return known;
+        }
+        let origin = if region.is_some() { self.origin } else { Origin::NONE };
+        let id = self.plan.recipes.insert(Recipe {
+            flags,
+            origin,
+            region,
+            ..Recipe::new(Kind::Op(key.0.clone()), ty, operands)
+        });
+        region.into_iter().for_each(|region| self.plan[region].recipes.push(id));
+        self.plan.interned.insert(key, id);
+        id
+    }
+}

@@ -1,0 +1,123 @@
+//! Why a loop stays scalar.
+
+use crate::ir::Source;
+
+/// A loop that is left as it is. That is a result, not an error.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{reason}")]
+pub struct Declined {
+    /// The cause.
+    pub reason: Reason,
+    /// The value that blocks, if one does.
+    pub blocker: Option<Source>,
+}
+
+impl From<Reason> for Declined {
+    fn from(reason: Reason) -> Self {
+        Self { reason, blocker: None }
+    }
+}
+
+/// The cause of a [`Declined`].
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Reason {
+    /// The source forbids it.
+    #[error("a hint turns vectorization off")]
+    Disabled,
+    /// It has vector operations, or is marked.
+    #[error("the loop is already vectorized")]
+    AlreadyVectorized,
+    /// It holds something, described here, that the IR or the target cannot express.
+    #[error("the loop holds {0}")]
+    Unsupported(String),
+    /// It is past a limit on the named thing.
+    #[error("the loop has more than {1} {0}")]
+    TooLarge(&'static str, usize),
+    /// It has a cycle with two entries, or no way out.
+    #[error("the loop's control flow {0}")]
+    ControlFlow(&'static str),
+    /// A call, named here, touches memory or is seen from outside.
+    #[error("the call to `{0}` may touch memory or not return")]
+    Call(String),
+    /// An access is volatile.
+    #[error("a volatile access must happen one element at a time")]
+    Volatile,
+    /// A phi is nothing that lanes can share.
+    #[error("a value depends on its own previous iteration, and is no induction, reduction or scan")]
+    CarriedValue,
+    /// Lanes would round differently.
+    #[error("a floating-point value is carried in an order that lanes cannot keep")]
+    FloatOrder,
+    /// Too few iterations lie between a write and another access.
+    #[error("an access touches what another touched {0} iteration(s) before")]
+    Dependence(u64),
+    /// Accesses may collide, and no check can tell.
+    #[error("a store may overlap another access, and their addresses cannot be bounded")]
+    UnknownDependence,
+    /// The exit test needs an unsafe read.
+    #[error("the exit test needs a load that could fault for the lanes past the exit")]
+    ReadPastExit,
+    /// No vector would ever be filled.
+    #[error("the loop runs only {0} iteration(s)")]
+    FewIterations(u64),
+    /// Vector floats would differ from scalar ones.
+    #[error("this target's vector unit flushes subnormal floats")]
+    FlushesSubnormals,
+    /// A factor or tail that was asked for is impossible, as described.
+    #[error("{0}")]
+    Impossible(String),
+    /// Scalar code is as fast.
+    #[error("vector code would take {vector:.2} cycles an element, and scalar code takes {scalar:.2}")]
+    Unprofitable {
+        /// The cost of the scalar loop.
+        scalar: f32,
+        /// The cost of the best vector plan.
+        vector: f32,
+    },
+}
+
+impl Reason {
+    /// A short, stable name for the kind of cause.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Disabled => "disabled",
+            Self::AlreadyVectorized => "already-vectorized",
+            Self::Unsupported(_) => "unsupported",
+            Self::TooLarge(..) => "too-large",
+            Self::ControlFlow(_) => "control-flow",
+            Self::Call(_) => "call",
+            Self::Volatile => "volatile",
+            Self::CarriedValue => "carried-value",
+            Self::FloatOrder => "float-order",
+            Self::Dependence(_) => "dependence",
+            Self::UnknownDependence => "unknown-dependence",
+            Self::ReadPastExit => "read-past-exit",
+            Self::FewIterations(_) => "few-iterations",
+            Self::FlushesSubnormals => "flushes-subnormals",
+            Self::Impossible(_) => "impossible",
+            Self::Unprofitable { .. } => "unprofitable",
+        }
+    }
+
+    /// What the user can change, if anything.
+    pub fn remedy(&self) -> Option<&'static str> {
+        Some(match self {
+            Self::Disabled => "remove the pragma or hint",
+            Self::TooLarge(..) => "split the loop",
+            Self::Call(_) => "inline the call, move it out of the loop, or declare that it has no effects",
+            Self::Volatile => "drop `volatile` if the memory is ordinary",
+            Self::FloatOrder => "permit reassociation, as -ffast-math does",
+            Self::UnknownDependence => "mark the pointers `restrict` if they never overlap",
+            Self::ReadPastExit => "give the array a known size, or read it at consecutive addresses",
+            Self::FlushesSubnormals => "permit approximation, as -ffast-math does",
+            Self::Impossible(_) => "let the planner choose the factors and the tail",
+            Self::Unprofitable { .. } => "force vectorization to override the cost model",
+            Self::AlreadyVectorized
+            | Self::Unsupported(_)
+            | Self::ControlFlow(_)
+            | Self::CarriedValue
+            | Self::Dependence(_)
+            | Self::FewIterations(_) => return None,
+        })
+    }
+}
