@@ -96,6 +96,11 @@ macro_rules! families {
         impl Family {
             /// Every family, in order.
             pub const ALL: &[Self] = &[$(Self::$family,)*];
+
+            /// Its name in dumps.
+            pub const fn name(self) -> &'static str {
+                [$(stringify!($family),)*][self as usize]
+            }
         }
     };
 }
@@ -289,8 +294,8 @@ families! {
 impl fmt::Display for Class {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self.shape {
-            Shape::Scalar => write!(out, "{:?}.{}", self.family, self.element.bits()),
-            Shape::Vector(_) => write!(out, "{:?}.{}x{}", self.family, self.lanes(), self.element.bits()),
+            Shape::Scalar => write!(out, "{}.{}", self.family.name(), self.element.bits()),
+            Shape::Vector(_) => write!(out, "{}.{}x{}", self.family.name(), self.lanes(), self.element.bits()),
         }
     }
 }

@@ -1,7 +1,8 @@
 //! The processors that have a name.
 
 use crate::Architecture::{self, AArch64, Arm, RiscV, X86};
-use crate::Features;
+use crate::cores::*;
+use crate::{Features, Pipeline};
 
 /// Processors that share a pipeline model and a feature set.
 #[derive(Debug)]
@@ -10,6 +11,7 @@ pub(crate) struct Cpu {
     pub names: &'static [&'static str],
     pub architecture: Architecture,
     pub features: Features,
+    pub pipeline: &'static Pipeline,
     /// The vscale to tune for, where vectors are scalable.
     pub vscale: u32,
 }
@@ -26,41 +28,56 @@ const V4: Features = with!(V3, AVX512CD, AVX512VL, AVX512BW, AVX512DQ);
 const ICE_LAKE: Features = with!(V4, AVX512VNNI, AVX512VBMI, AVX512VBMI2, AVX512BITALG, AVX512VPOPCNTDQ, GFNI);
 const NEON: Features = with!(NONE, NEON);
 
-const fn cpu(architecture: Architecture, features: Features, names: &'static [&'static str]) -> Cpu {
-    Cpu { names, architecture, features, vscale: 1 }
+const fn cpu(
+    architecture: Architecture,
+    features: Features,
+    pipeline: &'static Pipeline,
+    names: &'static [&'static str],
+) -> Cpu {
+    Cpu { names, architecture, features, pipeline, vscale: 1 }
 }
 
 /// Of rows with equal features, the last stands for unknown processors.
 pub(crate) static CPUS: &[Cpu] = &[
-    cpu(X86, V1, &["x86-64"]),
-    cpu(X86, with!(V1, SSSE3), &["core2"]),
-    cpu(X86, V2, &["x86-64-v2", "nehalem", "corei7", "westmere"]),
-    cpu(X86, with!(V2, AVX), &["sandybridge", "corei7-avx", "ivybridge", "core-avx-i"]),
-    cpu(X86, V3, &["znver3", "znver2", "znver1"]),
-    cpu(X86, V3, &["skylake"]),
-    cpu(X86, V3, &["haswell", "core-avx2", "broadwell", "x86-64-v3"]),
-    cpu(X86, with!(V3, AVX_VNNI, GFNI), &["alderlake", "raptorlake", "meteorlake", "arrowlake", "lunarlake"]),
-    cpu(X86, with!(V3, AVX512CD), &["knl", "knm"]),
-    cpu(X86, V4, &["skylake-avx512", "skx", "x86-64-v4"]),
-    cpu(X86, with!(V4, AVX512VNNI), &["cascadelake", "cooperlake"]),
-    cpu(X86, ICE_LAKE, &["znver4"]),
-    cpu(X86, ICE_LAKE, &["icelake-server", "icelake-client", "tigerlake", "rocketlake"]),
-    cpu(X86, with!(ICE_LAKE, AVX_VNNI), &["znver5"]),
-    cpu(X86, with!(ICE_LAKE, AVX_VNNI), &["sapphirerapids", "emeraldrapids", "graniterapids"]),
-    cpu(Arm, NEON, &["cortex-a8"]),
-    cpu(Arm, NEON, &["cortex-a9"]),
-    cpu(Arm, with!(NEON, VFP4), &["cortex-a7", "cortex-a5"]),
-    cpu(Arm, with!(NEON, VFP4), &["cortex-a15", "cortex-a12", "cortex-a17"]),
-    cpu(AArch64, NEON, &["cortex-a53", "cortex-a35"]),
-    cpu(AArch64, NEON, &["cortex-a72", "cortex-a57", "cortex-a73"]),
-    cpu(AArch64, with!(NEON, DOTPROD), &["cortex-a55"]),
-    cpu(AArch64, with!(NEON, DOTPROD), &["cortex-x1", "apple-m1"]),
-    cpu(AArch64, with!(NEON, DOTPROD), &["neoverse-n1", "cortex-a76", "cortex-a77", "cortex-a78"]),
-    cpu(AArch64, with!(NEON, DOTPROD, I8MM), &["apple-m2", "apple-m3", "apple-m4"]),
-    Cpu { vscale: 2, ..cpu(AArch64, with!(NEON, DOTPROD, I8MM, SVE), &["neoverse-v1"]) },
-    cpu(AArch64, with!(NEON, DOTPROD, I8MM, SVE2), &["neoverse-v2", "grace", "neoverse-v3", "cortex-x3", "cortex-x4"]),
-    Cpu { vscale: 2, ..cpu(RiscV, with!(NONE, RVV), &["rv64gcv"]) },
-    Cpu { vscale: 2, ..cpu(RiscV, with!(NONE, RVV, ZBB, ZVBB), &["sifive-p670"]) },
+    cpu(X86, V1, &SANDY_BRIDGE, &["x86-64"]),
+    cpu(X86, with!(V1, SSSE3), &SANDY_BRIDGE, &["core2"]),
+    cpu(X86, V2, &SANDY_BRIDGE, &["x86-64-v2", "nehalem", "corei7", "westmere"]),
+    cpu(X86, with!(V2, AVX), &SANDY_BRIDGE, &["sandybridge", "corei7-avx", "ivybridge", "core-avx-i"]),
+    cpu(X86, V3, &ZEN3, &["znver3", "znver2", "znver1"]),
+    cpu(X86, V3, &SKYLAKE, &["skylake"]),
+    cpu(X86, V3, &HASWELL, &["haswell", "core-avx2", "broadwell", "x86-64-v3"]),
+    cpu(
+        X86,
+        with!(V3, AVX_VNNI, GFNI),
+        &GOLDEN_COVE,
+        &["alderlake", "raptorlake", "meteorlake", "arrowlake", "lunarlake"],
+    ),
+    cpu(X86, with!(V3, AVX512CD), &KNIGHTS_LANDING, &["knl", "knm"]),
+    cpu(X86, V4, &SKYLAKE, &["skylake-avx512", "skx", "x86-64-v4"]),
+    cpu(X86, with!(V4, AVX512VNNI), &SKYLAKE, &["cascadelake", "cooperlake"]),
+    cpu(X86, ICE_LAKE, &ZEN4, &["znver4"]),
+    cpu(X86, ICE_LAKE, &SUNNY_COVE, &["icelake-server", "icelake-client", "tigerlake", "rocketlake"]),
+    cpu(X86, with!(ICE_LAKE, AVX_VNNI), &ZEN5, &["znver5"]),
+    cpu(X86, with!(ICE_LAKE, AVX_VNNI), &GOLDEN_COVE, &["sapphirerapids", "emeraldrapids", "graniterapids"]),
+    cpu(Arm, NEON, &CORTEX_A8, &["cortex-a8"]),
+    cpu(Arm, NEON, &CORTEX_A9, &["cortex-a9"]),
+    cpu(Arm, with!(NEON, VFP4), &CORTEX_A7, &["cortex-a7", "cortex-a5"]),
+    cpu(Arm, with!(NEON, VFP4), &CORTEX_A15, &["cortex-a15", "cortex-a12", "cortex-a17"]),
+    cpu(AArch64, NEON, &CORTEX_A53, &["cortex-a53", "cortex-a35"]),
+    cpu(AArch64, NEON, &NEOVERSE_N1, &["cortex-a72", "cortex-a57", "cortex-a73"]),
+    cpu(AArch64, with!(NEON, DOTPROD), &CORTEX_A55, &["cortex-a55"]),
+    cpu(AArch64, with!(NEON, DOTPROD), &NEOVERSE_V1, &["cortex-x1", "apple-m1"]),
+    cpu(AArch64, with!(NEON, DOTPROD), &NEOVERSE_N1, &["neoverse-n1", "cortex-a76", "cortex-a77", "cortex-a78"]),
+    cpu(AArch64, with!(NEON, DOTPROD, I8MM), &NEOVERSE_V2, &["apple-m2", "apple-m3", "apple-m4"]),
+    Cpu { vscale: 2, ..cpu(AArch64, with!(NEON, DOTPROD, I8MM, SVE), &NEOVERSE_V1, &["neoverse-v1"]) },
+    cpu(
+        AArch64,
+        with!(NEON, DOTPROD, I8MM, SVE2),
+        &NEOVERSE_V2,
+        &["neoverse-v2", "grace", "neoverse-v3", "cortex-x3", "cortex-x4"],
+    ),
+    Cpu { vscale: 2, ..cpu(RiscV, with!(NONE, RVV), &SIFIVE_P670, &["rv64gcv"]) },
+    Cpu { vscale: 2, ..cpu(RiscV, with!(NONE, RVV, ZBB, ZVBB), &SIFIVE_P670, &["sifive-p670"]) },
 ];
 
 /// The row that has `name`, and its own spelling of it.

@@ -5,11 +5,17 @@
 //! [`Features`] that code may use.
 
 mod class;
+mod cores;
 mod cpus;
 mod features;
 mod host;
+mod pipeline;
+mod pressure;
+mod table;
 mod target;
 
 pub use class::{Class, Element, Family, Shape};
 pub use features::{Architecture, Features};
+pub use pipeline::{Core, Pipeline, Timing, Units, Work};
+pub use pressure::Pressure;
 pub use target::{Fallback, Registers, Target, TargetError};

@@ -5,7 +5,7 @@ use std::fmt;
 use vplan_core::ir::Type;
 
 use crate::cpus::{self, CPUS, Cpu};
-use crate::{Architecture, Class, Family, Features, host};
+use crate::{Architecture, Class, Family, Features, Pipeline, host};
 
 /// A processor to compile for: what it can execute, and how fast.
 #[derive(Clone, Copy, Debug)]
@@ -129,6 +129,11 @@ impl Target {
     /// Its instruction set.
     pub fn architecture(&self) -> Architecture {
         self.cpu.architecture
+    }
+
+    /// The model of its timing.
+    pub fn pipeline(&self) -> &'static Pipeline {
+        self.cpu.pipeline
     }
 
     /// The optional instructions that code may use.
