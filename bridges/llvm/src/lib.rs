@@ -1,1 +1,20 @@
 //! LLVM IR text in and out of vplan.
+//!
+//! A [`Module`] is a file that has been read and checked. [`Module::lift`] turns one of its functions into the closed
+//! IR, and [`lift_function`] does both steps for a text that holds one function.
+
+mod error;
+mod lift;
+pub mod limits;
+mod syntax;
+
+pub use error::{Cause, LiftError, Obstacle, ReadError};
+pub use lift::Linkage;
+pub use syntax::Module;
+use vplan_core::ir::Function;
+
+/// Reads `text` and lifts the last function that it defines.
+pub fn lift_function(text: &str) -> Result<Function, Box<dyn std::error::Error + Send + Sync>> {
+    let module = Module::parse(text)?;
+    Ok(module.lift(&module.function_names().last().ok_or("the text defines no function")?)?)
+}

@@ -1,0 +1,88 @@
+//! Lifts whole functions.
+
+use vplan_core::ir::{Function, Source};
+
+use super::call::{extension, follows_c_convention, is_passed_specially};
+use super::{Context, Lifted, Lifter};
+use crate::syntax::token::readable;
+use crate::syntax::{Definition, Global, Local, Module};
+use crate::{LiftError, Obstacle};
+
+/// Who can refer to a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    /// Any file.
+    External,
+    /// Any file, and another definition may take its place.
+    Weak,
+    /// Only its own file.
+    Internal,
+    /// It is defined in another file; the body here is only a copy.
+    Elsewhere,
+}
+
+impl<'a> Module<'a> {
+    /// Lifts the function called `name`. Its loops are left as they are written, and its code is not cleaned.
+    pub fn lift(&self, name: &str) -> Result<Function, LiftError> {
+        let missing =
+            || LiftError { line: 1, instruction: name.into(), obstacle: Obstacle::NoSuchFunction(name.into()) };
+        let definition = self.definition(name).ok_or_else(missing)?;
+        let (cfg, span) = (definition.cfg(), definition.signature.span);
+        let in_signature =
+            |obstacle| LiftError { line: self.line(span.start), instruction: self.slice(span).into(), obstacle };
+        let mut lifter = Lifter::new(Context { module: self, definition, cfg: &cfg }, None).map_err(in_signature)?;
+        lifter.signature().map_err(in_signature)?;
+        let blocks = lifter.bodies(&cfg.order)?;
+        for &from in &cfg.order {
+            lifter.function[blocks[&from]].terminator =
+                lifter.terminator(from, |lifter, to| lifter.edge(from, to, &blocks))?;
+        }
+        let repeated = cfg.order.iter().copied().filter(|&block| cfg.innermost_loop(block).is_some());
+        lifter.function.disjoint_classes = lifter.classes.disjoint_pairs(lifter.context, repeated);
+        Ok(lifter.function)
+    }
+
+    /// The linkage of the function called `name`, if it has a body.
+    pub fn linkage(&self, name: &str) -> Option<Linkage> {
+        let mut keys = self.definition(name)?.signature.attributes.0.iter().map(|attribute| attribute.key);
+        let linkage = keys.find_map(|key| match key {
+            "private" | "internal" => Some(Linkage::Internal),
+            "weak" | "weak_odr" | "linkonce" | "linkonce_odr" => Some(Linkage::Weak),
+            "available_externally" => Some(Linkage::Elsewhere),
+            _ => None,
+        });
+        Some(linkage.unwrap_or(Linkage::External))
+    }
+
+    /// The value of a string attribute, such as `target-cpu`, on the function called `name`.
+    pub fn function_attribute(&self, name: &str, key: &str) -> Option<&'a str> {
+        self.expand(&self.definition(name)?.signature.attributes).get(&format!("\"{key}\""))
+    }
+
+    fn definition(&self, name: &str) -> Option<&Definition<'a>> {
+        match self.globals.get(name) {
+            Some(Global::Defined(row)) => Some(&self.definitions[*row]),
+            _ => self.definitions.iter().find(|definition| readable(definition.signature.name) == name),
+        }
+    }
+}
+
+impl Lifter<'_> {
+    fn signature(&mut self) -> Lifted<()> {
+        let signature = &self.context.definition.signature;
+        let is_special = signature.parameters.iter().any(|(_, attributes)| is_passed_specially(attributes));
+        if signature.variadic || is_special || !follows_c_convention(&signature.attributes) {
+            return Err(Obstacle::Feature("a variadic function, or one with a special calling convention,"));
+        }
+        for (local, (ty, _)) in (0..).map(Local).zip(&signature.parameters) {
+            let (ty, facts) = (self.ty(*ty)?, self.objects.parameter_facts(self.context, local));
+            let value = self.function.add_parameter(ty, facts);
+            let source = Source { name: Some(self.name(local)), ..Source::default() };
+            self.function[value].origin = self.function.add_source(source);
+            self.values.insert(local, [value].into_iter().collect());
+        }
+        self.function.results = self.field_types(signature.result)?;
+        self.function.result_extension = extension(&signature.attributes);
+        Ok(())
+    }
+}
