@@ -44,8 +44,9 @@ const SANDY_BRIDGE_GROUPS: &[Group] = groups! {
     [MultiplyHigh MultiplyWiden] if SCALAR                  => 4, P0 & P1, slots 2;
     [Branch]                                                => 1, P5;
 
-    [Compare Blend Broadcast Shuffle Zip Slide] if NARROW   => 1, P15;
+    [Compare Broadcast Shuffle Zip Slide] if NARROW         => 1, P15;
     [Extend Narrow] if NARROW                               => 1, P15;
+    [Blend]                                                 => 1, P05;
     [Select]                                                => 2, P15*2, slots 2;
     [Multiply]                                              => 5, P0;
     [ShuffleAcross]                                         => 2, P5;

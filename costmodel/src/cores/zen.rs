@@ -112,6 +112,7 @@ const ZEN4_GROUPS: &[Group] = groups! {
     [Dot]                                                   => 4, FP01; // †
     [FloatCompare FloatMinMax]                              => 2, FP01;
     [Shuffle Slide Narrow] if V256 V512                     => 2, FP12;
+    [Truncate] if NARROW                                    => 2, FP12;
     [Broadcast Extend Truncate] if V256 V512                => 4, FP12;
     [Permute PermuteTwo]                                    => 4, FP12; // †
     [Compress]                                              => 5, FP12*2, slots 2;
