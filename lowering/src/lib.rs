@@ -1,3 +1,47 @@
 //! Forms, legalization, selection and the planner of vplan.
+//!
+//! [`lower`] rewrites a function until each instruction matches a [`Form`], a row of its architecture's table, and
+//! then folds loads, addresses, immediates and write masks into those instructions. Pricing and every emitter read
+//! the one list that results.
 
+mod form;
+mod legalize;
+mod lowered;
+mod machine;
 pub mod planner;
+mod select;
+pub mod x86;
+
+pub use form::{Folds, Form, Site, Size, Spelling, WriteLines};
+pub use lowered::{Address, Inactive, Lowered, Operand, Selected, WriteMask};
+use vplan_core::ir::{Function, Op, Origin, Type};
+use vplan_costmodel::Target;
+
+/// An instruction that the target has no way to execute.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{target} cannot execute `{op:?}` on {ty}")]
+pub struct Unsupported {
+    /// The processor's name.
+    pub target: &'static str,
+    /// The operation.
+    pub op: Op,
+    /// The type of its result, or of the value that it stores.
+    pub ty: Type,
+    /// Where it came from.
+    pub origin: Origin,
+}
+
+/// Legalizes `function` for `target` and selects a form for each instruction. Blocks keep their numbers and edges.
+pub fn lower(function: &Function, target: &Target) -> Result<Lowered, Unsupported> {
+    let machine = machine::of(target);
+    let prepared = machine.prepare(function, target);
+    let legal = legalize::legalize(prepared.as_ref().unwrap_or(function), target, machine)?;
+    let mut lowered = select::select(legal, target, machine);
+    machine.fuse(&mut lowered, target);
+    Ok(lowered)
+}
+
+/// Whether `op` on a vector `ty` (the stored type, for a store) can be lowered without branches.
+pub fn supports(target: &Target, op: &Op, ty: Type, masked: bool) -> bool {
+    machine::of(target).supports(target, op, ty, masked)
+}

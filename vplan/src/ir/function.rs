@@ -295,6 +295,8 @@ pub struct Function {
     pub sources: Vec<Source>,
     /// A sanitizer watches it, so no read may leave its object.
     pub sanitized: bool,
+    /// The widest registers that its vectors are lowered to, if not the target's widest.
+    pub vector_bits: Option<u16>,
     constants: FxHashMap<(Op, Type), Value>,
 }
 
@@ -312,6 +314,7 @@ impl Function {
             disjoint_classes: FxHashSet::default(),
             sources: vec![Source::default()],
             sanitized: false,
+            vector_bits: None,
             constants: FxHashMap::default(),
         };
         function.add_block();
