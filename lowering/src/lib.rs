@@ -9,6 +9,7 @@ mod legalize;
 mod lowered;
 mod machine;
 pub mod planner;
+pub mod price;
 mod select;
 pub mod x86;
 
