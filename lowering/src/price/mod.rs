@@ -11,6 +11,8 @@ mod memory;
 mod registers;
 mod schedule;
 mod steps;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 
