@@ -2,6 +2,7 @@
 
 mod encoding;
 mod scalar;
+mod scalar_rewrite;
 
 use std::sync::LazyLock;
 
@@ -66,10 +67,10 @@ impl Machine for X86 {
     }
 
     fn combine(&self, graph: &mut Legalizer, instruction: &Instruction) -> Option<Value> {
-        scalar::combine(graph, instruction)
+        scalar_rewrite::combine(graph, instruction)
     }
 
     fn rewrite(&self, graph: &mut Legalizer, instruction: &Instruction) -> Option<Value> {
-        scalar::rewrite(graph, instruction)
+        scalar_rewrite::rewrite(graph, instruction)
     }
 }

@@ -1,0 +1,242 @@
+//! Register allocation, by regalloc2's Ion.
+
+use regalloc2::{
+    Allocation, Edit, Inst, InstOrEdit, InstRange, MachineEnv, OperandConstraint, OperandKind, OperandPos, Output,
+    PRegSet, RegAllocError, RegClass, RegallocOptions, VReg,
+};
+use smallvec::SmallVec;
+use vplan_costmodel::Features;
+
+use crate::convention::{self, PRESERVED, VOLATILE, registers};
+
+use crate::machine::{Action, Base, Exit, Instruction, Kind, Label, MASK_CLASS, Operand, Program, Role};
+
+/// The unit in which spill slots are counted.
+pub(crate) const SLOT_BYTES: u32 = 8;
+
+/// A program with a place for every operand.
+pub(crate) struct Allocated<'a> {
+    view: View<'a>,
+    output: Output,
+}
+
+/// What happens next in a block.
+pub(crate) enum Step<'a> {
+    Move {
+        from: Allocation,
+        to: Allocation,
+    },
+    /// The operands are in the order of [`list_operands`], and the places match them.
+    Run(&'a Instruction, &'a [regalloc2::Operand], &'a [Allocation]),
+}
+
+impl<'a> Allocated<'a> {
+    pub fn new(program: &'a Program, features: Features) -> Result<Self, RegAllocError> {
+        let widest = program.widest();
+        let has_upper_bank = features.contains(Features::AVX512VL);
+        let upper_bank = registers(RegClass::Float, if has_upper_bank { 16..32 } else { 0..0 });
+        let environment = MachineEnv {
+            preferred_regs_by_class: [VOLATILE, registers(RegClass::Float, 0..16), registers(MASK_CLASS, 1..8)],
+            non_preferred_regs_by_class: [PRESERVED.into_iter().collect(), upper_bank, PRegSet::empty()],
+            scratch_by_class: [None; 3],
+            fixed_stack_slots: Vec::new(),
+        };
+        let view = View::new(program, widest, has_upper_bank);
+        let options = RegallocOptions { validate_ssa: cfg!(debug_assertions), ..RegallocOptions::default() };
+        let output = regalloc2::run(&view, &environment, &options)?;
+        Ok(Self { view, output })
+    }
+
+    pub fn spill_bytes(&self) -> u32 {
+        self.output.num_spillslots as u32 * SLOT_BYTES
+    }
+
+    /// Every register that is read or written.
+    pub fn used_registers(&self) -> PRegSet {
+        let moved = self.output.edits.iter().map(|(_, Edit::Move { to, .. })| to);
+        self.output.allocs.iter().chain(moved).filter_map(|place| place.as_reg()).collect()
+    }
+
+    /// The moves and instructions of a block, up to its exit.
+    pub fn steps(&self, label: Label) -> impl Iterator<Item = Step<'_>> {
+        use regalloc2::Function;
+        self.output.block_insts_and_edits(&self.view, self.view.positions[label]).filter_map(|step| match step {
+            InstOrEdit::Edit(&Edit::Move { from, to }) => Some(Step::Move { from, to }),
+            InstOrEdit::Inst(id) => match self.view.items[id.index()] {
+                Item::Instruction(instruction) => {
+                    Some(Step::Run(instruction, self.view.inst_operands(id), self.output.inst_allocs(id)))
+                }
+                Item::Exit(_) => None,
+            },
+        })
+    }
+}
+
+/// Appends the registers of `instruction`: those of each operand in turn, then the mask, then the implicit ones.
+fn list_operands(instruction: &Instruction, has_upper_bank: bool, list: &mut Vec<regalloc2::Operand>) {
+    let lower_bank_only =
+        has_upper_bank && matches!(instruction.action, Action::Encode(encodings) if encodings.evex.is_none());
+    let operand = |id: VReg, kind, position| {
+        let limited = lower_bank_only && id.class() == RegClass::Float;
+        let constraint = if limited { OperandConstraint::Limit(16) } else { OperandConstraint::Reg };
+        regalloc2::Operand::new(id, constraint, kind, position)
+    };
+    let read = |id| operand(id, OperandKind::Use, OperandPos::Early);
+    let start = list.len();
+    for written in &instruction.operands {
+        match *written {
+            Operand::Read(register) => list.push(read(register.id)),
+            Operand::Write(register) => list.push(operand(register.id, OperandKind::Def, OperandPos::Late)),
+            Operand::Modify(old, new) => {
+                list.extend([read(old), regalloc2::Operand::reg_reuse_def(new.id, list.len() - start)]);
+            }
+            Operand::Memory(memory) => {
+                if let Base::Register(base) = memory.base {
+                    list.push(read(base));
+                }
+                list.extend(memory.index.map(|(index, _)| read(index.id)));
+            }
+            Operand::Again(_) | Operand::AnyMask | Operand::Count | Operand::Immediate(_) => {}
+        }
+    }
+    list.extend(instruction.mask.map(|mask| read(mask.mask)));
+    list.extend(&instruction.implicit);
+}
+
+#[derive(Clone, Copy)]
+enum Item<'a> {
+    Instruction(&'a Instruction),
+    Exit(&'a Exit),
+}
+
+#[derive(Clone)]
+struct Node {
+    items: InstRange,
+    successors: SmallVec<[regalloc2::Block; 2]>,
+    predecessors: SmallVec<[regalloc2::Block; 2]>,
+}
+
+/// A program as regalloc2 wants it, with blocks and instructions numbered in order.
+struct View<'a> {
+    program: &'a Program,
+    widest: Kind,
+    positions: Vec<regalloc2::Block>,
+    nodes: Vec<Node>,
+    items: Vec<Item<'a>>,
+    operands: Vec<regalloc2::Operand>,
+    operand_starts: Vec<usize>,
+}
+
+impl<'a> View<'a> {
+    fn new(program: &'a Program, widest: Kind, has_upper_bank: bool) -> Self {
+        let mut positions = vec![regalloc2::Block::invalid(); program.blocks.len()];
+        for (position, &label) in program.order.iter().enumerate() {
+            positions[label] = regalloc2::Block::new(position);
+        }
+        let count = program.blocks.iter().map(|block| block.instructions.len() + 1).sum();
+        let (mut items, mut operands) = (Vec::with_capacity(count), Vec::with_capacity(3 * count));
+        let (mut operand_starts, mut nodes) = (Vec::with_capacity(count + 1), Vec::with_capacity(positions.len()));
+        for block in program.order.iter().map(|&label| &program.blocks[label]) {
+            let first = Inst::new(items.len());
+            for instruction in &block.instructions {
+                items.push(Item::Instruction(instruction));
+                operand_starts.push(operands.len());
+                list_operands(instruction, has_upper_bank, &mut operands);
+            }
+            items.push(Item::Exit(&block.exit));
+            operand_starts.push(operands.len());
+            if let Exit::Return(results) = &block.exit {
+                operands.extend(results);
+            }
+            nodes.push(Node {
+                items: InstRange::new(first, Inst::new(items.len())),
+                successors: block.exit.successors().iter().map(|&label| positions[label]).collect(),
+                predecessors: SmallVec::new(),
+            });
+        }
+        operand_starts.push(operands.len());
+        for &label in &program.order {
+            for &successor in program.blocks[label].exit.successors() {
+                nodes[positions[successor].index()].predecessors.push(positions[label]);
+            }
+        }
+        Self { program, widest, positions, nodes, items, operands, operand_starts }
+    }
+
+    fn block(&self, block: regalloc2::Block) -> &crate::machine::Block {
+        &self.program.blocks[self.program.order[block.index()]]
+    }
+}
+
+impl regalloc2::Function for View<'_> {
+    fn num_insts(&self) -> usize {
+        self.items.len()
+    }
+
+    fn num_blocks(&self) -> usize {
+        self.nodes.len()
+    }
+
+    fn entry_block(&self) -> regalloc2::Block {
+        regalloc2::Block::new(0)
+    }
+
+    fn block_insns(&self, block: regalloc2::Block) -> InstRange {
+        self.nodes[block.index()].items
+    }
+
+    fn block_succs(&self, block: regalloc2::Block) -> &[regalloc2::Block] {
+        &self.nodes[block.index()].successors
+    }
+
+    fn block_preds(&self, block: regalloc2::Block) -> &[regalloc2::Block] {
+        &self.nodes[block.index()].predecessors
+    }
+
+    fn block_params(&self, block: regalloc2::Block) -> &[VReg] {
+        &self.block(block).parameters
+    }
+
+    fn is_block_cold(&self, block: regalloc2::Block) -> bool {
+        self.block(block).role == Role::Cold
+    }
+
+    fn is_ret(&self, id: Inst) -> bool {
+        matches!(self.items[id.index()], Item::Exit(exit) if exit.successors().is_empty())
+    }
+
+    fn is_branch(&self, id: Inst) -> bool {
+        matches!(self.items[id.index()], Item::Exit(Exit::Jump(..) | Exit::Branch(..)))
+    }
+
+    fn branch_blockparams(&self, block: regalloc2::Block, _: Inst, _: usize) -> &[VReg] {
+        if let Exit::Jump(_, arguments) = &self.block(block).exit { arguments } else { &[] }
+    }
+
+    fn inst_operands(&self, id: Inst) -> &[regalloc2::Operand] {
+        &self.operands[self.operand_starts[id.index()]..self.operand_starts[id.index() + 1]]
+    }
+
+    fn inst_clobbers(&self, id: Inst) -> PRegSet {
+        match self.items[id.index()] {
+            Item::Instruction(call) if call.is_call() => {
+                let mut clobbered = convention::clobbered();
+                for result in call.implicit.iter().filter(|operand| operand.kind() == OperandKind::Def) {
+                    if let OperandConstraint::FixedReg(register) = result.constraint() {
+                        clobbered.remove(register);
+                    }
+                }
+                clobbered
+            }
+            Item::Instruction(_) | Item::Exit(_) => PRegSet::empty(),
+        }
+    }
+
+    fn num_vregs(&self) -> usize {
+        self.program.kinds.len()
+    }
+
+    fn spillslot_size(&self, class: RegClass) -> usize {
+        if class == RegClass::Float { usize::from(self.widest.bytes()) / SLOT_BYTES as usize } else { 1 }
+    }
+}

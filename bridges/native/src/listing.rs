@@ -1,0 +1,82 @@
+//! Machine code as text.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use iced_x86::{
+    Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, Mnemonic, OpKind, SymbolResolver, SymbolResult,
+};
+use rustc_hash::FxHashMap;
+use vplan_core::ir::Function;
+use vplan_costmodel::Target;
+
+use crate::machine::Link;
+use crate::{Compiled, Error, Linkage, compile};
+
+/// The instructions that [`object()`](crate::object()) makes of `function`, decoded from their bytes, in Intel's
+/// syntax. Each line starts with its offset.
+pub fn listing(function: &Function, target: &Target) -> Result<String, Error> {
+    let compiled = compile(function, target, Linkage::Object)?;
+    let instructions: Vec<Instruction> = Decoder::new(64, &compiled.code, DecoderOptions::NONE).into_iter().collect();
+    let jumps = || {
+        instructions.iter().filter(|item| item.op0_kind() == OpKind::NearBranch64 && item.mnemonic() != Mnemonic::Call)
+    };
+    let targets: BTreeSet<u64> = jumps().map(Instruction::near_branch_target).collect();
+    let labels: FxHashMap<u64, String> =
+        targets.into_iter().zip(1..).map(|(at, number)| (at, format!(".L{number}"))).collect();
+
+    let mut names: FxHashMap<u64, String> =
+        jumps().map(|jump| (jump.ip(), labels[&jump.near_branch_target()].clone())).collect();
+    names.extend(linked_names(&compiled, &instructions));
+    let mut formatter = IntelFormatter::with_options(Some(Box::new(Names(names))), None);
+    let options = formatter.options_mut();
+    options.set_hex_prefix("0x");
+    options.set_hex_suffix("");
+    options.set_uppercase_hex(false);
+    options.set_signed_immediate_operands(true);
+    options.set_space_after_operand_separator(true);
+    options.set_show_branch_size(false);
+
+    let mut text = format!("{}:\n", function.name.escape_debug());
+    for instruction in &instructions {
+        if let Some(label) = labels.get(&instruction.ip()) {
+            _ = writeln!(text, "{label}:");
+        }
+        _ = write!(text, "  {:4x}  ", instruction.ip());
+        formatter.format(instruction, &mut text);
+        text.push('\n');
+    }
+    Ok(text)
+}
+
+/// What each instruction with a relocation refers to, by the instruction's offset.
+fn linked_names(compiled: &Compiled, instructions: &[Instruction]) -> impl Iterator<Item = (u64, String)> {
+    compiled.relocations.iter().map(|relocation| {
+        let owner = &instructions[instructions.partition_point(|item| item.next_ip() <= relocation.offset as u64)];
+        let symbol = |number: u32| compiled.symbols[number as usize].name.escape_debug();
+        let name = match relocation.link {
+            Link::Pool => ".constants".into(),
+            Link::Contents(number) | Link::Function(number) => symbol(number).to_string(),
+            Link::AddressOf(number) => format!("{}@GOTPCREL", symbol(number)),
+        };
+        let past = i64::from(relocation.addend) + owner.next_ip() as i64 - relocation.offset as i64;
+        (owner.ip(), if past == 0 { name } else { format!("{name}{past:+}") })
+    })
+}
+
+/// The name of the place that an instruction refers to, by the instruction's offset.
+struct Names(FxHashMap<u64, String>);
+
+impl SymbolResolver for Names {
+    fn symbol(
+        &mut self,
+        instruction: &Instruction,
+        _: u32,
+        operand: Option<u32>,
+        address: u64,
+        _: u32,
+    ) -> Option<SymbolResult<'_>> {
+        let is_place = matches!(instruction.op_kind(operand?), OpKind::Memory | OpKind::NearBranch64);
+        self.0.get(&instruction.ip()).filter(|_| is_place).map(|name| SymbolResult::with_str(address, name))
+    }
+}

@@ -1,0 +1,196 @@
+//! Blocks, edges and terminators.
+//!
+//! The allocator puts the moves of an edge in a block of its own, so a branch gets one for each edge into a join.
+//! Layout drops those that stay empty.
+
+use std::cmp::Reverse;
+
+use iced_x86::{ConditionCode, Mnemonic};
+use vplan_core::ir::{self, Edge, Sign, Terminator, Value};
+
+use super::survey::is_cold;
+use super::{Result, Translator};
+use crate::Reason;
+use crate::machine::{Block, Exit, Kind, Label, Operand, Register, Role};
+
+/// A switch with more cases than this is split at its median.
+const LINEAR_CASES: usize = 3;
+
+/// A place in the order of blocks, beside the block of the function that has this position.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Slot(usize, Side);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Side {
+    Before,
+    Itself,
+    /// Among the tests of its switch.
+    Within,
+    After,
+    /// On the edge back to the header at this position. Inner loops close first.
+    Closing(Reverse<usize>),
+}
+
+impl Translator<'_> {
+    /// Starts on a block of the function.
+    pub(super) fn open(&mut self, block: ir::Block) {
+        (self.block, self.number) = (block, self.survey.starts[block.index()]);
+        self.go_to(block.index());
+        self.slots.push((Slot(self.position(block), Side::Itself), self.label));
+        let cfg = &self.lowered.cfg;
+        let innermost = cfg.innermost_loop(block).map(|id| &cfg.loops[id]);
+        if is_cold(&self.function[block].terminator) {
+            self.program.blocks[self.label].role = Role::Cold;
+        } else if innermost.is_some_and(|each| each.header == block && each.children.is_empty()) {
+            self.program.blocks[self.label].role = Role::Header;
+        }
+        for &parameter in &self.function[block].parameters {
+            if self.registers[parameter.index()].is_none() {
+                let register = self.define(parameter);
+                self.program.blocks[self.label].parameters.push(register.id);
+            }
+        }
+    }
+
+    /// Translates the terminator of the block at hand.
+    pub(super) fn close(&mut self) -> Result {
+        let exit = match &self.function[self.block].terminator {
+            Terminator::Jump(edge) => self.jump(edge)?,
+            Terminator::Branch(condition, [then, otherwise]) => {
+                let condition = self.condition(*condition)?;
+                Exit::Branch(condition, [self.landing(then)?, self.landing(otherwise)?])
+            }
+            Terminator::Switch(value, cases, edges) => return self.switch(*value, cases, edges),
+            Terminator::Return(values) => self.leave(values)?,
+            Terminator::Leave(..) => return Err(Reason::NotSpliced),
+            Terminator::Trap(trap, origin) => {
+                self.program.traps.push((*trap, *origin));
+                Exit::Trap(self.program.traps.len() as u32 - 1)
+            }
+            Terminator::Unreachable => Exit::Unreachable,
+        };
+        self.program.blocks[self.label].exit = exit;
+        Ok(())
+    }
+
+    fn position(&self, block: ir::Block) -> usize {
+        self.survey.positions[block.index()]
+    }
+
+    fn go_to(&mut self, label: Label) {
+        self.label = label;
+        self.constants.end_stretch();
+    }
+
+    fn add_block(&mut self, slot: Slot, role: Role, exit: Exit) -> Label {
+        self.program.blocks.push(Block { role, exit, ..Block::default() });
+        self.slots.push((slot, self.program.blocks.len() - 1));
+        self.program.blocks.len() - 1
+    }
+
+    /// The loop that `block` heads.
+    fn loop_at(&self, block: ir::Block) -> Option<usize> {
+        self.lowered.cfg.innermost_loop(block).filter(|&id| self.lowered.cfg.loops[id].header == block)
+    }
+
+    /// Lets the target's parameters be the arguments' registers, if this is its only edge and all have one.
+    fn shares_registers(&mut self, edge: &Edge) -> bool {
+        let shares = self.lowered.cfg.predecessors(edge.target).len() == 1
+            && edge.arguments.iter().all(|argument| self.registers[argument.index()].is_some());
+        if shares {
+            for (parameter, argument) in self.function[edge.target].parameters.iter().zip(&edge.arguments) {
+                self.registers[parameter.index()] = self.registers[argument.index()];
+            }
+        }
+        shares
+    }
+
+    fn jump(&mut self, edge: &Edge) -> Result<Exit> {
+        if self.shares_registers(edge) {
+            return Ok(Exit::Jump(edge.target.index(), Vec::new()));
+        }
+        let cfg = &self.lowered.cfg;
+        if let Some(id) = self.loop_at(edge.target).filter(|&id| !cfg.contains(id, self.block))
+            && cfg.predecessors(edge.target).iter().filter(|&&from| !cfg.contains(id, from)).count() == 1
+        {
+            self.constants.preheaders[id] = Some(self.label);
+        }
+        let arguments = edge.arguments.iter().map(|&argument| Ok(self.private_register(argument)?.id));
+        Ok(Exit::Jump(edge.target.index(), arguments.collect::<Result<_>>()?))
+    }
+
+    /// A register that holds `value`, and that no other use of a constant keeps alive.
+    pub(super) fn private_register(&mut self, value: Value) -> Result<Register> {
+        self.registers[value.index()].map_or_else(|| self.materialize(value), Ok)
+    }
+
+    /// The label by which a branch takes `edge`.
+    fn landing(&mut self, edge: &Edge) -> Result<Label> {
+        if self.shares_registers(edge) {
+            return Ok(edge.target.index());
+        }
+        let (here, there) = (self.position(self.block), self.position(edge.target));
+        let (slot, role) = if there <= here {
+            let end = self.loop_at(edge.target).map_or(here, |id| self.survey.loop_ends[id].max(here));
+            (Slot(end, Side::Closing(Reverse(there))), Role::BackEdge)
+        } else {
+            (
+                Slot(there, Side::Before),
+                if is_cold(&self.function[edge.target].terminator) { Role::Cold } else { Role::Plain },
+            )
+        };
+        self.block_for(edge, slot, role)
+    }
+
+    /// A new block that takes `edge`.
+    fn block_for(&mut self, edge: &Edge, slot: Slot, role: Role) -> Result<Label> {
+        let (from, label) = (self.label, self.add_block(slot, role, Exit::Unreachable));
+        self.go_to(label);
+        self.program.blocks[label].exit = self.jump(edge)?;
+        self.go_to(from);
+        Ok(label)
+    }
+
+    fn switch(&mut self, value: Value, cases: &[u64], edges: &[Edge]) -> Result {
+        let (register, bits) = (self.register(value)?, self.type_of(value).bits());
+        let subject = self.extend(Operand::Read(register), bits, Sign::Unsigned, register.kind)?;
+        let mut cases: Vec<(u64, &Edge)> = cases.iter().copied().zip(edges).collect();
+        cases.sort_by_key(|&(case, _)| case);
+        let default = self.block_for(&edges[cases.len()], Slot(self.position(self.block), Side::After), Role::Plain)?;
+        self.search(subject, &cases, default)
+    }
+
+    /// Finds `subject` among the sorted `cases`, by halving and then one by one.
+    fn search(&mut self, subject: Register, cases: &[(u64, &Edge)], default: Label) -> Result {
+        let slot = Slot(self.position(self.block), Side::Within);
+        if cases.len() > LINEAR_CASES {
+            let (lower, upper) = cases.split_at(cases.len() / 2);
+            self.compare_with_case(subject, upper[0].0)?;
+            let (from, mut labels) = (self.label, [0; 2]);
+            for (label, half) in labels.iter_mut().zip([lower, upper]) {
+                *label = self.add_block(slot, Role::Plain, Exit::Unreachable);
+                self.go_to(*label);
+                self.search(subject, half, default)?;
+            }
+            self.program.blocks[from].exit = Exit::Branch(ConditionCode::b, labels);
+            return Ok(());
+        }
+        for &(case, edge) in cases {
+            self.compare_with_case(subject, case)?;
+            let labels = [self.landing(edge)?, self.add_block(slot, Role::Plain, Exit::Unreachable)];
+            self.program.blocks[self.label].exit = Exit::Branch(ConditionCode::e, labels);
+            self.go_to(labels[1]);
+        }
+        self.program.blocks[self.label].exit = Exit::Jump(default, Vec::new());
+        Ok(())
+    }
+
+    fn compare_with_case(&mut self, subject: Register, case: u64) -> Result {
+        let case = match i32::try_from(case as i64) {
+            Ok(small) => Operand::Immediate(small.into()),
+            Err(_) if subject.kind == Kind::Dword => Operand::Immediate((case as i32).into()),
+            Err(_) => Operand::Read(self.integer_constant(case)?.at(Kind::Qword)),
+        };
+        self.emit(Mnemonic::Cmp, &[Operand::Read(subject), case])
+    }
+}
