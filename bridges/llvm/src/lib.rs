@@ -1,16 +1,20 @@
 //! LLVM IR text in and out of vplan.
 //!
 //! A [`Module`] is a file that has been read and checked. [`Module::lift`] turns one of its functions into the closed
-//! IR, and [`lift_function`] does both steps for a text that holds one function.
+//! IR, and [`Module::vectorize`] splices vector code into its text.
 
 mod error;
 mod lift;
 pub mod limits;
+mod splice;
 mod syntax;
+mod vectorize;
+mod write;
 
 pub use error::{Cause, LiftError, Obstacle, ReadError};
 pub use lift::Linkage;
 pub use syntax::Module;
+pub use vectorize::{Output, PlannedLoop, TargetError};
 use vplan_core::ir::Function;
 
 /// Reads `text` and lifts the last function that it defines.

@@ -1,7 +1,7 @@
 //! Blocks, phis and terminators.
 
 use rustc_hash::FxHashMap;
-use vplan_core::ir::{Block, Edge, Source, Terminator, low_bits};
+use vplan_core::ir::{Block, Edge, Terminator, low_bits};
 
 use super::{Fields, Lifted, Lifter};
 use crate::syntax::{Instruction, Kind};
@@ -18,8 +18,7 @@ impl<'m> Lifter<'m> {
         for &block in order {
             self.block = if block == Block::ENTRY { block } else { self.function.add_block() };
             blocks.insert(block, self.block);
-            let name = Some(self.name(definition.blocks[block.index()].label));
-            let mut source = Source { name, ..Source::default() };
+            let mut source = context.block_source(block);
             if let Some(id) = context.cfg.innermost_loop(block).filter(|&id| context.cfg.loops[id].header == block) {
                 self.function[self.block].hints = context.hints(id);
                 source.location = context.loop_location(id);

@@ -3,13 +3,17 @@
 mod alias;
 mod call;
 mod control;
+mod exits;
 mod facts;
 mod global;
 mod hints;
 mod instruction;
 mod intrinsic;
+mod loops;
 mod whole;
 
+pub use exits::OutsideUses;
+pub use loops::LiftedLoop;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vplan_core::ir::cfg::Cfg;
@@ -18,7 +22,7 @@ use vplan_core::ir::{Block, Cursor, Emit, Facts, Function, Op, Origin, Source, T
 pub use whole::Linkage;
 
 use crate::syntax::token::readable;
-use crate::syntax::{Definition, Instruction, Kind, Local, Module, Operand, Shape, Term, TypeId};
+use crate::syntax::{Definition, Instruction, Kind, Local, Module, Operand, Shape, Span, Term, TypeId};
 use crate::{LiftError, Obstacle};
 
 /// How many levels of arithmetic before a loop are lifted with it, so that what its inputs share stays visible.
@@ -29,6 +33,13 @@ type Fields = SmallVec<[Value; 2]>;
 
 type Lifted<T> = Result<T, Obstacle>;
 
+/// What a parameter of a lifted loop stands for.
+pub enum LiveIn<'m> {
+    Operand(&'m Operand<'m>),
+    /// The first value of this phi of the header, which depends on the edge that enters.
+    Start(&'m Instruction<'m>),
+}
+
 /// A function of the module, with the shape of its control flow.
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'m> {
@@ -38,6 +49,14 @@ pub(crate) struct Context<'m> {
 }
 
 impl Context<'_> {
+    fn name(self, local: Local) -> String {
+        readable(self.definition.local(local).name.trim_matches('"'))
+    }
+
+    fn block_source(self, block: Block) -> Source {
+        Source { name: Some(self.name(self.definition.blocks[block.index()].label)), ..Source::default() }
+    }
+
     pub fn error(self, instruction: &Instruction, obstacle: Obstacle) -> LiftError {
         let words: Vec<_> =
             self.module.text[instruction.start as usize..instruction.span.end as usize].split_whitespace().collect();
@@ -55,8 +74,9 @@ struct Lifter<'m> {
     origin: Origin,
     values: FxHashMap<Local, Fields>,
     globals: FxHashMap<&'m str, Value>,
-    /// For a loop, the operand that each parameter stands for.
-    live_ins: Vec<&'m Operand<'m>>,
+    /// For a loop, what each parameter stands for.
+    live_ins: Vec<LiveIn<'m>>,
+    debug_nodes: FxHashMap<u32, Span>,
     /// How many instructions before the loop are being lifted for one operand.
     level: u32,
     classes: alias::Classes,
@@ -84,6 +104,7 @@ impl<'m> Lifter<'m> {
             values: FxHashMap::default(),
             globals: FxHashMap::default(),
             live_ins: Vec::new(),
+            debug_nodes: FxHashMap::default(),
             level: 0,
             classes: alias::Classes::default(),
             objects: facts::Objects::default(),
@@ -190,9 +211,18 @@ impl<'m> Lifter<'m> {
             _ => intrinsic::is_integer_extreme(instruction),
         };
         // Looking into an earlier loop would use values that do not leave it.
-        let cfg = self.context.cfg;
-        let is_around = |id| self.header.is_some_and(|header| cfg.contains(id, header));
-        is_cheap && self.level < INVARIANT_LEVELS && cfg.innermost_loop(block).is_none_or(is_around)
+        is_cheap && self.level < INVARIANT_LEVELS && !self.is_in_other_loop(block)
+    }
+
+    /// Whether `block`, which comes before the lifted loop, is in another that could be vectorized.
+    fn is_in_other_loop(&self, block: Block) -> bool {
+        let loops = &self.context.cfg.loops;
+        let is_shallow = |id: usize| {
+            matches!(loops[id].children[..], [] | [_])
+                && loops[id].children.iter().all(|&inner| loops[inner].children.is_empty())
+        };
+        let is_other = |id| is_shallow(id) && !self.header.is_some_and(|header| self.context.holds(id, header));
+        self.context.cfg.innermost_loop(block).is_some_and(is_other)
     }
 
     fn parameter(&mut self, operand: &'m Operand<'m>, ty: Type, facts: Facts) -> Value {
@@ -200,7 +230,7 @@ impl<'m> Lifter<'m> {
         let name = self.context.module.slice(operand.span).trim_start_matches(['%', '@']).trim_matches('"');
         self.function[value].origin =
             self.function.add_source(Source { name: Some(readable(name)), ..Source::default() });
-        self.live_ins.push(operand);
+        self.live_ins.push(LiveIn::Operand(operand));
         value
     }
 
@@ -211,12 +241,10 @@ impl<'m> Lifter<'m> {
         result
     }
 
-    fn name(&self, local: Local) -> String {
-        readable(self.context.definition.local(local).name.trim_matches('"'))
-    }
-
     fn source(&mut self, instruction: &Instruction) -> Origin {
-        let name = instruction.result.map(|local| self.name(local));
-        self.function.add_source(Source { name, location: self.context.location(instruction), tag: None })
+        let name = instruction.result.map(|local| self.context.name(local));
+        let origin = self.function.add_source(Source { name, location: self.context.location(instruction), tag: None });
+        self.debug_nodes.extend(instruction.attachment("dbg").map(|node| (origin.0, node.span)));
+        origin
     }
 }

@@ -59,7 +59,7 @@ impl<'a> Module<'a> {
         self.expand(&self.definition(name)?.signature.attributes).get(&format!("\"{key}\""))
     }
 
-    fn definition(&self, name: &str) -> Option<&Definition<'a>> {
+    pub(crate) fn definition(&self, name: &str) -> Option<&Definition<'a>> {
         match self.globals.get(name) {
             Some(Global::Defined(row)) => Some(&self.definitions[*row]),
             _ => self.definitions.iter().find(|definition| readable(definition.signature.name) == name),
@@ -77,7 +77,7 @@ impl Lifter<'_> {
         for (local, (ty, _)) in (0..).map(Local).zip(&signature.parameters) {
             let (ty, facts) = (self.ty(*ty)?, self.objects.parameter_facts(self.context, local));
             let value = self.function.add_parameter(ty, facts);
-            let source = Source { name: Some(self.name(local)), ..Source::default() };
+            let source = Source { name: Some(self.context.name(local)), ..Source::default() };
             self.function[value].origin = self.function.add_source(source);
             self.values.insert(local, [value].into_iter().collect());
         }

@@ -1,11 +1,9 @@
 //! The sizes and alignments that `target datalayout` gives to types.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
+use super::memo::Memo;
 use super::{Shape, TypeId, Types};
 use crate::limits;
 
@@ -28,7 +26,7 @@ pub struct DataLayout {
     pointers: BTreeMap<u32, (u32, u64)>,
     /// By the letter of the kind of type and its bits.
     alignments: BTreeMap<(char, u64), u64>,
-    known: RefCell<FxHashMap<TypeId, Option<Rc<Layout>>>>,
+    known: Memo<TypeId, Option<Arc<Layout>>>,
 }
 
 impl Default for DataLayout {
@@ -39,7 +37,7 @@ impl Default for DataLayout {
             has_fat_pointers: false,
             pointers: [(0, (64, 8))].into(),
             alignments: integers.into(),
-            known: RefCell::default(),
+            known: Memo::default(),
         }
     }
 }
@@ -71,17 +69,12 @@ impl DataLayout {
     }
 
     /// The layout of `ty`, unless it has no fixed size.
-    pub fn of(&self, types: &Types, ty: TypeId) -> Option<Rc<Layout>> {
+    pub fn of(&self, types: &Types, ty: TypeId) -> Option<Arc<Layout>> {
         self.at_depth(types, ty, 0)
     }
 
-    fn at_depth(&self, types: &Types, ty: TypeId, depth: u32) -> Option<Rc<Layout>> {
-        if let Some(known) = self.known.borrow().get(&ty) {
-            return known.clone();
-        }
-        let layout = (depth < limits::NESTING).then(|| self.compute(types, ty, depth + 1)).flatten().map(Rc::new);
-        self.known.borrow_mut().insert(ty, layout.clone());
-        layout
+    fn at_depth(&self, types: &Types, ty: TypeId, depth: u32) -> Option<Arc<Layout>> {
+        self.known.get(ty, || (depth < limits::NESTING).then(|| self.compute(types, ty, depth + 1))?.map(Arc::new))
     }
 
     fn pointer(&self, space: u32) -> (u32, u64) {

@@ -1,12 +1,12 @@
 //! Metadata nodes, parsed when they are asked for.
 
-use std::cell::RefCell;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use logos::Logos;
 use rustc_hash::FxHashMap;
 
+use super::memo::Memo;
 use super::token::{Token, integer_value, unquote};
 
 /// A node, as the place where it or its number is written.
@@ -45,7 +45,7 @@ pub struct Metadata<'a> {
     pub text: &'a str,
     /// The definition of each numbered node.
     pub numbered: FxHashMap<u32, Node>,
-    parsed: RefCell<FxHashMap<Node, Rc<[FieldPlace]>>>,
+    parsed: Memo<Node, Arc<[FieldPlace]>>,
 }
 
 impl<'a> Metadata<'a> {
@@ -66,9 +66,9 @@ impl<'a> Metadata<'a> {
         Field { text, node: is_node.then(|| self.resolve(Node(value.start as u32))) }
     }
 
-    fn places(&self, node: Node) -> Rc<[FieldPlace]> {
+    fn places(&self, node: Node) -> Arc<[FieldPlace]> {
         let node = self.resolve(node);
-        self.parsed.borrow_mut().entry(node).or_insert_with(|| self.parse(node).into()).clone()
+        self.parsed.get(node, || self.parse(node).into())
     }
 
     pub fn field(&self, node: Node, key: &str) -> Option<Field<'a>> {

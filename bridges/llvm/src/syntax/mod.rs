@@ -8,6 +8,7 @@ mod body;
 mod check;
 mod instruction;
 mod layout;
+mod memo;
 mod metadata;
 mod module;
 mod parser;
@@ -276,6 +277,11 @@ impl<'a> Definition<'a> {
     /// The value that `phi` takes from each edge's source.
     pub fn incoming<'i>(&self, phi: &'i Instruction<'a>) -> impl Iterator<Item = (Block, &'i Operand<'a>)> {
         phi.operands.chunks_exact(2).filter_map(|pair| Some((self.label(&pair[1])?, &pair[0])))
+    }
+
+    /// Whether an edge goes back in the text, as one in each loop must.
+    pub fn may_loop(&self) -> bool {
+        self.block_ids().any(|from| self.successors(from).any(|to| to <= from))
     }
 
     pub fn cfg(&self) -> Cfg {

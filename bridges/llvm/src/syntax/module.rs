@@ -1,7 +1,7 @@
 //! The top level of a file.
 
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
@@ -38,7 +38,7 @@ pub struct Module<'a> {
     pub(crate) definitions: Vec<Definition<'a>>,
     pub(crate) attribute_groups: FxHashMap<&'a str, Attributes<'a>>,
     pub(crate) metadata: Metadata<'a>,
-    line_starts: OnceCell<Vec<u32>>,
+    line_starts: OnceLock<Vec<u32>>,
 }
 
 impl<'a> Module<'a> {
@@ -72,6 +72,11 @@ impl<'a> Module<'a> {
             Some(span) => Err(ReadError::new(text, span, Cause::Undefined(text[span.range()].into()))),
             None => Ok(module),
         }
+    }
+
+    /// The text that was read.
+    pub fn text(&self) -> &'a str {
+        self.text
     }
 
     /// The target triple.

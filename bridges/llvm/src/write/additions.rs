@@ -1,0 +1,70 @@
+//! The declarations, attribute groups and metadata that are added at the end of a module.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Write};
+
+use itertools::Itertools;
+
+use crate::syntax::Module;
+
+pub struct Additions {
+    /// By the name that each declares.
+    declarations: BTreeMap<String, String>,
+    /// The number of each group, by its members.
+    groups: BTreeMap<String, u64>,
+    next_group: u64,
+    nodes: String,
+    next_node: u64,
+}
+
+impl Additions {
+    pub fn new(module: &Module) -> Self {
+        let groups = module.attribute_groups.keys().filter_map(|name| name[1..].parse::<u32>().ok());
+        let past = |greatest: Option<u32>| greatest.map_or(0, |greatest| u64::from(greatest) + 1);
+        Self {
+            declarations: BTreeMap::new(),
+            groups: BTreeMap::new(),
+            next_group: past(groups.max()),
+            nodes: String::new(),
+            next_node: past(module.metadata.numbered.keys().copied().max()),
+        }
+    }
+
+    pub fn declare<'t>(&mut self, name: &str, result: &str, mut parameters: impl Iterator<Item = &'t str>) {
+        if !self.declarations.contains_key(name) {
+            self.declarations.insert(name.into(), format!("declare {result} @{name}({})", parameters.join(", ")));
+        }
+    }
+
+    pub fn define_table(&mut self, name: &str, bytes: &[u8]) {
+        self.declarations.entry(name.into()).or_insert_with(|| {
+            let escaped = bytes.iter().format_with("", |byte, write| write(&format_args!("\\{byte:02X}")));
+            format!("@\"{name}\" = private unnamed_addr constant [{} x i8] c\"{escaped}\", align 64", bytes.len())
+        });
+    }
+
+    /// The name of a group with these members.
+    pub fn group(&mut self, members: String) -> String {
+        let next = self.next_group + self.groups.len() as u64;
+        format!("#{}", self.groups.entry(members).or_insert(next))
+    }
+
+    /// The name of a new node for a loop that has these properties, and is not to be vectorized again.
+    pub fn loop_node<'t>(&mut self, properties: impl IntoIterator<Item = &'t str>) -> String {
+        let name = format!("!{}", self.next_node);
+        let properties = properties.into_iter().chain([r#"!{!"llvm.loop.isvectorized", i32 1}"#]).join(", ");
+        _ = writeln!(self.nodes, "{name} = distinct !{{{name}, {properties}}}");
+        self.next_node += 1;
+        name
+    }
+}
+
+impl fmt::Display for Additions {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.declarations.values().try_for_each(|declaration| writeln!(out, "{declaration}"))?;
+        for (members, number) in self.groups.iter().sorted_by_key(|&(_, number)| number) {
+            writeln!(out, "attributes #{number} = {{ {members} }}")?;
+        }
+        out.write_str(&self.nodes)
+    }
+}
