@@ -157,7 +157,8 @@ impl BlockEncoder<'_> {
         let opcode = encodings.evex.filter(|_| needs_evex).unwrap_or(encodings.usual);
         let first = registers.clone().next().unwrap_or(PReg::invalid());
         let mut next = |kind| physical(registers.next().unwrap_or(PReg::invalid()), kind);
-        let (mut instruction, mut linked) = (iced_x86::Instruction::with(opcode.code), None);
+        let (mut instruction, mut linked) = (iced_x86::Instruction::default(), None);
+        instruction.set_code(opcode.code);
         for (place, (operand, slot)) in (0..).zip(source.operands.iter().zip(opcode.slots)) {
             match *operand {
                 Operand::Read(register) | Operand::Write(register) => {
