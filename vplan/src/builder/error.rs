@@ -6,7 +6,7 @@ use super::{Scalar, Type};
 
 /// A mistake in the description of a function.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{location}: `{operation}`: {mistake}")]
+#[error("`{operation}`: {mistake}")]
 pub struct BuildError {
     pub(super) operation: &'static str,
     pub(super) mistake: Mistake,

@@ -103,9 +103,11 @@ impl HostFunction {
     }
 }
 
-/// Calls `function` for the interpreter, with a word for each of its parameters.
-pub fn invoke(function: &HostFunction, arguments: &[u64]) -> u64 {
-    (function.0.signature.invoke)(arguments)
+/// Calls `function` for the interpreter, with a word for each of its parameters. One that takes a pointer is not
+/// called, since the interpreter could not check what it does with that.
+pub fn invoke(function: &HostFunction, arguments: &[u64]) -> Option<u64> {
+    let signature = &function.0.signature;
+    (!signature.parameters.contains(&Type::Pointer)).then(|| (signature.invoke)(arguments))
 }
 
 impl fmt::Debug for HostFunction {

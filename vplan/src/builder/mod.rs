@@ -44,6 +44,25 @@ pub struct Built {
     pub uses_raw_pointers: bool,
 }
 
+impl Built {
+    /// Gives a signature to a function from another front end, if it has at most one result and all its types are
+    /// a builder's. Its integers count as signed unless they are known to be zero-extended.
+    pub fn adopt(function: ir::Function) -> Option<Self> {
+        let parameter = |(place, (&value, facts)): (usize, (&ir::Value, &Facts))| {
+            let name = function[function[value].origin].name.clone().unwrap_or_else(|| place.to_string());
+            Some(Parameter::new(&name, Type::of(function[value].ty, facts.extension)?, ParameterKind::Scalar))
+        };
+        let parameters = function.parameters().iter().zip(&function.facts).enumerate().map(parameter);
+        let parameters = parameters.collect::<Option<_>>()?;
+        let result = match function.results[..] {
+            [] => None,
+            [ty] => Some(Type::of(ty, function.result_extension)?),
+            _ => return None,
+        };
+        Some(Self { function, parameters, result, hosts: Vec::new(), uses_raw_pointers: true })
+    }
+}
+
 /// Runs `body` to describe a function, and cleans the result up.
 ///
 /// # Errors

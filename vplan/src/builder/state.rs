@@ -79,6 +79,7 @@ impl State {
         let result = result.flatten();
         function.results.extend(result.map(Type::ir));
         function.result_extension = result.and_then(Type::extension);
+        crate::clean::clean(&mut function);
         Ok(Built { function, parameters, result, hosts, uses_raw_pointers })
     }
 

@@ -137,6 +137,12 @@ pointer_types! {
 }
 
 impl Type {
+    pub(super) fn of(ty: ir::Type, extension: Option<Sign>) -> Option<Self> {
+        use Type::*;
+        let integers = extension.unwrap_or(Sign::Signed).pick([I8, I16, I32, I64], [U8, U16, U32, U64]);
+        integers.into_iter().chain([Bool, F32, F64, Pointer]).find(|candidate| candidate.ir() == ty)
+    }
+
     pub(super) fn ir(self) -> ir::Type {
         match self {
             Self::Bool => ir::Type::BOOL,

@@ -1,0 +1,190 @@
+//! What goes into a call, and what comes out.
+
+use vplan_core::builder::{scalar_bits, scalar_from_bits};
+
+use crate::{Primitive, Scalar, Type};
+
+/// One argument of a call: a number, a `bool`, a [`Scalar`], a raw pointer, or a reference to a slice, array or `Vec`
+/// of numbers.
+#[derive(Debug)]
+pub struct Argument<'a> {
+    pub(crate) ty: Type,
+    pub(crate) passed: Passed<'a>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Passed<'a> {
+    Word(u64),
+    Shared { bytes: &'a [u8], length: usize },
+    Exclusive { bytes: &'a mut [u8], length: usize },
+}
+
+/// All arguments of a call: a tuple of things that convert to [`Argument`], or a `Vec<Argument>` where their number
+/// is known only at run time.
+pub trait Arguments<'a>: sealed::Arguments<'a> {}
+
+/// A number that a slice can hold.
+pub trait Element: Primitive + sealed::Plain {}
+
+/// What a call can return: `()`, a number, a `bool`, or an `Option<Scalar>` for whatever the function has. An address
+/// is returned as a `u64`.
+pub trait Returned: sealed::Returned {}
+
+pub(crate) mod sealed {
+    use super::{Argument, Scalar};
+
+    pub type List<'a> = smallvec::SmallVec<[Argument<'a>; 8]>;
+
+    pub trait Arguments<'a> {
+        fn into_list(self) -> List<'a>;
+    }
+
+    pub trait Plain: bytemuck::Pod {}
+
+    pub trait Returned: Sized {
+        fn from_result(result: Option<Scalar>) -> Option<Self>;
+    }
+}
+
+/// Whether a function that returns `result` can be called for an `R`.
+pub(crate) fn fits<R: Returned>(result: Option<Type>) -> bool {
+    R::from_result(result.map(|ty| scalar_from_bits(ty, 0))).is_some()
+}
+
+impl From<Scalar> for Argument<'_> {
+    fn from(value: Scalar) -> Self {
+        Self { ty: value.ty(), passed: Passed::Word(scalar_bits(value)) }
+    }
+}
+
+impl From<usize> for Argument<'_> {
+    fn from(value: usize) -> Self {
+        Scalar::from(value).into()
+    }
+}
+
+impl<T> From<*const T> for Argument<'_> {
+    fn from(pointer: *const T) -> Self {
+        Self { ty: Type::Pointer, passed: Passed::Word(pointer.expose_provenance() as u64) }
+    }
+}
+
+impl<T> From<*mut T> for Argument<'_> {
+    fn from(pointer: *mut T) -> Self {
+        pointer.cast_const().into()
+    }
+}
+
+impl<'a, T: Element> From<&'a [T]> for Argument<'a> {
+    fn from(slice: &'a [T]) -> Self {
+        Self { ty: T::TYPE, passed: Passed::Shared { length: slice.len(), bytes: bytemuck::cast_slice(slice) } }
+    }
+}
+
+impl<'a, T: Element> From<&'a mut [T]> for Argument<'a> {
+    fn from(slice: &'a mut [T]) -> Self {
+        Self { ty: T::TYPE, passed: Passed::Exclusive { length: slice.len(), bytes: bytemuck::cast_slice_mut(slice) } }
+    }
+}
+
+impl<'a, T: Element, const N: usize> From<&'a [T; N]> for Argument<'a> {
+    fn from(array: &'a [T; N]) -> Self {
+        array.as_slice().into()
+    }
+}
+
+impl<'a, T: Element, const N: usize> From<&'a mut [T; N]> for Argument<'a> {
+    fn from(array: &'a mut [T; N]) -> Self {
+        array.as_mut_slice().into()
+    }
+}
+
+impl<'a, T: Element> From<&'a Vec<T>> for Argument<'a> {
+    fn from(vector: &'a Vec<T>) -> Self {
+        vector.as_slice().into()
+    }
+}
+
+impl<'a, T: Element> From<&'a mut Vec<T>> for Argument<'a> {
+    fn from(vector: &'a mut Vec<T>) -> Self {
+        vector.as_mut_slice().into()
+    }
+}
+
+macro_rules! scalars {
+    ($($variant:ident $rust:ty),*) => {$(
+        impl From<$rust> for Argument<'_> {
+            fn from(value: $rust) -> Self {
+                Scalar::$variant(value).into()
+            }
+        }
+
+        impl Returned for $rust {}
+
+        impl sealed::Returned for $rust {
+            fn from_result(result: Option<Scalar>) -> Option<Self> {
+                if let Some(Scalar::$variant(value)) = result { Some(value) } else { None }
+            }
+        }
+    )*};
+}
+
+macro_rules! numbers {
+    ($($variant:ident $rust:ty),*) => {$(
+        scalars!($variant $rust);
+        impl Element for $rust {}
+        impl sealed::Plain for $rust {}
+    )*};
+}
+
+scalars!(Bool bool);
+numbers!(I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, F32 f32, F64 f64);
+
+impl Returned for () {}
+
+impl sealed::Returned for () {
+    fn from_result(result: Option<Scalar>) -> Option<Self> {
+        result.is_none().then_some(())
+    }
+}
+
+impl Returned for Option<Scalar> {}
+
+impl sealed::Returned for Option<Scalar> {
+    fn from_result(result: Option<Scalar>) -> Option<Self> {
+        Some(result)
+    }
+}
+
+impl<'a> Arguments<'a> for Vec<Argument<'a>> {}
+
+impl<'a> sealed::Arguments<'a> for Vec<Argument<'a>> {
+    fn into_list(self) -> sealed::List<'a> {
+        self.into()
+    }
+}
+
+macro_rules! tuples {
+    ($(($($member:ident $place:tt)*))*) => {$(
+        impl<'a, $($member: Into<Argument<'a>>),*> Arguments<'a> for ($($member,)*) {}
+
+        impl<'a, $($member: Into<Argument<'a>>),*> sealed::Arguments<'a> for ($($member,)*) {
+            fn into_list(self) -> sealed::List<'a> {
+                [$(self.$place.into()),*].into_iter().collect()
+            }
+        }
+    )*};
+}
+
+impl Arguments<'_> for () {}
+
+impl<'a> sealed::Arguments<'a> for () {
+    fn into_list(self) -> sealed::List<'a> {
+        sealed::List::new()
+    }
+}
+
+tuples! {
+    (A 0) (A 0 B 1) (A 0 B 1 C 2) (A 0 B 1 C 2 D 3) (A 0 B 1 C 2 D 3 E 4) (A 0 B 1 C 2 D 3 E 4 F 5)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6) (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
+}

@@ -1,0 +1,40 @@
+//! The subcommands. The exit status is 0 when done, 1 for bad input or an unmet `--require`, and 2 for bad usage.
+
+mod diagnostic;
+mod explain;
+mod files;
+mod picture;
+mod planning;
+mod targets;
+mod translate;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Vectorizes the loops of LLVM IR, and lowers shaders, on a graph of recipes.
+#[derive(Parser)]
+#[command(name = "vplan", version, after_help = "A file named `-` is standard input or output.")]
+enum Command {
+    /// Vectorize LLVM IR, and write LLVM IR
+    Opt(translate::Opt),
+    /// Vectorize LLVM IR, and write an x86-64 ELF object
+    Compile(translate::Compile),
+    /// Show each loop's plan, candidates and costs, or why it stays scalar
+    Explain(explain::Explain),
+    /// List the CPUs and GPUs, with their features
+    Targets,
+}
+
+pub fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Opt(command) => command.run(),
+        Command::Compile(command) => command.run(),
+        Command::Explain(command) => command.run(),
+        Command::Targets => targets::run(),
+    };
+    outcome.unwrap_or_else(|error| {
+        diagnostic::report(&diagnostic::failure(&error));
+        ExitCode::FAILURE
+    })
+}

@@ -1,0 +1,109 @@
+//! A function that is ready to compile.
+
+use std::fmt;
+use std::sync::Arc;
+
+use vplan_core::builder::{self, Built};
+use vplan_core::ir;
+use vplan_lowering::planner;
+use vplan_native::Definition;
+
+use crate::invocation::Invocation;
+use crate::{Arguments, Builder, Compiled, Error, Kernel, Options, Parameter, Remark, Returned, Target, Type};
+
+/// A scalar function, from a [`Builder`] or a [`Module`](crate::Module). It is cheap to clone, and prints as IR.
+#[derive(Clone)]
+pub struct Function(pub(crate) Arc<Built>);
+
+impl Function {
+    /// The function that `body` describes, with `name` as its symbol.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Build`](crate::ErrorKind::Build) for the first mistake in `body`, with its operation and line.
+    #[track_caller]
+    pub fn build(name: &str, body: impl FnOnce(&Builder)) -> Result<Self, Error> {
+        builder::build(name, body).map(|built| Self(Arc::new(built))).map_err(Error::of_build)
+    }
+
+    /// Its symbol.
+    pub fn name(&self) -> &str {
+        &self.0.function.name
+    }
+
+    /// What a call must pass, in order.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.0.parameters
+    }
+
+    /// What it returns.
+    pub fn result(&self) -> Option<Type> {
+        self.0.result
+    }
+
+    /// Vectorizes it, and compiles it for calling. Where this host cannot run machine code for the target, the
+    /// kernel [falls back](Kernel::fallback) on the interpreter.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Unsupported`](crate::ErrorKind::Unsupported) if the back end cannot compile an instruction.
+    pub fn jit(&self, options: &Options) -> Result<Kernel, Error> {
+        Kernel::new(self, options)
+    }
+
+    /// Vectorizes it, and compiles it to a relocatable x86-64 ELF object. It follows the System V convention, with
+    /// a slice as an address and then a length. A failed check is an illegal instruction.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Unsupported`](crate::ErrorKind::Unsupported) if the back end cannot compile an instruction, or
+    /// has no code for the target.
+    pub fn compile(&self, options: &Options) -> Result<Compiled<Vec<u8>>, Error> {
+        let target = options.target_or_host();
+        let (function, remarks) = self.vectorized(target, options);
+        let object = vplan_native::object(&[Definition { function: &function, target: &target.0, exported: true }]);
+        Ok(Compiled { code: object.map_err(Error::unsupported)?, remarks })
+    }
+
+    /// Vectorizes it, and gives the machine code as assembly.
+    ///
+    /// # Errors
+    /// As for [`Function::compile`].
+    pub fn disassemble(&self, options: &Options) -> Result<String, Error> {
+        let target = options.target_or_host();
+        vplan_native::listing(&self.vectorized(target, options).0, &target.0).map_err(Error::unsupported)
+    }
+
+    /// Runs the scalar code in the interpreter. That is slow, but safe for any function: a slice may be passed for a
+    /// raw pointer, and every access is checked against the slices.
+    ///
+    /// # Errors
+    /// Those of [`Kernel::call`], and [`ErrorKind::Undefined`](crate::ErrorKind::Undefined).
+    pub fn interpret<'a, R: Returned>(&self, arguments: impl Arguments<'a>) -> Result<R, Error> {
+        Invocation::new::<R>(&self.0, arguments)?.interpret(&self.0.function, Target::host())
+    }
+
+    /// A copy with vector code before each loop that gains from it. A target with other pointers gets none.
+    pub(crate) fn vectorized(&self, target: Target, options: &Options) -> (ir::Function, Vec<Remark>) {
+        let mut function = self.0.function.clone();
+        let remarks = vectorize(&mut function, target, options);
+        (function, remarks)
+    }
+}
+
+pub(crate) fn vectorize(function: &mut ir::Function, target: Target, options: &Options) -> Vec<Remark> {
+    if options.scalar || function.pointer_bits != target.0.architecture().pointer_bits() {
+        return Vec::new();
+    }
+    let reports = planner::vectorize(function, &target.0, &options.planner);
+    reports.into_iter().map(|report| Remark::of(&function.name, target, report, options)).collect()
+}
+
+impl fmt::Display for Function {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.0.function.fmt(out)
+    }
+}
+
+impl fmt::Debug for Function {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_struct("Function").field("name", &self.name()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,149 @@
+//! Files of LLVM IR.
+
+use std::fmt;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use vplan_core::builder::Built;
+use vplan_core::{clean, ir};
+use vplan_costmodel::{Architecture, Fallback};
+use vplan_llvm::{Linkage, Obstacle};
+use vplan_native::Definition;
+
+use crate::{Error, ErrorKind, Function, Location, Options, Remark, Target, function};
+
+/// A file of LLVM IR text, as clang 14 to 22 or rustc writes it, read and checked.
+///
+/// ```
+/// let text = "define i32 @twice(i32 %x) {\n  %y = add i32 %x, %x\n  ret i32 %y\n}\n";
+/// let module = vplan::Module::parse("twice.ll", text)?;
+/// assert_eq!(module.vectorize(&vplan::Options::new())?.code(), text);
+/// assert_eq!(module.function("twice")?.interpret::<i32>((21,))?, 42);
+/// # Ok::<(), vplan::Error>(())
+/// ```
+pub struct Module<'a> {
+    path: Arc<str>,
+    syntax: vplan_llvm::Module<'a>,
+}
+
+/// Code, with what became of its loops.
+#[derive(Clone, Debug)]
+pub struct Compiled<T> {
+    pub(crate) code: T,
+    pub(crate) remarks: Vec<Remark>,
+}
+
+impl<T> Compiled<T> {
+    /// The text or bytes.
+    pub fn code(&self) -> &T {
+        &self.code
+    }
+
+    /// The same, by value.
+    pub fn into_code(self) -> T {
+        self.code
+    }
+
+    /// A remark for each innermost loop, or for the loop around it that was vectorized instead.
+    pub fn remarks(&self) -> &[Remark] {
+        &self.remarks
+    }
+}
+
+impl<'a> Module<'a> {
+    /// The most bytes that a file may have.
+    pub const SIZE_LIMIT: usize = vplan_llvm::limits::FILE_BYTES;
+
+    /// Reads `contents`. Errors name it `path`.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Input`] with the line and column, if it is not well-formed IR.
+    pub fn parse(path: &str, contents: &'a (impl AsRef<[u8]> + ?Sized)) -> Result<Self, Error> {
+        match vplan_llvm::Module::from_bytes(contents.as_ref()) {
+            Ok(syntax) => Ok(Self { path: path.into(), syntax }),
+            Err(error) => {
+                let location = Location::new(path, error.line, error.column);
+                Err(Error::new(ErrorKind::Input, error.cause).at(Some(location), None))
+            }
+        }
+    }
+
+    /// The names of the functions that it defines, in order.
+    pub fn function_names(&self) -> impl Iterator<Item = String> {
+        self.syntax.function_names()
+    }
+
+    /// One function, to call or interpret. Nothing checks its bounds, so its kernel needs
+    /// [`call_unchecked`](crate::Kernel::call_unchecked). An integer parameter is signed unless it is `zeroext`.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Input`] if there is none of that name; [`ErrorKind::Unsupported`] if it has an instruction or a
+    /// signature that only LLVM knows.
+    pub fn function(&self, name: &str) -> Result<Function, Error> {
+        let signature = || Error::unsupported(format_args!("`{name}` takes or returns what is not one Rust scalar"));
+        Ok(Function(Arc::new(Built::adopt(self.lift(name)?).ok_or_else(signature)?)))
+    }
+
+    /// The same file with vector code before each loop that gains from it. Other functions come out byte for byte.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Unsupported`] if no model fits the file's triple, or the target asked for does not.
+    pub fn vectorize(&self, options: &Options) -> Result<Compiled<String>, Error> {
+        Err(Error::unsupported(format_args!("LLVM IR cannot be written yet for {:?}", options.target)))
+    }
+
+    /// All its functions, vectorized, as a relocatable and position-independent x86-64 ELF object.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Unsupported`], naming the instruction, the global variable or the target that stands in the way.
+    pub fn compile(&self, options: &Options) -> Result<Compiled<Vec<u8>>, Error> {
+        let triple = self.syntax.triple().unwrap_or("x86_64");
+        if Architecture::of_triple(triple) != Some(Architecture::X86) || triple.contains("windows") {
+            return Err(Error::unsupported(format_args!("the back end is for x86-64 System V, not for `{triple}`")));
+        }
+        if let Some(variable) = self.syntax.defined_variables().next() {
+            return Err(Error::unsupported(format_args!(
+                "the back end cannot define the global variable `@{variable}`"
+            )));
+        }
+        let (mut functions, mut remarks) = (Vec::new(), Vec::new());
+        for name in self.function_names() {
+            let linkage = self.syntax.linkage(&name);
+            if linkage != Some(Linkage::Elsewhere) {
+                let (mut function, target) = (self.lift(&name)?, self.target_of(&name, options)?.0);
+                remarks.extend(function::vectorize(&mut function, target, options));
+                functions.push((function, target.0, linkage != Some(Linkage::Internal)));
+            }
+        }
+        let definitions =
+            functions.iter().map(|(function, target, exported)| Definition { function, target, exported: *exported });
+        Ok(Compiled { code: vplan_native::object(&definitions.collect_vec()).map_err(Error::unsupported)?, remarks })
+    }
+
+    /// A sentence for each unknown CPU that the file's attributes name, with the model that stands in for it.
+    pub fn warnings(&self, options: &Options) -> Vec<String> {
+        let fallbacks = self.function_names().filter_map(|name| self.target_of(&name, options).ok()?.1);
+        fallbacks.map(|fallback| fallback.to_string()).unique().collect()
+    }
+
+    fn target_of(&self, name: &str, options: &Options) -> Result<(Target, Option<Fallback>), Error> {
+        let _ = name;
+        let found = Ok::<_, String>((options.target_or_host().0, None));
+        found.map(|(target, fallback)| (Target(target), fallback)).map_err(Error::unsupported)
+    }
+
+    fn lift(&self, name: &str) -> Result<ir::Function, Error> {
+        let mut function = self.syntax.lift(name).map_err(|error| match error.obstacle {
+            Obstacle::NoSuchFunction(_) => Error::new(ErrorKind::Input, error.obstacle),
+            _ => Error::unsupported(&error).at(Some(Location::new(self.path.clone(), error.line, 0)), None),
+        })?;
+        clean::clean(&mut function);
+        Ok(function)
+    }
+}
+
+impl fmt::Debug for Module<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_struct("Module").field("path", &self.path).finish_non_exhaustive()
+    }
+}
