@@ -123,10 +123,14 @@ const HASWELL_GROUPS: &[Group] = groups! {
     [StoreVectorMasked]                                     => 5, P0 & P1 & P4, slots 4;
 };
 
-pub(crate) static SKYLAKE: Pipeline =
-    Pipeline::new(Core { name: "Skylake", window: Some(224), ..HASWELL.core }, NOT_ON_X86, &[SKYLAKE_GROUPS]);
+pub(crate) static SKYLAKE: Pipeline = Pipeline::new(
+    Core { name: "Skylake", source: "llvm-mca 22's model, and measured gathers", window: Some(224), ..HASWELL.core },
+    NOT_ON_X86,
+    &[SKYLAKE_GROUPS],
+);
 
-// A 512-bit instruction closes port 1 to vectors, and opens a second multiplier on port 5 (†).
+// A 512-bit instruction closes port 1 to vectors, and opens a second multiplier on port 5 (†). Gathers are
+// slow, as they are under the microcode that guards against Downfall.
 const SKYLAKE_GROUPS: &[Group] = groups! {
     [SCALAR_ALU] if SCALAR                                  => 1, P0156;
     [Address]                                               => 1, P15;
@@ -186,7 +190,7 @@ const SKYLAKE_GROUPS: &[Group] = groups! {
     [LOADS]                                                 => 7, P23;
     [LoadLane]                                              => 6, P23 & P5, slots 2, forwards 1;
     [LoadMasked LoadVectorMasked]                           => 8, P23 & P015, slots 2;
-    [Gather]                                                => 22, P23*1.2/lane & P0 & P5 & P015, slots 5; // †
+    [Gather]                                                => 26, P23/lane & P0 & P5, slots 56, lane_slots 3; // ‡
     [Store StoreMasked]                                     => 1, P4;
     [StoreLane]                                             => 2, P4 & P5, slots 2;
     [StoreVectorMasked]                                     => 2, P0 & P4, slots 3;
@@ -195,7 +199,14 @@ const SKYLAKE_GROUPS: &[Group] = groups! {
 };
 
 pub(crate) static SUNNY_COVE: Pipeline = Pipeline::new(
-    Core { name: "Ice Lake", width: 5, window: Some(352), failed_forwarding: 19.0, ..SKYLAKE.core },
+    Core {
+        name: "Ice Lake",
+        source: "llvm-mca 22's model, and Skylake's gathers",
+        width: 5,
+        window: Some(352),
+        failed_forwarding: 19.0,
+        ..SKYLAKE.core
+    },
     NOT_ON_X86,
     &[SUNNY_COVE_GROUPS, SKYLAKE_GROUPS],
 );
@@ -216,7 +227,14 @@ const SUNNY_COVE_GROUPS: &[Group] = groups! {
 };
 
 pub(crate) static GOLDEN_COVE: Pipeline = Pipeline::new(
-    Core { name: "Sapphire Rapids", width: 6, window: Some(512), mispredict: 17.0, ..SUNNY_COVE.core },
+    Core {
+        name: "Sapphire Rapids",
+        source: "llvm-mca 22's model",
+        width: 6,
+        window: Some(512),
+        mispredict: 17.0,
+        ..SUNNY_COVE.core
+    },
     NOT_ON_X86,
     &[GOLDEN_COVE_GROUPS, SUNNY_COVE_GROUPS, SKYLAKE_GROUPS],
 );
