@@ -89,7 +89,14 @@ impl<'a> Module<'a> {
     /// # Errors
     /// [`ErrorKind::Unsupported`] if no model fits the file's triple, or the target asked for does not.
     pub fn vectorize(&self, options: &Options) -> Result<Compiled<String>, Error> {
-        Err(Error::unsupported(format_args!("LLVM IR cannot be written yet for {:?}", options.target)))
+        if options.scalar {
+            return Ok(Compiled { code: self.syntax.text().to_owned(), remarks: Vec::new() });
+        }
+        let output = self.syntax.vectorize(options.target.map(|target| target.0), &options.planner);
+        let vplan_llvm::Output { text, loops } = output.map_err(Error::unsupported)?;
+        let remarks =
+            loops.into_iter().map(|each| Remark::of(&each.function.name, Target(each.target), each.report, options));
+        Ok(Compiled { code: text, remarks: remarks.collect() })
     }
 
     /// All its functions, vectorized, as a relocatable and position-independent x86-64 ELF object.
@@ -127,8 +134,7 @@ impl<'a> Module<'a> {
     }
 
     fn target_of(&self, name: &str, options: &Options) -> Result<(Target, Option<Fallback>), Error> {
-        let _ = name;
-        let found = Ok::<_, String>((options.target_or_host().0, None));
+        let found = self.syntax.target_of(name, options.target.map(|target| target.0));
         found.map(|(target, fallback)| (Target(target), fallback)).map_err(Error::unsupported)
     }
 

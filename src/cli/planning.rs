@@ -18,6 +18,16 @@ const TAILS: [(&str, Tail); 4] =
 pub struct Planning {
     /// LLVM IR as text
     input: PathBuf,
+    #[command(flatten)]
+    choices: Choices,
+    /// Fail unless every loop is vectorized
+    #[arg(long)]
+    require: bool,
+}
+
+/// The flags that become [`Options`].
+#[derive(Args)]
+pub struct Choices {
     /// One of LLVM's CPU names, `rv64gcv` or `native` [default: each function's attributes, else the host]
     #[arg(long, value_name = "NAME")]
     cpu: Option<Target>,
@@ -36,22 +46,25 @@ pub struct Planning {
     /// Never read past the end of an array, not even within a page that the scalar code reads
     #[arg(long)]
     no_read_past_exit: bool,
-    /// Fail unless every loop is vectorized
-    #[arg(long)]
-    require: bool,
 }
 
 fn tail(name: String) -> Result<Tail, &'static str> {
     TAILS.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name)).map(|&(_, tail)| tail).ok_or("no such tail")
 }
 
-impl Planning {
+impl Choices {
     pub fn options(&self) -> Options {
         let options = Options::new().force(self.force).read_past_exit(!self.no_read_past_exit);
         let options = self.cpu.into_iter().fold(options, Options::target);
         let options = self.vf.into_iter().fold(options, Options::vf);
         let options = self.uf.into_iter().fold(options, Options::uf);
         self.tail.into_iter().fold(options, Options::tail)
+    }
+}
+
+impl Planning {
+    pub fn options(&self) -> Options {
+        self.choices.options()
     }
 
     /// Reads the input and runs `step` on it. An error at a place in the input shows that line.
