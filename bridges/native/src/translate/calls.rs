@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use iced_x86::Mnemonic;
-use regalloc2::{Operand as Constraint, PReg, RegClass};
+use regalloc2::{Operand as Constraint, PReg};
 use vplan_core::ir::{Op, Scalar, Sign, Symbol, Type, Value};
 use vplan_lowering::Selected;
 
@@ -102,10 +102,6 @@ impl<'a> Translator<'a> {
                 }
             }
         }
-        // The IR does not say which callees are variadic, and those read this count.
-        let floats = call.implicit.iter().filter(|argument| argument.class() == RegClass::Float).count();
-        call.implicit.push(Constraint::reg_fixed_use(self.integer_constant(floats as u64)?.id, RAX));
-
         let results: Vec<Register> = callee.results.iter().map(|&ty| self.fresh(kind_of(ty))).collect();
         let places = result_registers(&callee.results)?;
         call.implicit

@@ -1,0 +1,48 @@
+//! Executable memory.
+
+use vplan_core::ir::*;
+use vplan_native::Executable;
+
+use crate::harness::{function, target};
+
+fn adder(amount: u64) -> Executable {
+    let function =
+        function(&[Type::I64], |code, parameters| vec![code.binary_constant(BinaryOp::Add, parameters[0], amount)]);
+    Executable::new(&function, &target("haswell")).unwrap()
+}
+
+fn add(adder: &Executable, x: u64) -> u64 {
+    // SAFETY: a sum is defined for every argument.
+    unsafe { adder.call(&[x]) }.unwrap()[0]
+}
+
+#[test]
+fn threads_compile_and_share_code() {
+    let shared = adder(1);
+    std::thread::scope(|scope| {
+        for thread in 0..4 {
+            let shared = &shared;
+            scope.spawn(move || {
+                (0..100).for_each(|round| assert_eq!(add(&adder(round), add(shared, thread)), thread + round + 1))
+            });
+        }
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn code_is_not_writable() {
+    let (adder, maps) = (adder(1), std::fs::read_to_string("/proc/self/maps").unwrap());
+    let permissions = maps.lines().find_map(|line| {
+        let (range, rest) = line.split_once(' ')?;
+        let [start, end] = <[&str; 2]>::from(range.split_once('-')?).map(|hex| usize::from_str_radix(hex, 16).unwrap());
+        (start..end).contains(&(adder.address() as usize)).then(|| &rest[..3])
+    });
+    assert_eq!(permissions, Some("r-x"));
+}
+
+#[test]
+fn dropped_code_gives_its_pages_back() {
+    let addresses: std::collections::BTreeSet<_> = (0..1000).map(|amount| adder(amount).address()).collect();
+    assert!(addresses.len() < 500, "{} addresses for 1000 functions", addresses.len());
+}
