@@ -1,5 +1,6 @@
 //! Memory as a set of bounded objects at addresses of the caller's choice.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use super::{Cause, Lane};
@@ -20,6 +21,7 @@ pub struct Region<'a> {
     address: u64,
     bytes: Bytes<'a>,
     marks: Vec<u8>,
+    reached: Cell<Option<(usize, usize)>>,
 }
 
 const WRITTEN: u8 = 1;
@@ -70,6 +72,16 @@ impl Region<'_> {
     /// Whether the byte at `offset` is poison.
     pub fn is_poison(&self, offset: usize) -> bool {
         self.marks[offset] & POISON != 0
+    }
+
+    /// The offsets that accesses and in-bounds pointers have reached: the least part of it that would have done.
+    pub fn reached(&self) -> Option<Range<usize>> {
+        self.reached.get().map(|(start, end)| start..end)
+    }
+
+    fn reach(&self, span: &Range<usize>) {
+        let (start, end) = self.reached.get().unwrap_or((span.start, span.end));
+        self.reached.set(Some((start.min(span.start), end.max(span.end))));
     }
 
     /// The offsets of these bytes, if it has them all.
@@ -145,7 +157,10 @@ impl<'a> Memory<'a> {
 
     /// Whether both addresses are within one object or just past it.
     pub(super) fn share_object(&self, first: u64, second: u64) -> bool {
-        self.regions.iter().any(|region| region.span(first, 0).and(region.span(second, 0)).is_some())
+        self.regions.iter().any(|region| {
+            let spans = region.span(first, 0).zip(region.span(second, 0));
+            spans.inspect(|(first, second)| [first, second].into_iter().for_each(|span| region.reach(span))).is_some()
+        })
     }
 
     /// Whether the page with this number holds part of an object, so that hardware can read all of it.
@@ -172,13 +187,13 @@ impl<'a> Memory<'a> {
     }
 
     fn push(&mut self, address: u64, bytes: Bytes<'a>, marks: u8) -> u64 {
-        self.regions.push(Region { address, marks: vec![marks; bytes.get().len()], bytes });
+        self.regions.push(Region { address, marks: vec![marks; bytes.get().len()], bytes, reached: Cell::new(None) });
         address
     }
 
     fn find(&self, address: u64, bytes: u32) -> Result<(usize, Range<usize>), Cause> {
         let mut regions = self.regions.iter().enumerate();
         let found = regions.find_map(|(place, region)| Some((place, region.span(address, bytes)?)));
-        found.ok_or(Cause::OutOfBounds { address, bytes })
+        found.inspect(|(place, span)| self.regions[*place].reach(span)).ok_or(Cause::OutOfBounds { address, bytes })
     }
 }
