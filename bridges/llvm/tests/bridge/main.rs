@@ -1,0 +1,5 @@
+//! Reading, lifting and splicing LLVM IR.
+
+mod lifting;
+mod metadata;
+mod reading;
