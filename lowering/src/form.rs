@@ -25,6 +25,8 @@ pub struct Form {
     pub masked: bool,
     /// What the target must have.
     pub needs: Features,
+    /// A target that has all of these does not use it.
+    pub unless: Option<Features>,
     /// Any further condition.
     pub guard: fn(&Site) -> bool,
     /// Computes an immediate that is no operand in the IR, such as a shuffle's control. `None` rejects the site.
@@ -169,6 +171,7 @@ impl Form {
             source: None,
             masked: false,
             needs: Features::empty(),
+            unless: None,
             guard: |_| true,
             control: None,
             folds: Folds::default(),
@@ -184,6 +187,7 @@ impl Form {
             && self.source.is_none_or(|element| element == source)
             && self.masked == instruction.mask.or(instruction.length).is_some()
             && site.target.has(self.needs)
+            && !self.unless.is_some_and(|features| site.target.has(features))
             && (self.guard)(site)
             && self.control.is_none_or(|control| control(site).is_some())
     }
@@ -241,10 +245,5 @@ impl Forms {
         let rows = self.0.get(&(Pattern::of(&site.instruction.op), site.size()))?;
         let source = site.source().element;
         rows.iter().find(|form| form.fits(site, source))
-    }
-
-    /// Every row, in no particular order.
-    pub fn iter(&self) -> impl Iterator<Item = &Form> {
-        self.0.values().flatten()
     }
 }

@@ -185,7 +185,7 @@ impl Selector<'_> {
                 let inactive = match form.x86.tied_operand() {
                     _ if self.function[otherwise].op == Op::Const(0) => Inactive::Zeroed,
                     Some(place) => Some(Inactive::Implied)
-                        .filter(|_| masked.operands[place] == otherwise && !form.folds.commutes)?,
+                        .filter(|_| masked.operands[place] == otherwise && (place == 2 || !form.folds.commutes))?,
                     None => Inactive::Merged(otherwise),
                 };
                 (can_move && own_mask.is_none_or(|own| own == mask))

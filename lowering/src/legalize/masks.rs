@@ -217,6 +217,7 @@ impl Legalizer<'_> {
             {
                 return Some(self.pend(instruction.clone(), None));
             }
+            Op::Compound(op) if !op.is_lane_wise() => return self.sum_booleans(instruction, op),
             _ if takes_mask => return self.fit_mask_operation(instruction),
             Op::Cast(CastOp::Trunc) if is_mask(ty) => {
                 let low = self.binary_constant(And, instruction.operands[0], 1);
@@ -230,6 +231,22 @@ impl Legalizer<'_> {
             _ => {}
         }
         None
+    }
+
+    /// A partial reduction with a boolean input takes bytes in its place.
+    fn sum_booleans(&mut self, instruction: &Instruction, op: Compound) -> Option<Value> {
+        let place = instruction.operands.iter().position(|&operand| self.type_of(operand).is_boolean())?;
+        if instruction.ty.bits() < 8 || matches!(op, Compound::SumAbsDiff(_)) {
+            return Some(op.expand(self, instruction.ty, &instruction.operands));
+        }
+        let sign = match op {
+            Compound::Dot(_, sign) if place == 2 => sign,
+            Compound::Dot(sign, _) | Compound::WideSum(sign) => sign,
+            _ => Sign::Unsigned,
+        };
+        let mut widened = instruction.clone();
+        widened.operands[place] = self.resize(sign, widened.operands[place], 8);
+        Some(self.legalize(widened))
     }
 
     fn fit_access(&mut self, instruction: &mut Instruction) -> Option<Value> {

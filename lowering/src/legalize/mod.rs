@@ -15,6 +15,7 @@ mod simplify;
 mod split;
 
 pub(crate) use graph::Legalizer;
+pub(crate) use parts::Parts;
 pub(crate) use shuffle::{Pick, Picks};
 use smallvec::SmallVec;
 use vplan_core::ir::cfg::Cfg;

@@ -1,8 +1,18 @@
 //! x86-64, from SSE2 to AVX-512.
 
+mod arithmetic;
+mod convert;
+mod dot;
 mod encoding;
+mod lanes;
+mod masks;
+mod narrow;
+mod patterns;
+mod rows;
 mod scalar;
 mod scalar_rewrite;
+mod shuffle;
+mod vector;
 
 use std::sync::LazyLock;
 
@@ -13,14 +23,18 @@ use vplan_costmodel::{Features, Target};
 
 use crate::Address;
 use crate::form::Forms;
-use crate::legalize::Legalizer;
+use crate::legalize::{Legalizer, Pick};
 use crate::machine::Machine;
 
 pub(crate) struct X86;
 
+/// With all of these, every size and lane type has mask registers and 32 vector registers, and no form is VEX-only.
+pub const FULL_AVX512: Features = Features::AVX512VL.union(Features::AVX512BW).union(Features::AVX512DQ);
+
 static FORMS: LazyLock<Forms> = LazyLock::new(|| {
     let mut forms = Forms::default();
     scalar::add_forms(&mut forms);
+    rows::add_forms(&mut forms);
     forms
 });
 
@@ -30,23 +44,20 @@ impl Machine for X86 {
     }
 
     fn register_bits(&self, target: &Target, element: Scalar, scalable: bool) -> u32 {
-        match target.fixed_widths().last() {
-            _ if element == Scalar::Int(1) => {
-                if target.has(Features::AVX512BW) {
-                    64
-                } else {
-                    16
-                }
-            }
-            Some(512) if element.bits(64) < 32 && !target.has(Features::AVX512BW) => 256,
-            Some(&widest) if !scalable => widest,
-            _ => 0,
+        let is_float = matches!(element, Scalar::F32 | Scalar::F64);
+        let is_narrow = matches!(element, Scalar::Int(..32) | Scalar::Mask(_));
+        match element {
+            _ if scalable || !target.has(Features::SSE2) => 0,
+            Scalar::Int(1) if target.has(Features::AVX512BW) => 64,
+            Scalar::Int(1) => 16,
+            _ if target.has(if is_narrow { Features::AVX512BW } else { Features::AVX512F }) => 512,
+            _ if target.has(if is_float { Features::AVX } else { Features::AVX2 }) => 256,
+            _ => 128,
         }
     }
 
     fn uses_mask_register(&self, target: &Target, governed: Type) -> bool {
-        let has_width = target.has(Features::AVX512VL) || governed.bits() * u32::from(governed.lanes.min) == 512;
-        has_width && target.has(if governed.bits() < 32 { Features::AVX512BW } else { Features::AVX512F })
+        target.has(FULL_AVX512) || governed.bits() * u32::from(governed.lanes.min) == 512
     }
 
     fn addresses(&self, _address: &Address, _ty: Type) -> bool {
@@ -54,23 +65,32 @@ impl Machine for X86 {
     }
 
     fn supports(&self, target: &Target, op: &Op, ty: Type, masked: bool) -> bool {
-        let wide = ty.bits() >= 32;
+        let (is_wide, lanes) = (ty.bits() >= 32, u32::from(ty.lanes.min));
         match op {
-            _ if ty.lanes.scalable => false,
-            Op::Load(_) | Op::Store(_) if masked => target.has(if wide { Features::AVX } else { Features::AVX512BW }),
-            Op::Gather(..) | Op::LoadStrided(_) if masked => wide && target.has(Features::AVX2),
-            Op::Scatter(..) | Op::StoreStrided(_) if masked => wide && target.has(Features::AVX512F),
-            Op::Compress | Op::Expand => target.has(Features::AVX2),
-            Op::Call(_) => false,
+            _ if ty.lanes.scalable || !target.has(Features::SSE2) => false,
+            Op::Load(_) | Op::Store(_) if masked => target.has(if is_wide { Features::AVX } else { FULL_AVX512 }),
+            Op::Gather(..) | Op::LoadStrided(_) if masked => is_wide && target.has(Features::AVX2),
+            Op::Scatter(..) | Op::StoreStrided(_) if masked => is_wide && target.has(Features::AVX512F),
+            Op::Compress | Op::Expand if target.has(Features::AVX2) => {
+                let bits = if target.has(FULL_AVX512 | Features::AVX512VBMI2) { ty.bits() } else { ty.bits().max(32) };
+                bits.next_power_of_two().max(8) * lanes <= self.register_bits(target, Scalar::Int(32), false)
+            }
+            Op::Compress | Op::Expand | Op::Call(_) => false,
             _ => true,
         }
     }
 
     fn combine(&self, graph: &mut Legalizer, instruction: &Instruction) -> Option<Value> {
-        scalar_rewrite::combine(graph, instruction)
+        let combine = if graph.has_vectors(instruction) { vector::combine } else { scalar_rewrite::combine };
+        combine(graph, instruction)
     }
 
     fn rewrite(&self, graph: &mut Legalizer, instruction: &Instruction) -> Option<Value> {
-        scalar_rewrite::rewrite(graph, instruction)
+        let rewrite = if graph.has_vectors(instruction) { vector::rewrite } else { scalar_rewrite::rewrite };
+        rewrite(graph, instruction)
+    }
+
+    fn shuffle(&self, graph: &mut Legalizer, sources: &[Value], picks: &[Pick]) -> Value {
+        shuffle::shuffle(graph, sources, picks)
     }
 }

@@ -55,7 +55,8 @@ pub fn check(op: &Op, ty: Type, operands: &[Type], pointer_bits: u8) -> Result<(
             "a pointer and an index for each lane",
         ),
         Op::Compound(op) => (compound_accepts(*op, ty, operands), "the operands that this compound documents"),
-        Op::Machine(_) | Op::Shading(_) => return check_expansion(op, ty, operands, pointer_bits),
+        Op::Machine(op) => (op.accepts(ty, operands), "the operands that this compound documents"),
+        Op::Shading(_) => return check_expansion(op, ty, operands, pointer_bits),
 
         Op::Load(_) => (operands == [Type::PTR] && is_data(ty), "a pointer"),
         Op::Store(_) => (ty == Type::VOID && two(&|at, x| at == Type::PTR && is_data(x)), "a pointer and a value"),
