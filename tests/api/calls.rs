@@ -1,0 +1,194 @@
+//! Calling kernels: signatures, failed checks, host functions, raw pointers and the fallback.
+
+use std::cell::RefCell;
+
+use vplan::{Argument, Effects, Error, ErrorKind, Function, HostFunction, Options, Scalar, Target, Type};
+
+use crate::{axpy, kernels};
+
+#[test]
+fn a_call_that_does_not_fit_the_signature_runs_nothing() {
+    let (kernel, x, mut y) = (axpy().jit(&Options::new()).unwrap(), [1; 4], [0; 4]);
+    let refused = |result: Result<(), Error>| {
+        let error = result.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Signature);
+        error.to_string()
+    };
+    assert_eq!(refused(kernel.call((2, &x))), "`axpy` takes 3 arguments, not 2");
+    assert_eq!(refused(kernel.call((2u32, &x, &mut y))), "`axpy` takes i32 as `a`, not u32");
+    assert_eq!(refused(kernel.call((2, &[1i8; 4], &mut y))), "`axpy` takes &[i32] as `x`, not &[i8]");
+    assert_eq!(refused(kernel.call((2, &x, &y))), "`axpy` takes &mut [i32] as `y`, not &[i32]");
+    assert_eq!(refused(kernel.call((2, x.as_ptr(), &mut y))), "`axpy` takes &[i32] as `x`, not pointer");
+    assert_eq!(refused(kernel.call::<f32>((2, &x, &mut y)).map(drop)), "`axpy` returns nothing, not f32");
+    assert_eq!(y, [0; 4]);
+}
+
+#[test]
+fn a_short_slice_stops_the_call_just_where_the_scalar_loop_stops() {
+    let x: Vec<i32> = (1..=300).collect();
+    for (kernel, length) in itertools::iproduct!(&kernels(&axpy()), [0, 1, 31, 64, 203, 299]) {
+        let mut y = vec![0; 300];
+        let error = kernel.call::<()>((2, &x, &mut y[..length])).unwrap_err();
+        assert_eq!((error.kind(), error.tag()), (ErrorKind::OutOfBounds, Some(7)));
+        assert!(error.location().unwrap().file().ends_with("main.rs"), "{error}");
+        let expected: Vec<_> = (0..300).map(|i| if i < length { 2 * x[i] } else { 0 }).collect();
+        assert_eq!(y, expected, "{kernel:?}");
+    }
+}
+
+#[test]
+fn indices_that_come_from_data_are_checked() {
+    let take = Function::build("take", |b| {
+        let (table, indices, sum) =
+            (b.slice("table", Type::U16), b.slice("indices", Type::I8), b.variable("sum", 0u16));
+        b.for_range(0, indices.len(), |i| sum.set(sum.get() + table.skip(1).get(indices.get(i))));
+        b.return_value(sum.get());
+    });
+    for kernel in kernels(&take.unwrap()) {
+        let (table, mut indices) = ([9u16, 1, 2, 3], [2i8; 200]);
+        assert_eq!(kernel.call((&table, &indices)), Ok(600u16));
+        assert_eq!(kernel.call((&[0u16; 0], &[0i8; 0])), Ok(0u16));
+        for wild in [3, -1, i8::MIN] {
+            indices[150] = wild;
+            assert_eq!(kernel.call::<u16>((&table, &indices)).unwrap_err().kind(), ErrorKind::OutOfBounds);
+        }
+    }
+}
+
+#[test]
+fn a_division_that_would_fault_is_an_error() {
+    let divide = Function::build("divide", |b| {
+        let (values, divisors) = (b.slice_mut("values", Type::I32), b.slice("divisors", Type::I32));
+        b.for_range(0, values.len(), |i| values.set(i, values.get(i) / divisors.get(i)));
+    });
+    for kernel in kernels(&divide.unwrap()) {
+        for (divisor, kind) in [(0, ErrorKind::DivisionByZero), (-1, ErrorKind::DivisionOverflow)] {
+            let (mut values, mut divisors) = ([i32::MIN; 100], [2; 100]);
+            divisors[77] = divisor;
+            assert_eq!(kernel.call::<()>((&mut values, &divisors)).unwrap_err().kind(), kind);
+            assert_eq!(values, std::array::from_fn(|i| if i < 77 { i32::MIN / 2 } else { i32::MIN }));
+        }
+    }
+}
+
+#[test]
+fn arguments_and_results_can_be_of_types_that_only_run_time_knows() {
+    let values = (0..7).flat_map(|n: u8| [Scalar::I8(-1 - n as i8), Scalar::F32(n.into()), Scalar::U16(65_000)]);
+    let weigh = Function::build("weigh", |b| {
+        let parameters = values.clone().map(|value| b.parameter("p", value.ty()).cast(Type::F64));
+        b.return_value(parameters.fold(b.constant(0.0), |total, value| total * 2 + value));
+    });
+    let (weigh, arguments) = (weigh.unwrap(), || values.clone().map(Argument::from).collect::<Vec<_>>());
+    let expected = (0..7).fold(0.0, |total, n| total * 8.0 + f64::from(4 * (-1 - n) + 2 * n + 65_000));
+    assert_eq!((weigh.parameters().len(), weigh.result()), (21, Some(Type::F64)));
+    assert_eq!(weigh.interpret(arguments()), Ok(Some(Scalar::F64(expected))));
+    assert_eq!(weigh.jit(&Options::new()).unwrap().call(arguments()), Ok(expected));
+}
+
+#[test]
+fn loops_nest_and_leave_early() {
+    let first_pair = Function::build("first_pair", |b| {
+        let (values, sum) = (b.slice("values", Type::U32), b.parameter("sum", Type::U32));
+        b.for_range(0, values.len(), |i| {
+            let (rest, j) = (values.skip(i + 1), b.variable("j", 0u64));
+            let search = || {
+                b.if_then((values.get(i) + rest.get(j.get())).eq(sum), || b.return_value(i.cast(Type::I64)));
+                j.set(j.get() + 1);
+            };
+            b.while_loop(|| j.get().lt(rest.len()), search);
+        });
+        b.return_value(-1);
+    });
+    let values: Vec<u32> = (0..150).map(|i| 2 * i).collect();
+    for kernel in kernels(&first_pair.unwrap()) {
+        assert_eq!([2u32, 320, 321].map(|sum| kernel.call::<i64>((&values, sum)).unwrap()), [0, 11, -1]);
+    }
+}
+
+#[test]
+fn host_functions_with_effects_are_called_in_order() {
+    thread_local!(static SEEN: RefCell<Vec<(i8, f32)>> = RefCell::default());
+    extern "C" fn log(index: i8, value: f32) {
+        SEEN.with_borrow_mut(|seen| seen.push((index, value)));
+    }
+    extern "C" fn cube(x: f32) -> f32 {
+        x * x * x
+    }
+    let log = HostFunction::new("log", log as extern "C" fn(i8, f32), Effects::Any);
+    let cube = HostFunction::new("cube", cube as extern "C" fn(f32) -> f32, Effects::None);
+    let cubes = Function::build("cubes", |b| {
+        let values = b.slice_mut("values", Type::F32);
+        b.for_range(0, values.len(), |i| values.set(i, b.call(&cube, &[values.get(i)]).unwrap() + 1));
+        b.for_range(0, values.len(), |i| _ = b.call(&log, &[-i.cast(Type::I8), values.get(i)]));
+    });
+    for kernel in kernels(&cubes.unwrap()) {
+        kernel.call::<()>((&mut (0..99u8).map(f32::from).collect::<Vec<_>>(),)).unwrap();
+        assert_eq!(SEEN.take(), (0..99).map(|i: i8| (-i, f32::from(i).powi(3) + 1.0)).collect::<Vec<_>>());
+        assert_eq!(
+            kernel.remarks().iter().filter_map(|remark| remark.declined()).any(|why| why.code() == "call"),
+            !kernel.remarks().is_empty()
+        );
+    }
+}
+
+fn shifted_copy() -> Function {
+    let built = Function::build("shifted_copy", |b| {
+        let (to, from) = (b.pointer("to", Type::U8), b.pointer("from", Type::U8));
+        b.for_range(0, b.parameter("n", Type::I32), |i| to.set(i, from.get(i) + 1));
+    });
+    built.unwrap()
+}
+
+#[test]
+fn raw_pointers_need_an_unsafe_call_but_the_interpreter_checks_them() {
+    let (function, from, mut to) = (shifted_copy(), [1u8; 8], [0u8; 8]);
+    let refusal = function.jit(&Options::new()).unwrap().call::<()>((&mut to, &from, 8)).unwrap_err();
+    assert_eq!((refusal.kind(), to), (ErrorKind::Signature, [0; 8]));
+    assert_eq!(function.interpret::<()>((&mut to, &from, 9)).unwrap_err().kind(), ErrorKind::Undefined);
+    assert_eq!(to, [2; 8]);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+#[expect(unsafe_code, reason = "tests the unsafe calls")]
+fn raw_pointers_may_overlap() {
+    let kernel = shifted_copy().jit(&Options::new()).unwrap();
+    // SAFETY: the kernel is alive, and has this signature.
+    let direct: extern "sysv64" fn(*mut u8, *const u8, i32) = unsafe { std::mem::transmute(kernel.address().unwrap()) };
+    for distance in [0, 1, 5, 200] {
+        let (mut expected, mut checked, mut unchecked) = ([0u8; 500], [0u8; 500], [0u8; 500]);
+        (0..300).for_each(|i| expected[i + distance] = expected[i].wrapping_add(1));
+        let [first, second] = [checked.as_mut_ptr(), unchecked.as_mut_ptr()];
+        // SAFETY: both pointers have 300 bytes of one array before them.
+        unsafe { kernel.call_unchecked::<()>((first.add(distance), first, 300)).unwrap() };
+        direct(second.wrapping_add(distance), second, 300);
+        assert_eq!([checked, unchecked], [expected; 2]);
+    }
+}
+
+#[test]
+fn code_for_another_cpu_runs_in_the_interpreter_and_says_so() {
+    for name in ["x86-64", "neoverse-v2", "rv64gcv", "cortex-a9"] {
+        let kernel = axpy().jit(&Options::new().target(Target::named(name).unwrap())).unwrap();
+        assert!(kernel.fallback().is_some() && kernel.address().is_none(), "{name}");
+        let mut y = [1; 70];
+        kernel.call::<()>((3, &[5; 70], &mut y)).unwrap();
+        assert_eq!(y, [16; 70]);
+    }
+}
+
+#[test]
+fn threads_compile_and_call_at_once() {
+    let function = axpy();
+    let shared = function.jit(&Options::new()).unwrap();
+    std::thread::scope(|scope| {
+        for a in 0..4 {
+            let (function, shared) = (&function, &shared);
+            scope.spawn(move || {
+                let (own, mut y) = (function.jit(&Options::new()).unwrap(), [0; 333]);
+                [&own, shared].repeat(50).iter().for_each(|kernel| kernel.call((a, &[1; 333], &mut y)).unwrap());
+                assert_eq!(y, [100 * a; 333]);
+            });
+        }
+    });
+}

@@ -1,0 +1,56 @@
+//! LLVM IR through the API.
+
+use vplan::{ErrorKind, Module, Options, Target};
+
+const LOOPS: &str = include_str!("../loops.ll");
+
+#[test]
+fn vectorized_ir_goes_by_its_attributes_unless_a_target_is_given() {
+    let module = Module::parse("loops.ll", LOOPS).unwrap();
+    let given = Options::new().target(Target::named("x86-64").unwrap());
+    for (options, cpu, vector) in [(Options::new(), "haswell", "<8 x i32>"), (given, "x86-64", "<4 x i32>")] {
+        let compiled = module.vectorize(&options).unwrap();
+        let [scale, collatz] = compiled.remarks() else { panic!("{:?}", compiled.remarks()) };
+        assert_eq!((scale.function(), scale.target().name(), scale.declined().is_none()), ("scale", cpu, true));
+        assert_eq!((collatz.function(), collatz.declined().unwrap().code()), ("collatz", "carried-value"));
+        assert!(compiled.code().contains(vector), "{}", compiled.code());
+    }
+    assert_eq!(module.vectorize(&Options::new().vectorize(false)).unwrap().code(), LOOPS);
+}
+
+#[test]
+#[expect(unsafe_code, reason = "functions of LLVM IR are not bounds-checked")]
+fn a_function_of_a_module_can_be_interpreted_and_called() {
+    let module = Module::parse("loops.ll", LOOPS).unwrap();
+    assert_eq!(module.function("collatz").unwrap().interpret((27,)), Ok(111));
+
+    let (kernel, mut out) = (module.function("scale").unwrap().jit(&Options::new()).unwrap(), [0; 100]);
+    assert_eq!(kernel.call::<()>((&mut out, &[7; 99], 6, 99i64)).unwrap_err().kind(), ErrorKind::Signature);
+    // SAFETY: both arrays have 99 elements.
+    unsafe { kernel.call_unchecked::<()>((&mut out, &[7; 99], 6, 99i64)).unwrap() };
+    assert_eq!((&out[..99], out[99]), (&[42; 99][..], 0));
+}
+
+#[test]
+fn errors_name_the_place() {
+    let broken = LOOPS.replace("mul i32 %x, %factor", "mul i32 %x, %missing");
+    let error = Module::parse("loops.ll", &broken).unwrap_err();
+    assert_eq!(
+        (error.kind(), error.to_string().as_str()),
+        (ErrorKind::Input, "loops.ll:14:26: `%missing` is used but never defined")
+    );
+
+    let module = Module::parse("wide.ll", "define void @f(ptr %p) {\n  store i128 1, ptr %p\n  ret void\n}").unwrap();
+    let error = module.compile(&Options::new()).unwrap_err();
+    assert_eq!((error.kind(), error.location().unwrap().to_string().as_str()), (ErrorKind::Unsupported, "wide.ll:2"));
+    assert_eq!(module.function("g").unwrap_err().kind(), ErrorKind::Input);
+}
+
+#[test]
+fn a_built_function_compiles_to_an_object_and_disassembles() {
+    let options = Options::new().target(Target::named("skylake-avx512").unwrap()).vf(16);
+    assert!(crate::axpy().compile(&options).unwrap().code().starts_with(b"\x7fELF"));
+    assert!(crate::axpy().disassemble(&options).unwrap().contains("vpmulld zmm"));
+    let foreign = Options::new().target(Target::named("neoverse-n1").unwrap());
+    assert_eq!(crate::axpy().compile(&foreign).unwrap_err().kind(), ErrorKind::Unsupported);
+}
