@@ -4,12 +4,15 @@
 //! then folds loads, addresses, immediates and write masks into those instructions. Pricing and every emitter read
 //! the one list that results.
 
+mod arm;
 mod form;
 mod legalize;
 mod lowered;
 mod machine;
 pub mod planner;
 pub mod price;
+mod risc;
+mod riscv;
 mod select;
 pub mod x86;
 

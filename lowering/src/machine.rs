@@ -57,7 +57,8 @@ pub(crate) trait Machine: Sync {
 pub(crate) fn of(target: &Target) -> &'static dyn Machine {
     match target.architecture() {
         Architecture::X86 => &crate::x86::X86,
-        Architecture::Arm | Architecture::AArch64 => &crate::x86::X86,
-        Architecture::RiscV => &crate::x86::X86,
+        Architecture::Arm => &crate::arm::Arm::A32,
+        Architecture::AArch64 => &crate::arm::Arm::A64,
+        Architecture::RiscV => &crate::riscv::RiscV,
     }
 }

@@ -15,7 +15,7 @@ mod types;
 pub mod typing;
 pub mod verify;
 
-pub use compound::{Compound, MachineOp, ShadingOp};
+pub use compound::{Compound, MachineOp, RiscOp, ShadingOp};
 pub use emit::{Cursor, Emit};
 pub use fold::fold;
 pub use function::*;

@@ -516,6 +516,8 @@ pub enum AccessKind {
     Volatile,
     /// A load that may run past its object, but not past a page that its first lane touches. Such lanes are poison.
     PastExit,
+    /// A plain access that one instruction parts into this many interleaved members. Only legalization makes these.
+    Members(u8),
 }
 
 /// A function that code calls.

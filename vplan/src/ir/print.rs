@@ -108,6 +108,7 @@ impl Display for AccessKind {
             Self::Plain => "",
             Self::Volatile => ".volatile",
             Self::PastExit => ".past-exit",
+            Self::Members(_) => ".members",
         })
     }
 }

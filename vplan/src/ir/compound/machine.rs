@@ -35,6 +35,8 @@ pub enum MachineOp {
     MultiplyAddBytes,
     /// `(x, y)`: the sums of eight neighbouring absolute differences of unsigned bytes, as `i64`.
     SumByteDifferences,
+    /// One of Arm's or RISC-V's.
+    Risc(super::RiscOp),
 }
 
 impl MachineOp {
@@ -51,6 +53,7 @@ impl MachineOp {
             x == y && ty == ty.with_bits(to) && x == Type::int(from).with_lanes(ty.lanes.times(to / from))
         };
         match (self, operands) {
+            (Self::Risc(op), _) => op.accepts(ty, operands),
             (Self::AndNot, &[x, y]) => bitwise && [x, y] == [ty; 2],
             (Self::Ternary(_), &[x, y, z]) => bitwise && [x, y, z] == [ty; 3],
             (Self::AsMask, &[x]) => x.is_int() && ty == x.with_element(Scalar::Mask(x.bits() as u8)),
@@ -77,6 +80,7 @@ impl MachineOp {
     pub fn expand<E: Emit>(self, graph: &mut E, ty: Type, operands: &[E::Value]) -> E::Value {
         let (x, y, z) = (operands[0], operands[1.min(operands.len() - 1)], operands[operands.len() - 1]);
         match self {
+            Self::Risc(op) => op.expand(graph, ty, operands),
             Self::AndNot => {
                 let inverse = graph.not(x);
                 graph.binary(And, inverse, y)

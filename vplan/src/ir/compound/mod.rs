@@ -5,9 +5,11 @@
 mod float;
 mod integer;
 mod machine;
+mod risc;
 mod shading;
 
 pub use machine::MachineOp;
+pub use risc::RiscOp;
 pub use shading::ShadingOp;
 
 use super::{BinaryOp, Emit, Op, Sign, Type};
