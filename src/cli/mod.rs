@@ -1,5 +1,6 @@
 //! The subcommands. The exit status is 0 when done, 1 for bad input or an unmet `--require`, and 2 for bad usage.
 
+mod cc;
 mod diagnostic;
 mod explain;
 mod files;
@@ -22,6 +23,8 @@ enum Command {
     Compile(translate::Compile),
     /// Show each loop's plan, candidates and costs, or why it stays scalar
     Explain(explain::Explain),
+    /// Run clang with this vectorizer in place of its own, for use as CC
+    Cc(cc::Cc),
     /// List the CPUs and GPUs, with their features
     Targets,
 }
@@ -31,6 +34,7 @@ pub fn main() -> ExitCode {
         Command::Opt(command) => command.run(),
         Command::Compile(command) => command.run(),
         Command::Explain(command) => command.run(),
+        Command::Cc(command) => command.run(),
         Command::Targets => targets::run(),
     };
     outcome.unwrap_or_else(|error| {

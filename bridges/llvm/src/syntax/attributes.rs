@@ -57,6 +57,7 @@ impl<'a> Parser<'a> {
             }
             attributes.0.push(self.attribute()?);
         }
+        attributes.0.shrink_to_fit();
         Ok(())
     }
 

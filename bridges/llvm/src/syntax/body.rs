@@ -105,7 +105,9 @@ impl<'a> Parser<'a> {
         }
         instructions.shrink_to_fit();
         let undefined = |span: Span| self.error(span, Cause::Undefined(self.text[span.range()].into()));
-        let locals = self.scope.rows.iter().map(|row| row.clone().map_err(undefined)).collect::<Parsed<_>>()?;
+        let mut locals =
+            self.scope.rows.iter().map(|row| row.clone().map_err(undefined)).collect::<Parsed<Vec<_>>>()?;
+        locals.shrink_to_fit();
         let definition = Definition { signature, locals, blocks, instructions };
         self.check(&definition).map(|()| definition)
     }

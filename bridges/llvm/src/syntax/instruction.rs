@@ -124,7 +124,7 @@ impl<'a> Parser<'a> {
         };
         let yields = family == Family::Value || opcode == "catchswitch";
         let ty = ty.or_else(|| (!yields).then(|| self.types.intern(Shape::Void)));
-        let (span, attachments) = (self.since(start), self.attachments()?);
+        let (operands, span, attachments) = (operands.into(), self.since(start), self.attachments()?.into());
         Ok(Instruction { result: None, opcode, kind, ty, flags, operands, attachments, start, span })
     }
 
@@ -144,7 +144,7 @@ impl<'a> Parser<'a> {
         self.expect("`(`")?;
         let (kind, ty, operands) = if opcode == "getelementptr" { self.address()? } else { self.cast()? };
         self.expect("`)`")?;
-        let (span, attachments) = (self.since(start), Vec::new());
+        let (operands, span, attachments) = (operands.into(), self.since(start), Box::default());
         Ok(Some(Box::new(Instruction { result: None, opcode, kind, ty, flags, operands, attachments, start, span })))
     }
 
@@ -331,7 +331,10 @@ impl<'a> Parser<'a> {
             if parser.eat("...") {
                 return Ok(None);
             }
-            let (ty, attributes) = (parser.ty()?, parser.attributes()?);
+            let (ty, mut attributes) = (parser.ty()?, parser.attributes()?);
+            // Nearly every argument has this one, which says nothing of interest and would fill much memory.
+            attributes.0.retain(|attribute| attribute.key != "noundef");
+            attributes.0.shrink_to_fit();
             operands.push(parser.value(ty)?);
             Ok(Some(attributes))
         })?;

@@ -136,7 +136,7 @@ pub struct Memory {
 pub struct Call<'a> {
     /// Those before the type and after the arguments.
     pub attributes: Attributes<'a>,
-    pub argument_attributes: Vec<Attributes<'a>>,
+    pub argument_attributes: Box<[Attributes<'a>]>,
     pub variadic: bool,
     pub has_bundles: bool,
 }
@@ -158,8 +158,8 @@ pub struct Instruction<'a> {
     /// The result's type, if it is known.
     pub ty: Option<TypeId>,
     pub flags: Flags,
-    pub operands: Vec<Operand<'a>>,
-    pub attachments: Vec<Attachment<'a>>,
+    pub operands: Box<[Operand<'a>]>,
+    pub attachments: Box<[Attachment<'a>]>,
     /// Where the result's name starts, or else the opcode.
     pub start: u32,
     /// From the opcode up to the attachments.

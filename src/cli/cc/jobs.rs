@@ -1,0 +1,123 @@
+//! The programs that clang's driver would run, as `clang -###` lists them.
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail};
+use itertools::Itertools;
+
+/// The options of the compiler proper that make it generate code.
+const ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
+
+/// How the options start that add passes which only clang itself can set up, or that put off vectorizing.
+const OBSTACLES: [&str; 12] = [
+    "-fsanitize=",
+    "-fsanitize-coverage",
+    "-fprofile-",
+    "-fcoverage-mapping",
+    "-coverage-",
+    "-fmemory-profile",
+    "-flto",
+    "-ffat-lto-objects",
+    "-fpass-plugin",
+    "-fveclib",
+    "-fembed-bitcode",
+    "-fthinlto-index",
+];
+
+pub struct Jobs {
+    pub jobs: Vec<Job>,
+    /// What the driver itself has to say.
+    pub warnings: Vec<String>,
+}
+
+/// A program and its arguments.
+pub struct Job(Vec<String>);
+
+/// The first of `candidates` that exists, and its jobs, whose temporary files are in `folder`. There are none if it
+/// rejects the `arguments`, or if they ask for this very list.
+pub fn list<'a>(
+    candidates: &'a [OsString],
+    arguments: &[OsString],
+    folder: &Path,
+) -> Result<(&'a OsString, Option<Jobs>)> {
+    for clang in candidates {
+        let output =
+            match Command::new(clang).arg("-###").args(arguments).env("TMPDIR", folder).stdin(Stdio::null()).output() {
+                Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                output => output.with_context(|| format!("cannot run `{}`", clang.display()))?,
+            };
+        let is_wanted = output.status.success() && arguments.iter().all(|argument| argument != "-###");
+        return Ok((
+            clang,
+            String::from_utf8(output.stderr).ok().filter(|_| is_wanted).and_then(|listing| parse(&listing)),
+        ));
+    }
+    bail!(
+        "cannot find `{}`; install clang, or name it with --clang",
+        candidates.iter().map(|name| name.display()).join("` or `")
+    )
+}
+
+fn parse(listing: &str) -> Option<Jobs> {
+    let (jobs, others): (Vec<_>, Vec<_>) = listing.lines().partition(|line| line.starts_with(" \""));
+    let jobs = jobs.into_iter().map(|line| shlex::split(line).map(Job)).collect::<Option<_>>()?;
+    let warnings = others.iter().filter(|line| line.contains(": warning: ")).map(|&line| line.into()).collect();
+    others.iter().all(|line| !line.contains(": error: ")).then_some(Jobs { jobs, warnings })
+}
+
+impl Job {
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.0[0]);
+        command.args(&self.0[1..]);
+        command
+    }
+
+    pub fn is_compiler(&self) -> bool {
+        matches!(&self.0[..], [_, mode, .., flag, _, _] if mode == "-cc1" && flag == "-x")
+    }
+
+    pub fn vectorizes(&self) -> bool {
+        let has = |option: &str| self.0.iter().any(|argument| argument == option);
+        self.is_compiler() && has("-vectorize-loops") && ACTIONS.into_iter().any(has) && !has("-disable-llvm-passes")
+    }
+
+    /// An option under which the job must be left to clang.
+    pub fn obstacle(&self) -> Option<&str> {
+        self.0.iter().map(String::as_str).find(|argument| OBSTACLES.iter().any(|start| argument.starts_with(start)))
+    }
+
+    /// The file that a compiler reads.
+    pub fn source(&self) -> &str {
+        &self.0[self.0.len() - 1]
+    }
+
+    /// The compiler, stopping before any pass. Of its actions and outputs it heeds the last.
+    pub fn front_end(&self, output: &Path) -> Command {
+        let mut command = Command::new(&self.0[0]);
+        command.args(
+            self.0[1..]
+                .iter()
+                .map(|argument| if ACTIONS.contains(&&argument[..]) { "-emit-llvm-bc" } else { argument }),
+        );
+        command.args(["-disable-llvm-passes", "-o"]).arg(output);
+        command
+    }
+
+    /// The compiler, reading `input` in place of its source.
+    pub fn on_ir(&self, input: &Path) -> Command {
+        let mut command = Command::new(&self.0[0]);
+        command.args(&self.0[1..self.0.len() - 2]).arg("ir").arg(input);
+        command
+    }
+
+    /// The `opt` that belongs to the compiler, with the options that it would hand to LLVM.
+    pub fn optimizer(&self, passes: &str, input: &Path, output: &Path) -> Command {
+        let mut command = Command::new(Path::new(&self.0[0]).with_file_name("opt"));
+        command.args(self.0.iter().tuple_windows().filter(|(flag, _)| *flag == "-mllvm").map(|(_, option)| option));
+        command.arg(format!("-passes={passes}")).arg(input).arg("-o").arg(output);
+        command
+    }
+}

@@ -1,0 +1,1 @@
+void scale(int *out, const int *in, int n);
