@@ -241,6 +241,12 @@ impl Forms {
         });
     }
 
+    /// Every row, in no particular order.
+    #[cfg(test)]
+    pub fn iter(&self) -> impl Iterator<Item = &Form> {
+        self.0.values().flatten()
+    }
+
     pub fn find(&self, site: &Site) -> Option<&Form> {
         let rows = self.0.get(&(Pattern::of(&site.instruction.op), site.size()))?;
         let source = site.source().element;

@@ -1,11 +1,14 @@
 //! Each limit, on a loop that is built to meet it. The expected cycles are worked out by hand from the tables.
 
+use std::collections::BTreeSet;
+
 use rstest::rstest;
 use vplan_core::ir::verify::verify;
 use vplan_core::ir::{Access, BinaryOp, Cursor, Edge, Emit, Facts, Function, Lanes, Op, Predicate, Terminator, Type};
+use vplan_costmodel::{Class, Family};
 
 use super::*;
-use crate::lower;
+use crate::{Size, lower, machine};
 
 /// What the body of a test loop works with.
 struct Iteration<'a> {
@@ -131,4 +134,65 @@ fn twenty_four_sums_spill_from_sixteen_registers(#[case] cpu: &str, #[case] spil
     let price = price(cpu, &looped(vector(Type::I32, 8), 24, |each| each.accumulate(BinaryOp::Add)));
     assert_eq!(price.registers().vector, 24);
     assert_eq!(price.bottleneck == Bottleneck::Spills, spills);
+}
+
+#[rstest]
+#[case::forwarded("neoverse-n1", 2.0)]
+#[case::not_forwarded("haswell", 5.0)]
+fn a_multiply_add_reads_its_accumulator_late(#[case] cpu: &str, #[case] latency: f32) {
+    let function = looped(vector(Type::F32, 4), 1, |each| {
+        let operands = [each.load(0), each.load(1000), each.carried[0]];
+        each.carried[0] = each.code.emit(Op::Fma, each.ty, &operands);
+    });
+    assert_eq!(price(cpu, &function).recurrences[1].latency, latency);
+}
+
+#[rstest]
+#[case("cortex-a55", true)]
+#[case("neoverse-n1", false)]
+fn only_an_in_order_core_waits_out_a_chain_within_an_iteration(#[case] cpu: &str, #[case] in_order: bool) {
+    let function = looped(vector(Type::F32, 4), 0, |each| {
+        let loaded = each.load(0);
+        let power = (0..4).fold(loaded, |power, _| each.code.binary(BinaryOp::FMul, power, loaded));
+        each.store(power);
+    });
+    let price = price(cpu, &function);
+    assert_eq!(price.bottleneck == Bottleneck::Schedule, in_order);
+    assert_eq!(price.cycles >= price.depth, in_order, "{price:?}");
+
+    let listed = breakdown(&function, &[(BODY, 1.0)], &Target::named(cpu).unwrap()).unwrap();
+    let products = listed.forms.iter().filter(|line| line.mnemonic.starts_with("fmul"));
+    let expected = [3, 7, 11, 15].map(|cycle| in_order.then_some(cycle));
+    assert_eq!(products.map(|line| line.issue_cycle).collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_branch_on_loaded_data_is_sometimes_missed() {
+    let mut function = looped(Type::I32, 1, |each| each.accumulate(BinaryOp::Add));
+    let (arm, latch) = (function.add_block(), function.add_block());
+    let loaded = *function[BODY].instructions.iter().find(|&&value| function[value].op.access().is_some()).unwrap();
+    let is_zero = Cursor::new(&mut function, BODY).compare_constant(Predicate::EQ, loaded, 0);
+    let fork = Terminator::Branch(is_zero, [arm, latch].map(|block| Edge::new(block, [])));
+    function[latch].terminator = std::mem::replace(&mut function[BODY].terminator, fork);
+    function[arm].terminator = Terminator::Jump(Edge::new(latch, []));
+
+    let target = Target::named("haswell").unwrap();
+    let lowered = lower(&function, &target).unwrap();
+    let cycles = |taken| price_blocks(&lowered, &target, &[(BODY, 1.0), (arm, taken), (latch, 1.0)]).cycles;
+    assert_eq!(cycles(0.5) - cycles(0.0), 16.0 / 8.0);
+    assert_eq!(cycles(1.0), cycles(0.0));
+}
+
+#[test]
+fn every_form_is_priced_on_every_core_that_has_it() {
+    let mut holes = BTreeSet::new();
+    for target in Target::all() {
+        for form in machine::of(&target).forms().iter().filter(|form| target.has(form.needs)) {
+            let is_hole = |&&family: &&Family| target.pipeline().timing(Class::vector(family, 32, 128)).is_none();
+            let has_registers = form.size != Size::Scalable || target.scalable_width().is_some();
+            let families = form.families.iter().filter(|_| has_registers).filter(is_hole);
+            holes.extend(families.map(|family| (target.pipeline().core.name, family.name(), &form.mnemonic)));
+        }
+    }
+    assert!(holes.is_empty(), "{holes:?}");
 }
