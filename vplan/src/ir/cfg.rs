@@ -1,10 +1,10 @@
 //! The shape of a function's control flow: order, dominators and natural loops.
 
-use petgraph::algo::dominators::simple_fast;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, Walker};
 use smallvec::SmallVec;
 
+use super::dominators::immediate_dominators;
 use super::{Block, Function};
 
 /// A natural loop.
@@ -58,11 +58,11 @@ impl Cfg {
         let mut order: Vec<Block> = DfsPostOrder::new(&graph, entry).iter(&graph).map(block).collect();
         order.reverse();
 
-        let dominators = simple_fast(&graph, entry);
+        let dominators = immediate_dominators(&graph);
         let mut nodes = vec![Node::default(); count];
         for (position, &from) in order.iter().enumerate() {
             nodes[from.index()].position = Some(position as u32);
-            nodes[from.index()].dominator = dominators.immediate_dominator(from.0.into()).map(block);
+            nodes[from.index()].dominator = dominators[from.index()].map(block);
             graph.neighbors(from.0.into()).for_each(|to| nodes[to.index()].predecessors.push(from));
         }
         let mut cfg = Self { order, loops: Vec::new(), nodes };

@@ -5,6 +5,7 @@
 
 pub mod cfg;
 pub mod compound;
+mod dominators;
 mod emit;
 pub mod eval;
 mod fold;
