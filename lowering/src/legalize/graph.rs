@@ -297,10 +297,17 @@ impl Emit for Legalizer<'_> {
         self.legalize(Instruction { flags, ..Instruction::new(op, ty, operands) })
     }
 
-    // A target that lacks a predicate inverts another, which the fold would undo; `simplify` inverts where it can.
     fn emit_with(&mut self, op: Op, ty: Type, operands: &[Value], flags: Flags) -> Value {
-        let inverts_mask = op == Op::Binary(BinaryOp::Xor) && ty.is_boolean() && ty.is_vector();
-        let folded = if inverts_mask { None } else { fold(self, &op, ty, operands) };
+        let is_mask = |ty: Type| ty.is_boolean() && ty.is_vector();
+        // A missing predicate is another one inverted, and a mask is resized as integers: folds would undo both.
+        let is_final = match op {
+            Op::Binary(BinaryOp::Xor) => is_mask(ty),
+            Op::Cast(CastOp::Extend(_) | CastOp::Trunc) if self.type_of(operands[0]) != ty => {
+                self.as_extend(operands[0]).is_some_and(|(_, source)| is_mask(self.type_of(source)))
+            }
+            _ => false,
+        };
+        let folded = if is_final { None } else { fold(self, &op, ty, operands) };
         folded.unwrap_or_else(|| self.append(op, ty, operands, flags))
     }
 }

@@ -344,12 +344,13 @@ impl Legalizer<'_> {
     fn extend_mask(&mut self, instruction: &mut Instruction, sign: Sign) -> Option<Value> {
         let (ty, mask) = (instruction.ty, instruction.operands[0]);
         let governed = self.governed_by(mask);
+        let has_width = !self.is_flexible(mask) && governed == ty;
         // Widening the numbers takes one step less than widening the mask and making numbers of each part.
-        if !self.is_flexible(mask) && self.type_of(mask) != self.mask_type(ty) {
+        if !has_width && !self.is_flexible(mask) && self.type_of(mask) != self.mask_type(ty) {
             let own = self.resize(sign, mask, governed.bits());
             return Some(self.resize(sign, own, ty.bits()));
         }
-        let mask = self.mask_for(mask, ty);
+        let mask = if has_width { mask } else { self.mask_for(mask, ty) };
         if sign == Sign::Unsigned || self.type_of(mask).is_int() {
             let (on, off) = (self.constant(ty, sign.pick(u64::MAX, 1)), self.constant(ty, 0));
             return Some(self.select(mask, on, off));

@@ -14,7 +14,10 @@ pub(super) fn through_words(graph: &mut Legalizer, cast: CastOp, x: Value, ty: T
             Some(graph.cast(CastOp::IntToFloat(Signed), wide, ty.element))
         }
         CastOp::IntToFloat(Signed) if graph.type_of(x).bits() == 64 => {
-            let (Signed, narrow) = graph.as_extend(x)? else { return None };
+            let (Signed, narrow) = graph.as_extend(x).filter(|&(_, narrow)| !graph.type_of(narrow).is_boolean())?
+            else {
+                return None;
+            };
             Some(graph.cast(cast, narrow, ty.element))
         }
         // A value that does not fit is poison, so it may as well be clamped, which packs do for nothing.

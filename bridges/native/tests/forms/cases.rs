@@ -315,6 +315,7 @@ impl Cases {
             {
                 let op = op.clone();
                 self.add(format!("{op} {ty}, masked: {masked}, through pointers: {through_pointers}"), move |probe| {
+                    probe.scratch = 2048;
                     let stores = op.effects().must_run();
                     let base = if stores { probe.output } else { probe.input };
                     let mut operands =

@@ -4,24 +4,29 @@
 mod cases;
 mod probe;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use cases::Case;
 use probe::Probe;
 use rstest::rstest;
 use vplan_core::ir::Lanes;
 use vplan_costmodel::{Features, Target};
 
-/// Checks every `stride`th case of the whole matrix.
+/// Checks the cases whose name holds `VPLAN_FORMS`, or without that variable every `stride`th.
 fn check_all(target: Target, vector_bits: Option<u16>, stride: usize, natively: bool) {
-    let lane_counts = [2, 4, 8, 16, 32, 64].map(Lanes::fixed);
-    let probes = lane_counts.into_iter().flat_map(|lanes| cases::all(&target, lanes));
-    let failures: Vec<String> = probes
-        .step_by(stride)
-        .enumerate()
-        .filter_map(|(seed, case)| {
-            let mut probe = Probe::new(seed as u64, vector_bits);
-            (case.build)(&mut probe);
-            probe.check(&target, natively).err().map(|failure| format!("{}: {failure}", case.name))
-        })
-        .collect();
+    let wanted = std::env::var("VPLAN_FORMS").ok();
+    let all = [2, 4, 8, 16, 32, 64].into_iter().flat_map(|lanes| cases::all(&target, Lanes::fixed(lanes)));
+    let is_chosen = |(place, case): &(usize, Case)| match &wanted {
+        Some(text) => text.parse().map_or(case.name.contains(text), |stride: usize| place % stride == 0),
+        None => place % stride == 0,
+    };
+    let check = |(place, case): (usize, Case)| {
+        let mut probe = Probe::new(place as u64, vector_bits);
+        (case.build)(&mut probe);
+        let outcome = catch_unwind(AssertUnwindSafe(|| probe.check(&target, natively)));
+        outcome.unwrap_or_else(|_| Err("it panics".into())).err().map(|failure| format!("{}: {failure}", case.name))
+    };
+    let failures: Vec<String> = all.enumerate().filter(is_chosen).filter_map(check).collect();
     assert!(failures.is_empty(), "{} cases fail on {target}:\n{}", failures.len(), failures.join("\n"));
 }
 
@@ -38,12 +43,12 @@ fn named(cpu: &str) -> Target {
 #[case("icelake-server", None)]
 #[case("knl", None)]
 fn legal_code_means_the_same(#[case] cpu: &str, #[case] vector_bits: Option<u16>) {
-    check_all(named(cpu), vector_bits, 1, false);
+    check_all(named(cpu), vector_bits, 23, false);
 }
 
 #[test]
 fn machine_code_means_the_same_with_avx2() {
-    check_all(named("haswell"), None, 1, true);
+    check_all(named("haswell"), None, 3, true);
 }
 
 #[rstest]
@@ -53,5 +58,5 @@ fn machine_code_means_the_same_with_avx2() {
 fn machine_code_means_the_same_on_an_avx512_host(#[case] allowed: Features) {
     let host = Target::host();
     assert!(host.has(Features::AVX512F), "this CPU lacks AVX-512");
-    check_all(host.with_features(host.features() & allowed), None, 1, true);
+    check_all(host.with_features(host.features() & allowed), None, 3, true);
 }

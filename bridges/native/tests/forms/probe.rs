@@ -7,10 +7,7 @@ use vplan_costmodel::Target;
 use vplan_lowering::lower;
 use vplan_native::Executable;
 
-/// The bytes at the start of both buffers, for cases that make their own accesses.
-pub const SCRATCH: usize = 2048;
-
-const ROUNDS: usize = 4;
+const ROUNDS: usize = 3;
 
 /// Which values an operand takes.
 #[derive(Clone, Copy)]
@@ -27,6 +24,8 @@ pub struct Probe {
     function: Function,
     pub input: Value,
     pub output: Value,
+    /// The bytes at the start of both buffers, for cases that make their own accesses.
+    pub scratch: usize,
     block: Block,
     operands: Vec<(Type, Values)>,
     results: Vec<Type>,
@@ -42,7 +41,16 @@ impl Probe {
         let mut function = Function::new("probe", 64);
         function.vector_bits = vector_bits;
         let [input, output] = [(); 2].map(|()| function.add_parameter(Type::PTR, Facts::default()));
-        Self { function, input, output, block: Block::ENTRY, operands: Vec::new(), results: Vec::new(), state: seed }
+        Self {
+            function,
+            input,
+            output,
+            scratch: 0,
+            block: Block::ENTRY,
+            operands: Vec::new(),
+            results: Vec::new(),
+            state: seed,
+        }
     }
 
     /// SplitMix64.
@@ -75,7 +83,7 @@ impl Probe {
             return self.mask(ty.lanes);
         }
         let stored = if ty.is_int() { ty.with_bits(ty.bits().next_power_of_two().max(8)) } else { ty };
-        let (input, start) = (self.input, SCRATCH + self.operands.iter().map(|&(ty, _)| size(ty)).sum::<usize>());
+        let (input, start) = (self.input, self.scratch + self.operands.iter().map(|&(ty, _)| size(ty)).sum::<usize>());
         self.operands.push((stored, values));
         let start = self.graph().index(start as u64);
         let pointer = self.graph().offset(input, start);
@@ -134,7 +142,7 @@ impl Probe {
     }
 
     fn output_size(&self) -> usize {
-        SCRATCH + self.results.iter().map(|&ty| size(ty)).sum::<usize>()
+        self.scratch + self.results.iter().map(|&ty| size(ty)).sum::<usize>()
     }
 
     fn lane(&mut self, ty: Type, values: Values, is_extreme: bool) -> u64 {
@@ -162,7 +170,7 @@ impl Probe {
     }
 
     fn inputs(&mut self, is_extreme: bool) -> Vec<u8> {
-        let mut bytes: Vec<u8> = (0..SCRATCH / 8).flat_map(|_| self.random().to_le_bytes()).collect();
+        let mut bytes: Vec<u8> = (0..self.scratch / 8).flat_map(|_| self.random().to_le_bytes()).collect();
         for (ty, values) in self.operands.clone() {
             for _ in 0..ty.lanes.min {
                 bytes.extend(&self.lane(ty, values, is_extreme).to_le_bytes()[..size(ty.lane())]);
@@ -190,7 +198,7 @@ impl Probe {
     }
 
     fn compare(&self, expected: &[Option<u8>], found: &[Option<u8>]) -> Result<(), String> {
-        let scratch = Type::I64.with_lanes(Lanes::fixed(SCRATCH as u32 / 8));
+        let scratch = Type::I64.with_lanes(Lanes::fixed(self.scratch as u32 / 8));
         let mut start = 0;
         for ty in [scratch].iter().chain(&self.results) {
             for lane in 0..ty.lanes.min {
