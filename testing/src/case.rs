@@ -1,16 +1,12 @@
 //! One random loop with random options: everything follows from its seed.
 
-use std::panic::{self, AssertUnwindSafe};
-
 use fastrand::Rng;
 use vplan_core::vectorize::{PASSES, Tail};
 use vplan_costmodel::{Architecture, Target};
 use vplan_lowering::planner::Options;
 
-use crate::{Choices, Coverage, Failure, Jit, Program, Setup, Subject, lift};
-
-/// How many inputs each loop runs on.
-const INPUTS: usize = 4;
+use crate::subject::module_header;
+use crate::{Choices, Failure, Program, Setup};
 
 /// A loop, and how it is vectorized.
 #[derive(Clone, Debug)]
@@ -31,50 +27,8 @@ impl Case {
         Self { seed, program, setup }
     }
 
-    /// Compares every stage with the scalar loop on this many inputs. A panic is a failure too.
-    pub fn check_on(&self, inputs: usize, jit: Option<&mut Jit>, coverage: &mut Coverage) -> Result<(), Failure> {
-        let compare = AssertUnwindSafe(|| self.compare(inputs, jit, coverage));
-        panic::catch_unwind(compare).unwrap_or_else(|payload| {
-            let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
-            Err(Failure { stage: "panic", cause: message.unwrap_or_default().into() })
-        })
-    }
-
-    /// The same on the usual number.
-    pub fn check(&self, jit: Option<&mut Jit>, coverage: &mut Coverage) -> Result<(), Failure> {
-        self.check_on(INPUTS, jit, coverage)
-    }
-
-    fn compare(&self, inputs: usize, mut jit: Option<&mut Jit>, coverage: &mut Coverage) -> Result<(), Failure> {
-        let subject = Subject::new(lift(&self.program.to_string(), &self.setup.target)?, &self.setup)?;
-        coverage.add_subject(&self.program, &subject);
-        let code = if jit.is_some() { Jit::compile(&subject)? } else { None };
-        coverage.add("totals", code.as_ref().map(|_| "loops through the JIT"));
-        let (mut random, mut vector_ran) = (Rng::with_seed(self.seed), false);
-        for _ in 0..if subject.main_stage().is_some() { inputs } else { inputs / INPUTS } {
-            let settings = subject.random_settings(&mut random);
-            let counts = subject.boundary_counts(settings.vscale);
-            let count = match random.bool() {
-                true => counts[random.usize(1..counts.len())],
-                false => random.u64(1..=counts[counts.len() - 1] + 20),
-            };
-            let Some(reference) = subject.reference(count, &settings, &mut random) else { continue };
-            vector_ran |= subject.compare(&reference, &settings)?;
-            if let (Some(jit), Some(code)) = (&mut jit, &code) {
-                jit.compare(code, &reference)?;
-            }
-            coverage.add("totals", ["inputs"]);
-        }
-        coverage.add("totals", vector_ran.then_some("loops whose vector code ran"));
-        Ok(())
-    }
-
-    /// A simpler case that fails at the same stage, and its failure.
-    pub fn shrink(&self, mut failure: Failure, mut jit: Option<&mut Jit>) -> (Self, Failure) {
-        let mut fails = |case: &Self| {
-            let found = case.check_on(4 * INPUTS, jit.as_deref_mut(), &mut Coverage::default()).err();
-            found.filter(|found| found.stage == failure.stage).map(|found| failure = found).is_some()
-        };
+    /// The simplest case that it finds for which `fails` still holds.
+    pub fn shrink(&self, mut fails: impl FnMut(&Self) -> bool) -> Self {
         let mut smallest = self.clone();
         Choices::new(self.seed).shrink(|choices| {
             let program = Program::generate(choices, self.setup.target.architecture().pointer_bits());
@@ -93,14 +47,19 @@ impl Case {
             simplify(&mut case.setup);
             smallest = if fails(&case) { case } else { smallest };
         }
-        (smallest, failure)
+        smallest
     }
 
     /// The loop as a file that says how it fails.
     pub fn report(&self, failure: &Failure) -> String {
-        let header = crate::subject::module_header(&self.setup.target);
         let cause = failure.to_string().lines().next().unwrap_or_default().to_owned();
-        format!("; seed {}: {}\n; {cause}\n{header}\n{}", self.seed, self.setup, self.program)
+        format!(
+            "; seed {}: {}\n; {cause}\n{}\n{}",
+            self.seed,
+            self.setup,
+            module_header(&self.setup.target),
+            self.program
+        )
     }
 }
 

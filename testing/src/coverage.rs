@@ -18,6 +18,11 @@ impl Coverage {
         self.0.get(heading).and_then(|counts| counts.get(name)).copied().unwrap_or(0)
     }
 
+    /// The names that came up under `heading`, each with its count.
+    pub fn counts(&self, heading: &str) -> impl Iterator<Item = (&str, u64)> {
+        self.0.get(heading).into_iter().flatten().map(|(name, count)| (&name[..], *count))
+    }
+
     pub(crate) fn add<N: ToString>(&mut self, heading: &'static str, names: impl IntoIterator<Item = N>) {
         let counts = self.0.entry(heading).or_default();
         for name in names.into_iter().map(|name| name.to_string()).collect::<BTreeSet<_>>() {

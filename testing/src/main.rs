@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use vplan_costmodel::Target;
-use vplan_testing::{Case, Coverage, Failure, Jit, Subject, lift};
+use vplan_testing::{Case, Failure, Jit, Machine, Subject, Tester, lift};
 
 /// Runs random loops against their scalar selves, and shrinks those that differ.
 #[derive(Parser)]
@@ -21,10 +21,13 @@ struct Arguments {
     /// The processors to choose among [default: all]
     #[arg(long, value_delimiter = ',', value_parser = Target::named)]
     cpu: Vec<Target>,
+    /// Also compile the loops in batches and run them on this target of bench/race, such as neon or rvv512
+    #[arg(long, conflicts_with = "cpu", value_parser = Machine::named)]
+    machine: Option<Machine>,
     /// Where to write a .ll file for each failure, and its code at each stage
     #[arg(long, default_value = "target/random-loops")]
     out: PathBuf,
-    /// How many failures with a like message to shrink
+    /// How many failures with a like message to shrink and write; 0 writes all as they are
     #[arg(long, default_value_t = 2)]
     shrink: u32,
     /// Use only the interpreter, even for processors whose code this one can run
@@ -40,35 +43,43 @@ struct Arguments {
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     let arguments = Arguments::parse();
-    let targets = if arguments.cpu.is_empty() { Target::all().collect() } else { arguments.cpu.clone() };
-    // A panic is reported as a failure, with its place in front.
+    let targets = match arguments.machine {
+        Some(machine) => vec![Target::named(machine.cpu)?],
+        None if arguments.cpu.is_empty() => Target::all().collect(),
+        None => arguments.cpu.clone(),
+    };
+    // A panic is reported as a failure, under its place.
     std::panic::set_hook(Box::new(|panic| {
         PANICKED_AT.set(panic.location().map(ToString::to_string).unwrap_or_default());
     }));
-    let (mut jit, mut coverage) = ((!arguments.no_jit).then(Jit::default), Coverage::default());
+    let mut tester = Tester::new((!arguments.no_jit).then(Jit::default), arguments.machine);
     let mut failures = BTreeMap::<String, u32>::new();
-    for seed in (arguments.seed..).take(arguments.count as usize) {
-        if arguments.trace {
+    for seed in (arguments.seed..arguments.seed + arguments.count).map(Some).chain([None]) {
+        if let Some(seed) = seed.filter(|_| arguments.trace) {
             eprintln!("{seed}");
         }
-        let case = Case::new(seed, &targets);
-        let Err(failure) = case.check(jit.as_mut(), &mut coverage) else { continue };
-        let alike = failures.entry(kind(&failure)).or_default();
-        *alike += 1;
-        if *alike <= arguments.shrink {
-            let (case, failure) = case.shrink(failure, jit.as_mut());
-            report(&arguments, &case, &failure)?;
+        let found = match seed {
+            Some(seed) => tester.check(&Case::new(seed, &targets)),
+            None => tester.finish(),
+        };
+        for (case, failure) in found {
+            let alike = failures.entry(kind(&failure)).or_default();
+            *alike += 1;
+            if *alike <= arguments.shrink {
+                let (case, failure) = tester.shrink(&case, failure);
+                report(&arguments, &case, &failure)?;
+            } else if arguments.shrink == 0 {
+                report(&arguments, &case, &failure)?;
+            }
         }
     }
     if arguments.coverage {
-        print!("{coverage}");
+        print!("{}", tester.coverage);
     }
     failures.iter().for_each(|(kind, count)| println!("{count:6} {kind}"));
-    let [vectorized, ran] =
-        ["loops vectorized", "loops whose vector code ran"].map(|name| coverage.count("totals", name));
-    let failed: u32 = failures.values().sum();
-    println!("{} loops, {vectorized} vectorized, {ran} ran their vector code, {failed} failed", arguments.count);
-    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    tester.coverage.counts("totals").for_each(|(name, count)| print!("{count} {name}, "));
+    println!("{} failed", failures.values().sum::<u32>());
+    Ok(if failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 thread_local! {

@@ -8,6 +8,8 @@ mod across;
 mod machine;
 mod memory;
 mod promises;
+#[cfg(test)]
+mod tests;
 
 use machine::Machine;
 pub use memory::{Memory, PAGE_BYTES, Region};

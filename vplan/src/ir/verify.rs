@@ -173,3 +173,52 @@ impl<'a> Verifier<'a> {
         Err(Problem::Mismatch { passed: passed.collect(), taken: taken.to_vec() })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    fn diamond() -> Function {
+        let mut function = Function::new("diamond", 64);
+        function.results = vec![Type::I32];
+        let [condition, x] = [Type::BOOL, Type::I32].map(|ty| function.add_parameter(ty, Facts::default()));
+        let [then, join] = [(); 2].map(|()| function.add_block());
+        let result = function.add_block_parameter(join, Type::I32);
+        let next = Cursor::new(&mut function, then).binary_constant(BinaryOp::Add, x, u64::MAX);
+        function[next].flags = Flags::NO_SIGNED_WRAP;
+        function[Block::ENTRY].terminator = Terminator::Branch(condition, [Edge::new(then, []), Edge::new(join, [x])]);
+        function[then].terminator = Terminator::Jump(Edge::new(join, [next]));
+        function[join].terminator = Terminator::Return(vec![result]);
+        function
+    }
+
+    const NEXT: Value = Value(4);
+
+    #[test]
+    fn a_sound_function_passes() {
+        let text = "function diamond(%0: i1, %1: i32) -> i32 {\n  branch %0, b1, b2(%1)\n\
+            b1:\n  %4 = add nsw i32 %1, -1\n  jump b2(%4)\nb2(%2: i32):\n  return %2\n}\n";
+        assert_eq!((verify(&diamond()), &diamond().to_string()[..]), (Ok(()), text));
+    }
+
+    #[rstest]
+    #[case(|f: &mut Function| f[Block(2)].terminator = Terminator::Return(vec![NEXT]), "in b2, at its end: %4 is not defined")]
+    #[case(|f: &mut Function| f[NEXT].operands[0] = NEXT, "in b1, at %4: %4 is not defined")]
+    #[case(|f: &mut Function| f[NEXT].operands[0] = Value(99), "in b1, at %4: there is no value %99")]
+    #[case(|f: &mut Function| f[NEXT].operands[0] = Value(0), "in b1, at %4: `add` makes i32 from (i1, i32); expected")]
+    #[case(|f: &mut Function| f[NEXT].mask = Some(Value(0)), "a mask only on a vector memory access")]
+    #[case(|f: &mut Function| f[Value(3)].op = Op::Const(1 << 32), "bits that fit the type")]
+    #[case(|f: &mut Function| f[Block(1)].instructions.push(NEXT), "it stands in two places")]
+    #[case(|f: &mut Function| f[Block(1)].instructions.push(Value(3)), "`const` cannot stand here")]
+    #[case(|f: &mut Function| f[Block(1)].terminator.edges_mut()[0].arguments.clear(), "it passes () where (i32) is taken")]
+    #[case(|f: &mut Function| f[Block(1)].terminator.edges_mut()[0].target = Block(7), "no edge can lead to b7")]
+    #[case(|f: &mut Function| f.results.clear(), "in b2, at its end: it passes (i32) where () is taken")]
+    fn each_fault_is_named_with_its_place(#[case] damage: fn(&mut Function), #[case] expected: &str) {
+        let mut function = diamond();
+        damage(&mut function);
+        let message = verify(&function).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}\n{function}");
+    }
+}
