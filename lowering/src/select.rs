@@ -149,7 +149,11 @@ impl Selector<'_> {
             .mask_operand
             .map(|(place, inactive)| WriteMask { mask: instruction.operands[usize::from(place)], inactive });
 
-        let families = folds_load.then_some(&Family::LoadOperand).into_iter().chain(form.families);
+        let (load, own): (_, &[_]) = match instruction.op {
+            Op::Broadcast if folds_load && instruction.ty.bits() >= 32 => (Family::LoadBroadcast, &[]),
+            _ => (Family::LoadOperand, form.families),
+        };
+        let families = folds_load.then_some(&load).into_iter().chain(own);
         let sized = if site.widest().is_vector() || instruction.op.access().is_none() {
             site.widest()
         } else {

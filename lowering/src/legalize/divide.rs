@@ -5,14 +5,10 @@ use vplan_core::ir::*;
 
 use super::Legalizer;
 
-fn sign_of(op: BinaryOp) -> Sign {
-    if matches!(op, SDiv | SRem) { Sign::Signed } else { Sign::Unsigned }
-}
-
 impl Legalizer<'_> {
     /// A quotient or remainder by a constant, through a multiplication by its reciprocal.
     pub(super) fn divide_by_constant(&mut self, op: BinaryOp, x: Value, y: Value, flags: Flags) -> Option<Value> {
-        let (ty, sign) = (self.type_of(x), sign_of(op));
+        let (ty, sign) = (self.type_of(x), op.division_sign());
         let divisor = sign.read(self.as_constant(y).filter(|&bits| bits != 0)?, ty.bits());
         if !ty.is_vector() && ty.bits() != 32 && ty.bits() != 64 {
             let [x, y] = [x, y].map(|value| self.resize(sign, value, ty.bits().next_multiple_of(32)));
@@ -36,7 +32,8 @@ impl Legalizer<'_> {
         Some(self.finish_division(op, x, y, quotient))
     }
 
-    fn finish_division(&mut self, op: BinaryOp, x: Value, y: Value, quotient: Value) -> Value {
+    /// The result of the division or remainder `op`, given its quotient.
+    pub fn finish_division(&mut self, op: BinaryOp, x: Value, y: Value, quotient: Value) -> Value {
         if matches!(op, SDiv | UDiv) {
             return quotient;
         }
@@ -93,7 +90,7 @@ impl Legalizer<'_> {
     /// Divides lanes of at most 32 bits as floats with over twice their digits, where rounding cannot reach the next
     /// integer. Arbitrary lanes do no harm, since floats do not trap.
     pub fn divide_as_floats(&mut self, op: BinaryOp, x: Value, y: Value) -> Option<Value> {
-        let (ty, sign) = (self.type_of(x), sign_of(op));
+        let (ty, sign) = (self.type_of(x), op.division_sign());
         let is_small = |graph: &Self, bits| [x, y].iter().all(|&value| graph.range(value).fits(sign, bits));
         let float = match ty.bits() {
             ..=16 => Scalar::F32,

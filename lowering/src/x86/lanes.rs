@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use vplan_core::ir::BinaryOp::*;
 use vplan_core::ir::*;
-use vplan_costmodel::Features;
+use vplan_costmodel::{Family, Features};
 
 use super::FULL_AVX512;
 use crate::legalize::{Legalizer, Parts, Picks};
@@ -162,6 +162,14 @@ pub(super) fn plain_indices(graph: &mut Legalizer, instruction: &Instruction, sc
     access.operands[0] = graph.offset(base, distances);
     access.operands[1] = graph.constant(graph.type_of(indices), 0);
     Some(graph.legalize(access))
+}
+
+/// An unmasked gather as loads and inserts, if they take fewer issue slots than the instruction.
+pub(super) fn gather_by_loads(graph: &mut Legalizer, instruction: &Instruction) -> Option<Value> {
+    let (ty, widest) = (instruction.ty, graph.site(instruction).widest());
+    let timing = graph.target.pipeline().timing(graph.target.class(Family::Gather, widest))?;
+    let lanes = if ty.lanes.min > block_lanes(ty) { block_lanes(ty) } else { 1 };
+    (timing.slots > f32::from(3 * ty.lanes.min)).then(|| graph.split_at(instruction, lanes))?
 }
 
 /// An access that has no form at its size.

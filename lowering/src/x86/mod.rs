@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod convert;
+mod divide;
 mod dot;
 mod encoding;
 mod lanes;

@@ -4,7 +4,7 @@ use vplan_core::ir::BinaryOp::*;
 use vplan_core::ir::*;
 
 use super::lanes::block_lanes;
-use super::{arithmetic, convert, dot, lanes, masks, narrow};
+use super::{arithmetic, convert, divide, dot, lanes, masks, narrow};
 use crate::legalize::Legalizer;
 
 /// See [`Machine::combine`](crate::machine::Machine::combine).
@@ -15,12 +15,14 @@ pub(super) fn combine(graph: &mut Legalizer, instruction: &Instruction) -> Optio
         (Op::Cast(CastOp::Trunc), &[x]) => narrow::truncate(graph, x, ty.bits()),
         (&Op::Compound(Compound::TruncSat(sign)), &[x]) => Some(narrow::saturate(graph, sign, x, ty.bits())),
         (&Op::Cast(cast), &[x]) => convert::through_words(graph, cast, x, *ty),
-        (&Op::Binary(op), &[x, y]) if op.divides() && graph.as_constant(y).is_none() => {
-            graph.divide_as_floats(op, x, y)
-        }
+        (&Op::Binary(op), &[x, y]) if op.divides() && graph.as_constant(y).is_none() => divide::divide(graph, op, x, y),
         (Op::FirstLane | Op::LastLane | Op::CountLanes, &[mask]) => masks::query(graph, op, mask),
         (&Op::Deinterleave { factor, member }, &[x]) => lanes::deinterleave(graph, x, factor, member, *ty),
-        (&Op::Gather(_, scale) | &Op::Scatter(_, scale), _) => lanes::plain_indices(graph, instruction, scale),
+        (&Op::Gather(_, scale) | &Op::Scatter(_, scale), _)
+            if let Some(plain) = lanes::plain_indices(graph, instruction, scale) =>
+        {
+            Some(plain)
+        }
         _ if operands.iter().all(|&operand| graph.fits(graph.type_of(operand))) && graph.fits(*ty) => {
             combine_legal(graph, instruction)
         }
@@ -32,6 +34,7 @@ fn combine_legal(graph: &mut Legalizer, instruction: &Instruction) -> Option<Val
     let Instruction { op, ty, operands, .. } = instruction;
     match (op, &operands[..]) {
         (Op::Binary(Mul), &[x, y]) => arithmetic::cheaper_product(graph, x, y),
+        (Op::Gather(..), _) if instruction.mask.is_none() => lanes::gather_by_loads(graph, instruction),
         (Op::Binary(Add), &[x, y]) => masks::add_under_mask(graph, x, y),
         (&Op::Binary(op @ (And | Or | Xor)), &[x, y]) => arithmetic::fuse_logic(graph, op, x, y),
         (&Op::Compare(predicate), &[x, y]) if ty.is_int() => masks::cheaper_comparison(graph, predicate, *ty, x, y),

@@ -262,6 +262,11 @@ impl BinaryOp {
         matches!(self, Self::SDiv | Self::UDiv | Self::SRem | Self::URem)
     }
 
+    /// How a division or remainder reads its operands.
+    pub fn division_sign(self) -> Sign {
+        if matches!(self, Self::SDiv | Self::SRem) { Sign::Signed } else { Sign::Unsigned }
+    }
+
     /// Whether this works on floats.
     pub fn is_float(self) -> bool {
         matches!(self, Self::FAdd | Self::FSub | Self::FMul | Self::FDiv | Self::FLesser | Self::FGreater)

@@ -106,6 +106,15 @@ impl Cases {
                 .into_iter()
                 .for_each(|constant: i64| self.with_constant(Op::Binary(op), ty, ty, 2, constant as u64));
         }
+        for op in [SDiv, UDiv] {
+            self.add(format!("{op:?} {ty} of near multiples"), move |probe| {
+                let (x, y) = (probe.operand(ty), probe.operand_of(ty, Values::Divisors));
+                let (quotient, nudge) = (probe.graph().binary(op, x, y), probe.operand_of(ty, Values::Below(2)));
+                let multiple = probe.graph().binary(Mul, quotient, y);
+                let near = probe.graph().binary(Sub, multiple, nudge);
+                probe.graph().binary(op, near, y)
+            });
+        }
         for op in [Shl, LShr, AShr] {
             self.apply_to(Op::Binary(op), ty, vec![(ty, Values::Edges), (ty, Values::Below(bits + 1))]);
             [1, 3, bits - 1].into_iter().for_each(|amount| self.with_constant(Op::Binary(op), ty, ty, 2, amount));
