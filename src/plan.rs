@@ -3,7 +3,7 @@
 use std::fmt;
 
 use vplan_core::plan::dump::{Dump, Node};
-use vplan_core::vectorize::PASSES;
+use vplan_core::vectorize::passes;
 
 /// A plan as one pass left it. It prints as a dump in the manner of LLVM's VPlan; the text is for people, and may
 /// change between releases.
@@ -23,8 +23,8 @@ impl Plan {
     }
 
     /// The names of the loop vectorizer's passes, in order.
-    pub fn pass_names() -> &'static [&'static str] {
-        PASSES
+    pub fn pass_names() -> impl Iterator<Item = &'static str> {
+        passes()
     }
 
     /// The pass that it came out of.

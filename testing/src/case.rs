@@ -1,7 +1,7 @@
 //! One random loop with random options: everything follows from its seed.
 
 use fastrand::Rng;
-use vplan_core::vectorize::{PASSES, Tail};
+use vplan_core::vectorize::{Tail, passes};
 use vplan_costmodel::{Architecture, Target};
 use vplan_lowering::planner::Options;
 
@@ -75,7 +75,7 @@ fn random_setup(targets: &[Target], random: &mut Rng) -> Setup {
         uf: random.bool().then(|| random.u32(1..=4)),
         tail: random.bool().then(|| tails[random.usize(..tails.len())]),
         force: random.u32(..10) > 0,
-        optional_passes: if random.u32(..4) == 0 { random.usize(..PASSES.len()) } else { usize::MAX },
+        optional_passes: if random.u32(..4) == 0 { random.usize(..passes().count()) } else { usize::MAX },
         ..Options::default()
     };
     Setup { target, options, clean: random.u32(..3) == 0 }

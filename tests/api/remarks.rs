@@ -53,7 +53,8 @@ fn explaining_gives_plans_and_a_price_and_changes_no_choice() {
     assert_eq!(explained.stages(), remark(&axpy(), "haswell", Options::new()).stages());
     assert_eq!(explained.plans().len(), explained.stages().len());
     assert!(
-        explained.passes().len() > 1 && explained.passes().iter().all(|plan| Plan::pass_names().contains(&plan.pass()))
+        explained.passes().len() > 1
+            && explained.passes().iter().all(|plan| Plan::pass_names().any(|name| name == plan.pass()))
     );
     assert!(explained.price().unwrap().forms().iter().any(|form| form.mnemonic().contains("pmulld")));
 }

@@ -1,34 +1,106 @@
 //! Prices the ways to run each loop, and keeps the cheapest.
 
+mod abilities;
+mod choose;
 mod report;
 
+use std::cell::OnceCell;
+
 pub use report::*;
+use vplan_core::clean::canonicalize_loops;
 use vplan_core::ir::Function;
-use vplan_core::ir::cfg::Cfg;
-use vplan_core::vectorize::{Reason, splice};
+use vplan_core::vectorize::{Declined, Prepared, Reason, Scope, Settings, splice};
 use vplan_costmodel::Target;
 
+use crate::Lowered;
+use abilities::Abilities;
+
 /// Plans each innermost loop of `function`, or the loop around it where that is better. The loops are canonical.
-pub fn plan_loops(function: &Function, _target: &Target, _options: &Options) -> Vec<LoopReport> {
-    let cfg = Cfg::of(function);
-    let report = |header| LoopReport {
-        header,
-        source: function[function[header].origin].clone(),
-        candidates: Vec::new(),
-        snapshots: Vec::new(),
-        outcome: Err(Reason::Disabled.into()),
-    };
-    cfg.loops.iter().rev().filter(|each| each.children.is_empty()).map(|each| report(each.header)).collect()
+pub fn plan_loops(function: &Function, target: &Target, options: &Options) -> Vec<LoopReport> {
+    Planner::new(function, target, options).all()
 }
 
 /// Makes the loops of `function` canonical, plans them, and splices in the vector code.
 pub fn vectorize(function: &mut Function, target: &Target, options: &Options) -> Vec<LoopReport> {
-    let reports = plan_loops(function, target, options);
-    let cfg = Cfg::of(function);
+    canonicalize_loops(function);
+    let planner = Planner::new(function, target, options);
+    let (reports, cfg) = (planner.all(), planner.scope.cfg);
     for report in &reports {
         if let Ok(vectorized) = &report.outcome {
             splice(function, &cfg, report.header, &vectorized.code);
         }
     }
     reports
+}
+
+struct Planner<'a> {
+    scope: Scope<'a>,
+    target: &'a Target,
+    options: &'a Options,
+    /// The scalar code, lowered when its price is first needed.
+    scalar: OnceCell<Option<Lowered>>,
+}
+
+impl<'a> Planner<'a> {
+    fn new(function: &'a Function, target: &'a Target, options: &'a Options) -> Self {
+        Self { scope: Scope::new(function), target, options, scalar: OnceCell::new() }
+    }
+
+    fn all(&self) -> Vec<LoopReport> {
+        let loops = &self.scope.cfg.loops;
+        let is_innermost = |&id: &usize| loops[id].children.is_empty();
+        let mut reports: Vec<Option<LoopReport>> =
+            (0..loops.len()).map(|id| is_innermost(&id).then(|| self.one(id))).collect();
+        for (id, outer) in
+            loops.iter().enumerate().filter(|(id, outer)| !is_innermost(id) && outer.children.iter().all(is_innermost))
+        {
+            let best_inner =
+                outer.children.iter().filter_map(|&inner| reports[inner].as_ref()?.gain()).reduce(f32::max);
+            let report = self.one(id);
+            if report.gain() > best_inner {
+                outer.children.iter().for_each(|&inner| reports[inner] = None);
+                reports[id] = Some(report);
+            }
+        }
+        reports.into_iter().rev().flatten().collect()
+    }
+
+    fn one(&self, id: usize) -> LoopReport {
+        let (function, header) = (self.scope.function, self.scope.cfg.loops[id].header);
+        let (mut candidates, mut snapshots) = (Vec::new(), Vec::new());
+        let outcome = self.vectorize(id, &mut candidates, self.options.snapshots.then_some(&mut snapshots));
+        LoopReport { header, source: function[function[header].origin].clone(), candidates, snapshots, outcome }
+    }
+
+    fn vectorize(
+        &self,
+        id: usize,
+        candidates: &mut Vec<Candidate>,
+        mut snapshots: Option<&mut Vec<vplan_core::vectorize::Snapshot>>,
+    ) -> Result<Vectorized, Declined> {
+        let (function, cfg) = (self.scope.function, &self.scope.cfg);
+        let nest = cfg.loops[id].children.iter().chain([&id]).map(|&each| function[cfg.loops[each].header].hints);
+        for hints in nest {
+            if hints.already_vectorized {
+                return Err(Reason::AlreadyVectorized.into());
+            }
+            if hints.vectorize == Some(false) || hints.width == Some(1) {
+                return Err(Reason::Disabled.into());
+            }
+        }
+        let abilities = Abilities(self.target);
+        let settings =
+            Settings { read_past_exit: self.options.read_past_exit, optional_passes: self.options.optional_passes };
+        let prepared = Prepared::new(&self.scope, id, &abilities, settings, snapshots.as_deref_mut())?;
+        choose::choose(self, id, &prepared, candidates, snapshots)
+    }
+}
+
+impl LoopReport {
+    /// How many times faster than scalar code the chosen plan should be, if there is one.
+    fn gain(&self) -> Option<f32> {
+        let stages = &self.outcome.as_ref().ok()?.stages;
+        let chosen = self.candidates.iter().find(|candidate| candidate.stages.first() == stages.first())?;
+        Some(self.candidates[0].cycles_per_element / chosen.cycles_per_element)
+    }
 }

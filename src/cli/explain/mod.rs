@@ -23,7 +23,7 @@ pub struct Explain {
     planning: Planning,
     /// Show the plan after this pass, or after each, in place of the final plan
     #[arg(long, value_name = "PASS", ignore_case = true)]
-    #[arg(value_parser = PossibleValuesParser::new(Plan::pass_names().iter().chain(&["all"])))]
+    #[arg(value_parser = PossibleValuesParser::new(Plan::pass_names().chain(["all"])))]
     after: Option<String>,
     /// How to write it
     #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Text)]

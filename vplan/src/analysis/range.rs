@@ -104,13 +104,14 @@ impl Range {
         let bits = self.bits;
         let sign = if matches!(op, SDiv | SRem | AShr | SMin | SMax) { Sign::Signed } else { Sign::Unsigned };
         let ((a, b), (c, d)) = (self.bounds(sign), other.bounds(sign));
-        let shift = |amount: i128| amount.clamp(0, i128::from(bits) - 1) as u32;
+        let shift = |amount: i128| amount as u32;
         let (x_zeros, y_zeros) = (self.low_zeros, other.low_zeros);
         let (least, greatest) = match op {
             Add | Sub | Mul => {
                 let zeros = if op == Mul { x_zeros + y_zeros } else { x_zeros.min(y_zeros) };
                 return Self::tighter(bits, |sign| self.exact(op, other, sign)).with_low_zeros(zeros);
             }
+            Shl | LShr | AShr if other.bounds(Sign::Unsigned).1 >= bits.into() => return Self::full(bits),
             Shl => {
                 let (fewest, most) = other.bounds(Sign::Unsigned);
                 return self.binary(

@@ -160,6 +160,11 @@ impl Type {
         matches!(self.element, Scalar::F32 | Scalar::F64)
     }
 
+    /// Whether a vector of these lanes lies in memory as an array of them does.
+    pub const fn fills_lanes(self) -> bool {
+        self.bits() >= 8 && self.bits().is_power_of_two()
+    }
+
     /// Whether the lanes are addresses.
     pub const fn is_pointer(self) -> bool {
         matches!(self.element, Scalar::Ptr)

@@ -82,9 +82,10 @@ fn note(role: Role) -> Option<String> {
     Some(match role {
         Role::TripCount => "trip-count".into(),
         Role::Count => "vectorizable-iterations".into(),
+        Role::Room => "most-iterations-in-round".into(),
         Role::Limit => "end-of-round".into(),
         Role::Check(what) => format!("check ({what})"),
-        Role::Initial => return None,
+        Role::Initial | Role::Kept => return None,
     })
 }
 
@@ -144,7 +145,7 @@ impl Names<'_> {
             Kind::If(_) => ("IF", String::new()),
             Kind::Break => ("EMIT", "leave-loop-if".into()),
             Kind::Merge => ("MERGE", "phi".into()),
-            Kind::Phi(Carry::Value | Carry::Threaded) => {
+            Kind::Phi(Carry::Value | Carry::Threaded | Carry::Running) => {
                 (if is_wide { "WIDEN-PHI" } else { "SCALAR-PHI" }, "phi".into())
             }
             Kind::Phi(Carry::Index) => ("CANONICAL-INDUCTION", "phi".into()),
@@ -159,6 +160,12 @@ impl Names<'_> {
             }
             Kind::Scan(op) => ("SCAN", Op::Binary(*op).to_string()),
             Kind::Horner => ("REDUCE", "horner".into()),
+            Kind::HornerScan => ("SCAN", "horner".into()),
+            Kind::Splice => ("EMIT", "first-order-splice".into()),
+            Kind::LastLane => ("EMIT", "extract-last-lane".into()),
+            Kind::Packed => ("EMIT", "packed-address".into()),
+            Kind::Indexed(scale) => ("EMIT", format!("indexed-address<{scale}>")),
+            Kind::HeaderMask => ("EMIT", "active-lane-mask".into()),
             Kind::Active => ("WIDEN", "active-lanes".into()),
             Kind::Expression(expression) => ("EXPRESSION", expression.name.into()),
             Kind::Replicate(op) => ("REPLICATE", op.to_string()),
@@ -169,6 +176,7 @@ impl Names<'_> {
             Kind::Across(Across::Reduce(op)) => ("EMIT", format!("compute-reduction-result {}", Op::Binary(*op))),
             Kind::Across(Across::Horner) => ("EMIT", "horner-over-parts".into()),
             Kind::Quantity(Quantity::RoundStart) => ("EMIT", "start-of-round".into()),
+            Kind::Quantity(Quantity::Limit) => ("EMIT", "end-of-round".into()),
             Kind::Quantity(Quantity::Lanes) => ("EMIT", "VF".into()),
             Kind::Quantity(Quantity::Window) => ("EMIT", "iterations-in-flight".into()),
             Kind::State(0) => ("EMIT", "iterations-done".into()),
@@ -198,18 +206,8 @@ fn members(expression: &Expression, operands: Vec<String>) -> Vec<Node> {
 }
 
 fn line(label: &str, defines: Option<&str>, action: &str, arguments: &str, ty: Type) -> String {
-    let (name, ty) = defines.map(|name| (format!("{name} ="), format!(": {}", type_name(ty)))).unwrap_or_default();
+    let (name, ty) = defines.map(|name| (format!("{name} ="), format!(": {ty}"))).unwrap_or_default();
     [label, &name, action, arguments, &ty].into_iter().filter(|word| !word.is_empty()).join(" ")
-}
-
-fn type_name(ty: Type) -> String {
-    let (lanes, whole) = (ty.lanes.min, ANY_VF.min);
-    match lanes {
-        _ if !ty.lanes.scalable || lanes < whole / 8 => ty.to_string(),
-        _ if lanes == whole => format!("<VF x {}>", ty.element),
-        _ if lanes > whole => format!("<{}*VF x {}>", lanes / whole, ty.element),
-        _ => format!("<VF/{} x {}>", whole / lanes, ty.element),
-    }
 }
 
 fn constant(op: &Op, ty: Type) -> String {

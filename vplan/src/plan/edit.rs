@@ -91,17 +91,6 @@ impl Plan {
         self.interned.retain(|_, id| live.contains_key(*id));
         self.recipes.retain(|id, _| live.contains_key(id));
     }
-
-    /// Changes the type of every recipe.
-    pub fn map_types(&mut self, map: impl Fn(Type) -> Type) {
-        for recipe in self.recipes.values_mut() {
-            recipe.ty = map(recipe.ty);
-            if let Kind::Expression(expression) = &mut recipe.kind {
-                std::sync::Arc::make_mut(expression).members.iter_mut().for_each(|member| member.ty = map(member.ty));
-            }
-        }
-        self.interned = self.interned.drain().map(|((op, ty, operands), id)| ((op, map(ty), operands), id)).collect();
-    }
 }
 
 fn resolve(replaced: &RecipeMap<RecipeId>, mut id: RecipeId) -> RecipeId {

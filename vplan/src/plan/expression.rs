@@ -33,6 +33,13 @@ impl Expression {
         Self { name, whole: None, members: operands.into_iter().map(parameter).collect() }
     }
 
+    /// The expression whose members are the expansion of the compound `whole`, which has its first operand's type.
+    pub fn expanding(name: &'static str, whole: &Op, operands: &[Type]) -> Self {
+        let mut expression = Self { whole: Some(whole.clone()), ..Self::new(name, operands.iter().copied()) };
+        whole.expand(&mut expression, operands[0], &(0..operands.len()).collect::<SmallVec<[usize; 3]>>());
+        expression
+    }
+
     /// Puts the members back, each through `emit`, and returns the last one's value.
     pub fn decompose<V: Copy>(&self, operands: &[V], mut emit: impl FnMut(&Member, &[V]) -> V) -> V {
         let mut values: SmallVec<[V; 8]> = SmallVec::from_slice(operands);

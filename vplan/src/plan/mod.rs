@@ -19,7 +19,7 @@ pub use edit::{Editor, Rewrite};
 pub use expression::{Expression, Member};
 pub use recipe::*;
 
-use crate::ir::{Facts, Lanes, Op, Type};
+use crate::ir::{BinaryOp, Effects, Facts, Op, Type, low_bits};
 
 new_key_type! {
     /// A recipe and its value.
@@ -30,9 +30,6 @@ new_key_type! {
 
 /// A table with a row for some recipes.
 pub type RecipeMap<T> = slotmap::SecondaryMap<RecipeId, T>;
-
-/// The lanes of a plan that is still good for any vectorization factor; dumps call it `VF`.
-pub const ANY_VF: Lanes = Lanes::scalable(1024);
 
 /// Recipes in the order they run.
 #[derive(Clone, Debug)]
@@ -48,12 +45,16 @@ pub struct Region {
 pub enum Role {
     /// The iteration at which the scalar loop would leave by its latch.
     TripCount,
-    /// The iterations that vector code may run in all.
+    /// A bound on the iterations that vector code may run in all.
     Count,
+    /// A bound on the iterations of one round.
+    Room,
     /// The iteration at which this round ends.
     Limit,
     /// A condition, described by the text, without which the scalar loop runs.
     Check(&'static str),
+    /// Something that an analysis will refer to.
+    Kept,
     /// The first value of the next state slot.
     Initial,
 }
@@ -137,6 +138,16 @@ impl Plan {
         match &self[id] {
             Recipe { kind: Kind::Op(op), operands, mask: None, length: None, .. } => Some((op, operands)),
             _ => None,
+        }
+    }
+
+    /// Whether running `recipe` for a lane that the source does not could go wrong.
+    pub fn may_trap(&self, recipe: &Recipe) -> bool {
+        match recipe.op() {
+            Some(&Op::Binary(op)) if op.divides() => self.constant(recipe.operands[1]).is_none_or(|divisor| {
+                divisor == 0 || divisor == low_bits(recipe.ty.bits()) && matches!(op, BinaryOp::SDiv | BinaryOp::SRem)
+            }),
+            _ => recipe.kind.effects().contains(Effects::TRAPS),
         }
     }
 

@@ -79,7 +79,8 @@ pub enum Kind {
     Merge,
     /// `(start, next)`: `start` in the first iteration, then the previous iteration's `next`.
     Phi(Carry),
-    /// `(phi)`, after the vector loop: what the phi would be in the first iteration that did not complete.
+    /// `(phi)`, after the vector loop: what the phi would be in the first iteration that did not complete. Until
+    /// the state is assigned it may name any value, and in the exit means the value in the last iteration.
     Final,
 
     /// `(start, step, index)`: lane `l` is `start + (index + l) * step`; a scalar is lane 0.
@@ -87,12 +88,25 @@ pub enum Kind {
     /// `(pointer)`: where the last lane, or the last within `length`, is if lanes are this many bytes apart.
     EndPointer(i64),
     /// `(sums, x)`: folds the active lanes of `x` into `sums`. That has as many lanes, or fewer for a partial
-    /// reduction, or is a scalar that takes them in order.
+    /// reduction, or is a scalar. A scalar float takes them in order, and may have several `x` for each lane.
     Accumulate(BinaryOp),
-    /// `(carry, x)`: lane `l` is the scalar `carry` folded with the active lanes of `x` up to `l`.
+    /// `(x)`: lane `l` is the active lanes of `x` up to `l`, folded.
     Scan(BinaryOp),
     /// `(h, x, factor)`: the scalar `h` after `h = h * factor + x` for each active lane in order.
     Horner,
+    /// `(x, factor)`: lane `l` is such an `h` after the lanes up to `l`, from zero.
+    HornerScan,
+    /// `(previous, x)`: each lane is the lane of `x` before it, and the first is the last of `previous`.
+    Splice,
+    /// `(x)`: its last lane, or the last within `length`, as a scalar.
+    LastLane,
+    /// `(pointer, origin)`: addresses that give the active lanes of an access consecutive elements from the scalar
+    /// `pointer` on. `origin` is where that points in the first iteration of the loop.
+    Packed,
+    /// `(base, index)`: the address `base + sext(index) * scale`, for a gather or scatter.
+    Indexed(u8),
+    /// `(count)`: the lanes below the scalar `count`.
+    HeaderMask,
     /// `(mask)`: the lanes of `mask` that stand for iterations. Only tail folding makes that fewer.
     Active,
     /// Recipes that are priced and unrolled as one.
@@ -123,6 +137,8 @@ pub enum Carry {
     Threaded,
     /// The previous vector of a recurrence, of which only the last lane counts. Threaded too.
     Recurrence,
+    /// A total so far, the same in every lane. Threaded too.
+    Running,
     /// Running results, of which each part has its own.
     Accumulator,
 }
@@ -157,6 +173,8 @@ impl Across {
 pub enum Quantity {
     /// The iteration at which this round starts.
     RoundStart,
+    /// The iteration at which it ends.
+    Limit,
     /// The lanes of the first stage.
     Lanes,
     /// The most iterations whose memory accesses may be out of order.
@@ -208,6 +226,12 @@ impl Kind {
             | Self::Accumulate(_)
             | Self::Scan(_)
             | Self::Horner
+            | Self::HornerScan
+            | Self::Splice
+            | Self::LastLane
+            | Self::Packed
+            | Self::Indexed(_)
+            | Self::HeaderMask
             | Self::Active
             | Self::BuildStructVector
             | Self::Across(_)

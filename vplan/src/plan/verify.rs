@@ -105,16 +105,25 @@ impl Verifier<'_> {
                 require(types.len() == ways && keeps_type(ways), "a merge takes a value of its type per way")
             }
             Kind::If(_) | Kind::Break => require(types == [Type::BOOL], "it needs one scalar condition"),
-            Kind::Final | Kind::Accumulate(_) | Kind::Horner | Kind::Active | Kind::EndPointer(_) => {
-                require(keeps_type(1), "its type is not its first operand's")
-            }
-            Kind::Induction | Kind::Scan(_) => require(types[0] == recipe.ty.lane(), "it starts from another type"),
+            Kind::Final
+            | Kind::Accumulate(_)
+            | Kind::Scan(_)
+            | Kind::Horner
+            | Kind::Splice
+            | Kind::Packed
+            | Kind::Active
+            | Kind::EndPointer(_) => require(keeps_type(1), "its type is not its first operand's"),
+            Kind::Induction => require(types[0] == recipe.ty.lane(), "it starts from another type"),
             Kind::Expression(expression) => {
                 require(expression.members.iter().zip(&types).all(|(member, &ty)| member.ty == ty), "wrong operands")
             }
             Kind::Input(_) => Err("an input floats".into()),
             Kind::Block(_)
             | Kind::Loop(_)
+            | Kind::LastLane
+            | Kind::HornerScan
+            | Kind::Indexed(_)
+            | Kind::HeaderMask
             | Kind::Replicate(_)
             | Kind::BuildStructVector
             | Kind::Across(_)

@@ -1,5 +1,48 @@
-//! The rewrites of a plan, one to a file.
+//! The rewrites of a plan, one to a file. [`crate::vectorize`] lists them in order.
 
+mod addresses;
+mod carried;
+mod cells;
+mod checks;
+mod close;
+mod exits;
+mod finals;
+mod groups;
+mod inclusive;
+mod inductions;
+mod inner_loops;
+mod replicate;
+mod schedule;
+mod seal;
 mod simplify;
+mod skip_ahead;
+mod speculation;
+mod state;
+mod strides;
+mod tail;
+mod unroll;
+mod widen;
+mod widen_memory;
 
+pub(crate) use addresses::analyse_addresses;
+pub(crate) use carried::{lower_horner, resolve_phis};
+pub(crate) use cells::promote_cells;
+pub(crate) use checks::check_dependences;
+pub(crate) use close::close_loop;
+pub(crate) use exits::count_exits;
+pub(crate) use finals::resolve_finals;
+pub(crate) use groups::form_groups;
+pub(crate) use inclusive::straighten_inclusive_ranges;
+pub(crate) use inductions::{derive_inductions, find_inductions};
+pub(crate) use inner_loops::mask_inner_loops;
+pub(crate) use replicate::replicate;
+pub(crate) use schedule::schedule;
+pub(crate) use seal::seal;
 pub use simplify::simplify;
+pub(crate) use skip_ahead::skip_to_exit;
+pub(crate) use speculation::{speculate, unmask_loads};
+pub(crate) use state::assign_state;
+pub(crate) use strides::assume_unit_strides;
+pub(crate) use tail::fold_tail;
+pub(crate) use unroll::unroll;
+pub(crate) use widen::widen;

@@ -1,12 +1,41 @@
 //! From a scalar loop to the vector code that runs before it.
 
+mod assemble;
+mod build;
+mod concrete;
 mod declined;
+mod execute;
+mod loop_plan;
+mod pipeline;
+mod scope;
 mod splice;
 
+use std::fmt;
+
+pub use assemble::{Assembly, StageBlocks};
+pub use build::MOST_INSTRUCTIONS;
 pub use declined::{Declined, Reason};
+pub(crate) use loop_plan::{Blocked, Context, Group, LoopPlan, Outcome};
+pub use pipeline::{Prepared, Settings, StagePlan, passes};
+pub use scope::Scope;
 pub use splice::{VectorCode, splice};
 
+use crate::ir::{Lanes, Op, Type};
 use crate::plan::dump::Dump;
+
+/// What the transforms need to know of a target.
+pub trait Machine {
+    /// Whether `op` on this type, with or without a mask, needs no branches.
+    fn supports(&self, op: &Op, ty: Type, masked: bool) -> bool;
+    /// How many lanes of `bits` fill a register.
+    fn lanes(&self, bits: u32) -> Lanes;
+    /// Whether one instruction loads lanes that are any distance apart.
+    fn has_strided_access(&self) -> bool;
+    /// Whether scalar code rounds a multiply-add once.
+    fn fuses_multiply_add(&self) -> bool;
+    /// Whether vector floats treat subnormals as zero.
+    fn flushes_subnormals(&self) -> bool;
+}
 
 /// What runs the iterations that do not fill a vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,21 +66,37 @@ impl Tail {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stage {
     /// The vectorization factor.
-    pub vf: crate::ir::Lanes,
+    pub vf: Lanes,
     /// The unroll factor.
     pub uf: u32,
     /// How it ends.
     pub tail: Tail,
 }
 
+impl Stage {
+    /// One iteration at a time.
+    pub(crate) const SCALAR: Self = Self { vf: Lanes::ONE, uf: 1, tail: Tail::Epilogue };
+
+    /// The fewest iterations that a round must have for this stage to run.
+    pub fn fewest_iterations(self) -> Lanes {
+        match self.tail {
+            Tail::Epilogue | Tail::Overlap => self.vf.times(self.uf),
+            Tail::Mask | Tail::Evl => Lanes::ONE,
+        }
+    }
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "VF={}, UF={}, tail={}", self.vf, self.uf, self.tail.name())
+    }
+}
+
 /// The plan as one pass left it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Snapshot {
-    /// The pass, one of [`PASSES`].
+    /// The pass, one of [`passes`].
     pub pass: &'static str,
     /// The plan.
     pub dump: Dump,
 }
-
-/// The names of the passes, in order.
-pub const PASSES: &[&str] = &["build", "final"];

@@ -1,0 +1,82 @@
+//! Whether two accesses can touch the same byte in an order that vector code would change.
+//!
+//! Vector code runs one access for all iterations in flight, then the next. That goes wrong only if the `second`
+//! access touches in some iteration what the `first` touches in a later one, or in the same one if the source has
+//! them the other way round.
+
+use super::linear::Linear;
+use super::site::{Footprint, Site};
+use crate::vectorize::Context;
+
+/// What it takes for two accesses to keep their order.
+pub(crate) enum Dependence {
+    /// They never touch the same byte.
+    Disjoint,
+    /// They may, but always in the right order.
+    Forward,
+    /// At most this many iterations may be in flight.
+    Distance(u64),
+    /// They move together, a distance apart that is only known at run time.
+    Offset(Conflict),
+    /// Only checking their whole ranges can tell.
+    Ranges,
+    /// Nothing can tell.
+    Unknown,
+}
+
+/// The order goes wrong if `above < gap < below + stride * (iterations in flight - 1)`.
+pub(crate) struct Conflict {
+    pub gap: Linear,
+    pub stride: i64,
+    pub above: i64,
+    pub below: i64,
+}
+
+/// Compares `first` with `second`, which vector code runs in that order. `swapped` says that the source does not.
+pub(crate) fn between(context: &Context, first: &Site, second: &Site, swapped: bool, bits: u32) -> Dependence {
+    let (one, other) = (first.access.class, second.access.class);
+    if first.base.is_disjoint_from(second.base) || context.disjoint_classes.contains(&(one.min(other), one.max(other)))
+    {
+        return Dependence::Disjoint;
+    }
+    if context.parallel && !swapped && first.recipe.and(second.recipe).is_some() {
+        return Dependence::Forward;
+    }
+    match (&first.footprint, &second.footprint) {
+        (Footprint::Unknown, _) | (_, Footprint::Unknown) => Dependence::Unknown,
+        (Footprint::Stream { start: from, stride }, Footprint::Stream { start: to, stride: same })
+            if stride == same =>
+        {
+            streams(first, second, to.plus(-1, from, bits), *stride, swapped, bits)
+        }
+        _ => Dependence::Ranges,
+    }
+}
+
+fn streams(first: &Site, second: &Site, gap: Linear, stride: i64, swapped: bool, bits: u32) -> Dependence {
+    // Walking backwards is the mirror image of walking forwards.
+    let (gap, behind, ahead) = match stride {
+        0.. => (gap, second.bytes, first.bytes),
+        _ => (Linear::default().plus(-1, &gap, bits), first.bytes, second.bytes),
+    };
+    let (stride, nearest) = (stride.abs(), i64::from(!swapped));
+    let Some(gap) = gap.as_constant().map(i128::from) else {
+        let (above, below) = (stride * nearest - behind - gap.constant, ahead - gap.constant);
+        let is_moderate = gap.constant.unsigned_abs() < 1 << 24;
+        return match stride {
+            1.. if is_moderate => Dependence::Offset(Conflict { gap: gap.symbolic(), stride, above, below }),
+            _ => Dependence::Ranges,
+        };
+    };
+    let (stride, behind, ahead) = (i128::from(stride), i128::from(behind), i128::from(ahead));
+    if stride == 0 {
+        return if -behind < gap && gap < ahead { Dependence::Distance(1) } else { Dependence::Disjoint };
+    }
+    // They overlap at the distances `t` with `-behind < gap - stride * t < ahead`.
+    let (least, greatest) = ((gap - ahead).div_euclid(stride) + 1, (gap + behind - 1).div_euclid(stride));
+    match least.max(nearest.into()) {
+        _ if least > greatest => Dependence::Disjoint,
+        distance if distance > greatest => Dependence::Forward,
+        distance => Dependence::Distance(distance as u64),
+    }
+}

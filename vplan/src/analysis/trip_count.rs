@@ -1,0 +1,84 @@
+//! For how many iterations a comparison of a stepping value with a fixed one holds.
+
+use crate::ir::{BinaryOp, Domain, Emit, Outcomes, Predicate, Sign};
+use crate::plan::{Editor, RecipeId};
+
+/// The integers `first`, `first + step` and so on.
+#[derive(Clone, Copy)]
+pub(crate) struct Ramp {
+    pub first: RecipeId,
+    pub step: i64,
+}
+
+/// A number of iterations during which a condition holds, in the type of what is compared.
+pub(crate) struct Run {
+    pub count: RecipeId,
+    /// Whether the condition then fails at once. If not, the value has stepped over the bound or wrapped.
+    pub is_exact: RecipeId,
+}
+
+impl Ramp {
+    /// How far `end` is, in the direction of travel.
+    fn distance(self, setup: &mut Editor, end: RecipeId) -> RecipeId {
+        let (from, to) = if self.step > 0 { (self.first, end) } else { (end, self.first) };
+        setup.binary(BinaryOp::Sub, to, from)
+    }
+
+    fn whole_steps(self, setup: &mut Editor, distance: RecipeId) -> RecipeId {
+        setup.binary_constant(BinaryOp::UDiv, distance, self.step.unsigned_abs())
+    }
+
+    /// The iterations in which it has not passed `end`, as an index.
+    pub fn iterations_through(self, setup: &mut Editor, end: RecipeId) -> RecipeId {
+        if self.step == 0 {
+            return setup.index(u64::MAX);
+        }
+        let distance = self.distance(setup, end);
+        let steps = self.whole_steps(setup, distance);
+        let may_be_greatest = setup.type_of(steps).bits() >= setup.index_type().bits();
+        let steps = setup.as_count(steps);
+        let steps = setup.binary_constant(BinaryOp::UMin, steps, u64::MAX - u64::from(may_be_greatest));
+        setup.binary_constant(BinaryOp::Add, steps, 1)
+    }
+
+    /// The iterations in which it has not wrapped, when read with `sign`, as an index.
+    pub fn iterations_before_wrap(self, setup: &mut Editor, sign: Sign) -> RecipeId {
+        let end = self.last_value(setup, sign, 0);
+        self.iterations_through(setup, end)
+    }
+
+    /// The number that is `margin` short of where it wraps.
+    fn last_value(self, setup: &mut Editor, sign: Sign, margin: u64) -> RecipeId {
+        let (ty, margin) = (setup.type_of(self.first), i128::from(margin));
+        let last = if self.step > 0 { sign.greatest(ty.bits()) - margin } else { sign.least(ty.bits()) + margin };
+        setup.constant(ty, last as u64)
+    }
+}
+
+/// For how long `ramp predicate bound` holds, if the ramp moves towards making it fail.
+pub(crate) fn iterations_while(setup: &mut Editor, predicate: Predicate, ramp: Ramp, bound: RecipeId) -> Option<Run> {
+    let Domain::Int(sign) = predicate.domain else { return None };
+    let stride = ramp.step.unsigned_abs();
+    if ramp.step == 0 || !predicate.accepts(if ramp.step > 0 { Outcomes::LESS } else { Outcomes::GREATER }) {
+        return None;
+    }
+    let distance = ramp.distance(setup, bound);
+    let includes_bound = predicate.accepts(Outcomes::EQUAL);
+    if !predicate.orders() {
+        let overshoot = setup.binary_constant(BinaryOp::URem, distance, stride);
+        let is_exact = setup.compare_constant(Predicate::EQ, overshoot, 0);
+        return (!includes_bound).then(|| Run { count: ramp.whole_steps(setup, distance), is_exact });
+    }
+    let last = setup.binary_constant(BinaryOp::Add, distance, if includes_bound { 0 } else { u64::MAX });
+    let steps = ramp.whole_steps(setup, last);
+    let (steps, none) = (setup.binary_constant(BinaryOp::Add, steps, 1), setup.constant(setup.type_of(bound), 0));
+    let starts = setup.compare(predicate, ramp.first, bound);
+    let is_exact = match stride - u64::from(!includes_bound) {
+        0 => setup.constant(crate::ir::Type::BOOL, 1),
+        margin => {
+            let farthest = ramp.last_value(setup, sign, margin);
+            setup.compare(Predicate { outcomes: predicate.outcomes | Outcomes::EQUAL, ..predicate }, bound, farthest)
+        }
+    };
+    Some(Run { count: setup.select(starts, steps, none), is_exact })
+}

@@ -1,0 +1,61 @@
+//! Finds a way for lanes to share each value that goes round the loop, or declines the loop.
+//!
+//! Each kind has a file. They add recipes at the end of the body and leave it to [`schedule`] to order them.
+
+mod horner;
+mod packing;
+mod recurrence;
+mod reduction;
+mod scan;
+mod selection;
+
+pub(crate) use horner::lower_horner;
+
+use super::schedule::schedule;
+use crate::analysis::chain::trace;
+use crate::analysis::phi_users::PhiUsers;
+use crate::plan::{RecipeId, RecipeMap};
+use crate::vectorize::{Context, LoopPlan, Outcome, Reason};
+
+/// What the users of each phi, or of its next value, are to use in its place.
+type Replacements = RecipeMap<RecipeId>;
+
+pub(crate) fn resolve_phis(loop_plan: &mut LoopPlan, context: &Context) -> Outcome {
+    if loop_plan.open_phis().is_empty() && loop_plan.breaks().is_empty() {
+        return Ok(());
+    }
+    let mut users = PhiUsers::of(loop_plan)?;
+    if packing::pack_accesses(loop_plan, &users) {
+        schedule(loop_plan)?;
+        loop_plan.remove_dead();
+        users = PhiUsers::of(loop_plan)?;
+    }
+    let selected = selection::select_lanes(loop_plan, &users);
+    let mut replacements = Replacements::new();
+    for &phi in users.phis.iter().filter(|phi| !selected.contains(phi)) {
+        resolve(loop_plan, context, &users, phi, &mut replacements)?;
+    }
+    loop_plan.plan.replace_uses(&replacements);
+    loop_plan.remove_dead();
+    schedule(loop_plan)
+}
+
+fn resolve(
+    loop_plan: &mut LoopPlan,
+    context: &Context,
+    users: &PhiUsers,
+    phi: RecipeId,
+    replacements: &mut Replacements,
+) -> Outcome {
+    if !users.depends(loop_plan.ends(phi).1, phi) {
+        recurrence::splice(loop_plan, phi, replacements);
+        return Ok(());
+    }
+    let escapes = users.escapes(users.sources(phi));
+    let resolved = match trace(loop_plan, users, phi) {
+        Some(chain) if escapes => scan::scan(loop_plan, phi, &chain, replacements),
+        Some(chain) => reduction::reduce(loop_plan, context, phi, &chain),
+        None => horner::recognize(loop_plan, users, phi, escapes, replacements),
+    };
+    resolved.or_else(|reason: Reason| loop_plan.blocked(reason, phi))
+}

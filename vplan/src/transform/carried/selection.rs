@@ -1,0 +1,273 @@
+//! Selections: phis that keep the value of one iteration, the last that meets a condition or the one with the best key.
+//!
+//! This covers any-of, find-last, find-first by a falling index, argmin and argmax, and float extremes that must
+//! keep their zero or NaN. Each lane selects by itself and notes when it last did, counting from one, so zero is a
+//! sound sentinel whatever the values are. After the loop the winning lane is found, and values that are functions
+//! of the iteration are worked out from its count without ever having been in a vector.
+
+use super::reduction::{accumulate, total};
+use crate::analysis::chain::Link;
+use crate::analysis::challenge::Challenge;
+use crate::analysis::phi_users::PhiUsers;
+use crate::ir::*;
+use crate::plan::{Across, Carry, Editor, Kind, RecipeId, RecipeMap, Role};
+use crate::vectorize::LoopPlan;
+
+/// `phi = if taken { value } else { phi }`.
+#[derive(Clone, Copy)]
+struct Update {
+    phi: RecipeId,
+    taken: RecipeId,
+    value: RecipeId,
+    /// The start and step of the value, if it is a function of the iteration.
+    formula: Option<(RecipeId, RecipeId)>,
+}
+
+/// Resolves the phis that are selections, and returns them.
+pub(super) fn select_lanes(loop_plan: &mut LoopPlan, users: &PhiUsers) -> Vec<RecipeId> {
+    let mut updates: Vec<Update> = users.phis.iter().filter_map(|&phi| update(loop_plan, users, phi)).collect();
+    if !updates.is_empty() {
+        let mut evolution = loop_plan.evolution();
+        updates
+            .iter_mut()
+            .for_each(|update| update.formula = evolution.start_and_step(&mut loop_plan.body(), update.value));
+    }
+    let mut resolved = Vec::new();
+    for &phi in &users.phis {
+        if let Some(contest) = Contest::of(loop_plan, users, phi, &updates) {
+            resolved.extend(contest.payloads.iter().map(|payload| payload.phi).chain([phi]));
+            contest.resolve(loop_plan);
+        }
+    }
+    updates.retain(|update| {
+        let own = users.sources(update.phi);
+        users.new_sources(&loop_plan.plan, update.taken) & own == 0
+            && !users.escapes(own)
+            && !resolved.contains(&update.phi)
+    });
+    resolved.extend(updates.iter().map(|update| update.phi));
+    while let Some(&Update { taken, .. }) = updates.first() {
+        let together: Vec<Update> = updates.extract_if(.., |update| update.taken == taken).collect();
+        find_last(loop_plan, taken, &together);
+    }
+    resolved
+}
+
+/// The next value of `phi` as one update, if it is made of selects between the phi and values free of it.
+fn update(loop_plan: &mut LoopPlan, users: &PhiUsers, phi: RecipeId) -> Option<Update> {
+    let (plan, next) = (&loop_plan.plan, loop_plan.ends(phi).1);
+    let is_select = |&id: &RecipeId| matches!(plan.operation(id), Some((Op::Select, _))) && users.depends(id, phi);
+    let selects: Vec<RecipeId> =
+        is_select(&next).then(|| plan[loop_plan.body].recipes.iter().copied().filter(is_select).collect())?;
+    let mut body = loop_plan.body();
+    let [no, yes] = [0, 1].map(|bits| body.constant(Type::BOOL, bits));
+    let mut known: RecipeMap<(RecipeId, RecipeId)> = [(phi, (no, phi))].into_iter().collect();
+    for id in selects {
+        let arm = |value| if users.depends(value, phi) { known.get(value).copied() } else { Some((yes, value)) };
+        let &[condition, then, otherwise] = &body.plan[id].operands[..] else { continue };
+        let Some(((then_taken, then), (otherwise_taken, otherwise))) = arm(then).zip(arm(otherwise)) else { continue };
+        let value = match (then_taken == no, otherwise_taken == no) {
+            (true, _) => otherwise,
+            (_, true) => then,
+            _ => body.select(condition, then, otherwise),
+        };
+        let taken = body.select(condition, then_taken, otherwise_taken);
+        if (then_taken, otherwise_taken) == (no, yes) {
+            body.plan[taken].flags = body.plan[condition].flags;
+        }
+        known.insert(id, (taken, value));
+    }
+    let &(taken, value) = known.get(next)?;
+    (users.new_sources(body.plan, value) & users.sources(phi) == 0).then_some(Update {
+        phi,
+        taken,
+        value,
+        formula: None,
+    })
+}
+
+fn find_last(loop_plan: &mut LoopPlan, taken: RecipeId, updates: &[Update]) {
+    if updates.iter().all(|update| loop_plan.plan.is_invariant(update.value)) {
+        let link = Link { value: taken, subtracts: false, mask: None };
+        let seen = accumulate(&mut loop_plan.body(), BinaryOp::Or, &[link], Flags::empty());
+        for update in updates {
+            let start = loop_plan.ends(update.phi).0;
+            loop_plan.set_result(update.phi, |middle| {
+                let any = total(middle, BinaryOp::Or, seen);
+                middle.select(any, update.value, start)
+            });
+        }
+        return;
+    }
+    let bits = lane_bits(&loop_plan.body(), taken);
+    let taken = loop_plan.body().recipe(Kind::Active, Type::BOOL, &[taken]);
+    let times = note_times(loop_plan, taken, bits);
+    let winner = loop_plan.after_loop(|middle| {
+        let (times, time) = (middle.final_value(times), total(middle, BinaryOp::UMax, times));
+        let is_winner = middle.compare(Predicate::EQ, times, time);
+        Winner { lane: first_lane(middle, is_winner), time }
+    });
+    updates.iter().for_each(|update| winner.deliver(loop_plan, taken, update));
+}
+
+/// The width of the lanes that `condition` is worked out in.
+pub(crate) fn lane_bits(body: &Editor, mut condition: RecipeId) -> u32 {
+    while let Some((_, &[first, ..])) = body.definition(condition).filter(|_| body.type_of(condition).is_boolean()) {
+        condition = first;
+    }
+    let source = body.as_extend(condition).map_or(condition, |(_, narrow)| narrow);
+    body.type_of(source).bits().next_power_of_two().max(8)
+}
+
+/// Adds a phi that holds, for each lane, the last iteration of this stage in which it was `taken`, from one.
+fn note_times(loop_plan: &mut LoopPlan, taken: RecipeId, bits: u32) -> RecipeId {
+    let (ty, index) = (Type::int(bits.max(16)), loop_plan.index);
+    if ty.bits() < loop_plan.plan.index_type.bits() {
+        loop_plan.limit_round(low_bits(ty.bits()) & !0xfff);
+    }
+    let (stage_start, mut body) = (loop_plan.ends(index).0, loop_plan.body());
+    let [never, one] = [0, 1].map(|bits| body.constant(ty, bits));
+    let stage_start = body.resize(Sign::Unsigned, stage_start, ty.bits());
+    let first = body.binary(BinaryOp::Sub, one, stage_start);
+    let now = body.recipe(Kind::Induction, ty, &[first, one, index]);
+    keep_where(&mut body, taken, now, never)
+}
+
+/// Adds a phi that starts at `start` and takes `value` in the lanes that are `taken`.
+fn keep_where(body: &mut Editor, taken: RecipeId, value: RecipeId, start: RecipeId) -> RecipeId {
+    let phi = body.phi(Carry::Accumulator, start);
+    body.plan[phi].operands[1] = body.select(taken, value, phi);
+    phi
+}
+
+fn first_lane(middle: &mut Editor, mask: RecipeId) -> RecipeId {
+    middle.recipe(Kind::Across(Across::FirstActiveLane), middle.index_type(), &[mask])
+}
+
+struct Winner {
+    lane: RecipeId,
+    /// When that lane was last taken, or zero.
+    time: RecipeId,
+}
+
+impl Winner {
+    fn deliver(&self, loop_plan: &mut LoopPlan, taken: RecipeId, update: &Update) {
+        let (start, stage_start) = (loop_plan.ends(update.phi).0, loop_plan.ends(loop_plan.index).0);
+        let Some((first, step)) = update.formula else {
+            let kept = keep_where(&mut loop_plan.body(), taken, update.value, start);
+            return loop_plan.set_result(update.phi, |middle| self.lane_of(middle, kept));
+        };
+        loop_plan.set_result(update.phi, |middle| {
+            let time = middle.resize(Sign::Unsigned, self.time, middle.index_type().bits());
+            let after = middle.binary(BinaryOp::Add, stage_start, time);
+            let iteration = middle.binary_constant(BinaryOp::Add, after, u64::MAX);
+            let (found, value) =
+                (middle.compare_constant(Predicate::NE, time, 0), middle.step_to(first, step, iteration));
+            middle.select(found, value, start)
+        });
+    }
+
+    fn lane_of(&self, middle: &mut Editor, phi: RecipeId) -> RecipeId {
+        let lanes = middle.final_value(phi);
+        middle.recipe(Kind::Across(Across::ExtractLane), middle.type_of(phi), &[self.lane, lanes])
+    }
+}
+
+/// A phi that keeps the best value so far, and the phis that change whenever it does.
+struct Contest {
+    key: RecipeId,
+    challenge: Challenge,
+    payloads: Vec<Update>,
+    /// Whether it only holds while the key is no NaN.
+    needs_number: bool,
+}
+
+impl Contest {
+    fn of(loop_plan: &mut LoopPlan, users: &PhiUsers, key: RecipeId, updates: &[Update]) -> Option<Self> {
+        let (next, mut body) = (loop_plan.ends(key).1, loop_plan.body());
+        let (own, needs_number) = match updates.iter().find(|update| update.phi == key) {
+            Some(update) => {
+                (Challenge::of(&mut body, update.taken, false, key).filter(|own| own.value == update.value)?, false)
+            }
+            None => Challenge::of_extreme(&body, next, key)?,
+        };
+        let is_payload = |update: &&Update| {
+            update.phi != key && users.new_sources(body.plan, update.taken) & users.sources(key) != 0
+        };
+        let payloads: Vec<Update> = updates.iter().filter(is_payload).copied().collect();
+        let challenges: Vec<Challenge> = payloads
+            .iter()
+            .map(|payload| Challenge::of(&mut body, payload.taken, false, key))
+            .collect::<Option<_>>()?;
+        let challenge = challenges.first().copied().unwrap_or(own);
+        // Equal integers are the same, so only the payloads say whether the first or the last of them wins.
+        let is_int = body.type_of(key).is_int();
+        let agrees = challenge == own
+            || is_int && challenge.op() == own.op() && Challenge { predicate: own.predicate, ..challenge } == own;
+        let group = payloads.iter().fold(users.sources(key), |group, payload| group | users.sources(payload.phi));
+        let mut inputs = payloads.iter().map(|payload| payload.value).chain([challenge.value]).chain(challenge.mask);
+        let is_closed = inputs.all(|input| users.new_sources(body.plan, input) & group == 0) && !users.escapes(group);
+        let is_contest = agrees && is_closed && challenges.iter().all(|&other| other == challenge);
+        let is_needed = body.type_of(key).is_float() || is_int && !payloads.is_empty();
+        (is_contest && is_needed).then_some(Self { key, challenge, payloads, needs_number })
+    }
+
+    fn resolve(&self, loop_plan: &mut LoopPlan) {
+        let (Challenge { value, predicate, mask, nan_wins }, (start, next)) =
+            (self.challenge, loop_plan.ends(self.key));
+        if self.needs_number {
+            let initial = loop_plan.initial(self.key);
+            let is_number = loop_plan.setup().compare(Predicate::ORD, initial, initial);
+            loop_plan.pin(Role::Check("start is no NaN"), is_number);
+        }
+        let mut body = loop_plan.body();
+        if self.payloads.is_empty() && !nan_wins && body.plan[next].flags.contains(Flags::NO_SIGNED_ZEROS) {
+            let op = self.challenge.op();
+            let extremes = accumulate(&mut body, op, &[Link { value, subtracts: false, mask }], Flags::empty());
+            return loop_plan.set_result(self.key, |middle| {
+                let extreme = total(middle, op, extremes);
+                middle.binary(op, extreme, start)
+            });
+        }
+        let keys = body.phi(Carry::Accumulator, start);
+        let mut taken = body.compare(predicate, value, keys);
+        if nan_wins {
+            let is_nan = body.compare(Predicate::UNO, value, value);
+            taken = body.binary(BinaryOp::Or, taken, is_nan);
+        }
+        let taken = body.restrict(mask, taken);
+        let taken = body.recipe(Kind::Active, Type::BOOL, &[taken]);
+        body.plan[keys].operands[1] = body.select(taken, value, keys);
+        let bits = body.type_of(keys).bits().next_power_of_two();
+        let times = note_times(loop_plan, taken, bits);
+        let winner = loop_plan.after_loop(|middle| self.winner(middle, keys, times));
+        loop_plan.set_result(self.key, |middle| winner.lane_of(middle, keys));
+        self.payloads.iter().for_each(|payload| winner.deliver(loop_plan, taken, payload));
+    }
+
+    /// Of the lanes with the best key, the one that was taken first, or last if an equal key wins.
+    fn winner(&self, middle: &mut Editor, keys: RecipeId, times: RecipeId) -> Winner {
+        let Challenge { predicate, nan_wins, .. } = self.challenge;
+        let (best, keys, times) =
+            (total(middle, self.challenge.op(), keys), middle.final_value(keys), middle.final_value(times));
+        // A start that is a NaN stays in every lane, and then they all tie.
+        let ties = if predicate.domain == Domain::Float { Predicate::new(Domain::Float, 9) } else { Predicate::EQ };
+        let mut is_best = middle.compare(ties, keys, best);
+        let mut last_wins = middle.constant(Type::BOOL, predicate.accepts(Outcomes::EQUAL).into());
+        if nan_wins {
+            let is_nan = middle.compare(Predicate::UNO, keys, keys);
+            let any_nan = middle.recipe(Kind::Across(Across::AnyOf), Type::BOOL, &[is_nan]);
+            (is_best, last_wins) =
+                (middle.select(any_nan, is_nan, is_best), middle.binary(BinaryOp::Or, any_nan, last_wins));
+        }
+        let ty = middle.type_of(times);
+        let [lowest, ones] = [0, u64::MAX].map(|bits| middle.constant(ty, bits));
+        let flip = middle.select(last_wins, lowest, ones);
+        let scores = middle.binary(BinaryOp::Xor, times, flip);
+        let scores = middle.select(is_best, scores, lowest);
+        let top = middle.recipe(Kind::Across(Across::Reduce(BinaryOp::UMax)), ty, &[scores]);
+        let is_top = middle.compare(Predicate::EQ, scores, top);
+        let is_winner = middle.binary(BinaryOp::And, is_best, is_top);
+        Winner { lane: first_lane(middle, is_winner), time: middle.binary(BinaryOp::Xor, top, flip) }
+    }
+}

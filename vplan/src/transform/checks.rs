@@ -1,0 +1,222 @@
+//! Decides whether the scheduled body keeps every memory dependence, and adds the run-time checks that it takes.
+//!
+//! Streams that move together are checked by their distance, which lets harmless overlap and in-place calls
+//! through. Other pairs are checked by their whole ranges. A group that would break a dependence is dissolved.
+
+use itertools::Itertools;
+
+use crate::analysis::dependence::{Conflict, Dependence, between};
+use crate::analysis::linear::Linear;
+use crate::analysis::site::{Footprint, Site};
+use crate::ir::{BinaryOp, Emit, Predicate, Type, low_bits};
+use crate::plan::{Editor, Quantity, RecipeId, RecipeMap, Role};
+use crate::vectorize::{Blocked, Context, LoopPlan, Outcome, Reason};
+
+const MOST_CHECKS: usize = 64;
+
+/// Two sites, by place, in the order that vector code runs them.
+type Pair = (usize, usize, Dependence);
+
+pub(crate) fn check_dependences(loop_plan: &mut LoopPlan, context: &Context) -> Outcome {
+    let mut pairs = dependences(loop_plan, context);
+    while dissolve_harmful_groups(loop_plan, &pairs) {
+        pairs = dependences(loop_plan, context);
+    }
+    if loop_plan.groups.iter().any(|group| !group.masks_gaps && group.members.last() == Some(&None)) {
+        loop_plan.spare_iterations = loop_plan.spare_iterations.max(1);
+    }
+    let mut checks = Checks::default();
+    for (first, second, dependence) in pairs {
+        let (first, second) = (&loop_plan.sites[first], &loop_plan.sites[second]);
+        let origin = if first.writes { second.origin } else { first.origin };
+        loop_plan.repeatable &= first.writes == second.writes || matches!(dependence, Dependence::Ranges);
+        match dependence {
+            Dependence::Disjoint | Dependence::Forward => {}
+            Dependence::Unknown => return Err(Blocked { reason: Reason::UnknownDependence, origin }),
+            Dependence::Distance(distance @ ..2) => {
+                return Err(Blocked { reason: Reason::Dependence(distance), origin });
+            }
+            Dependence::Distance(distance) => {
+                loop_plan.safe_distance =
+                    loop_plan.safe_distance.into_iter().chain([(distance, origin)]).min_by_key(|known| known.0);
+            }
+            Dependence::Offset(conflict) => checks.add_conflict(conflict),
+            Dependence::Ranges => checks.add_ranges(first, second),
+        }
+    }
+    if checks.conflicts.len() + checks.apart.len() > MOST_CHECKS {
+        return Err(Reason::TooLarge("run-time checks", MOST_CHECKS).into());
+    }
+    checks.build(loop_plan);
+    Ok(())
+}
+
+fn dependences(loop_plan: &LoopPlan, context: &Context) -> Vec<Pair> {
+    let mut positions: RecipeMap<usize> = loop_plan.plan.walk(loop_plan.body).into_iter().zip(0..).collect();
+    for group in &loop_plan.groups {
+        let places = group.members.iter().flatten().map(|&member| positions[member]);
+        let stores = group.members[0].is_some_and(|member| loop_plan.plan[member].ty == Type::VOID);
+        let place = if stores { places.max() } else { places.min() };
+        positions.extend(group.members.iter().flatten().map(|&member| (member, place.unwrap_or(0))));
+    }
+    let (sites, bits) = (&loop_plan.sites, loop_plan.plan.index_type.bits());
+    let position = |place: usize| sites[place].recipe.map(|id| positions[id]);
+    let mut pairs = Vec::new();
+    for (earlier, later) in (0..sites.len()).flat_map(|later| (0..=later).map(move |earlier| (earlier, later))) {
+        let (one, other) = (&sites[earlier], &sites[later]);
+        let is_one_cell = one.cell.is_some() && one.cell == other.cell;
+        if !(one.writes || other.writes) || is_one_cell || earlier == later && !one.repeats {
+            continue;
+        }
+        let swapped = position(later) < position(earlier);
+        let (first, second) = if swapped { (later, earlier) } else { (earlier, later) };
+        pairs.push((first, second, between(context, &sites[first], &sites[second], swapped, bits)));
+        if one.repeats && other.repeats {
+            pairs.push((second, first, between(context, &sites[second], &sites[first], false, bits)));
+        }
+    }
+    pairs.retain(|pair| !matches!(pair.2, Dependence::Disjoint));
+    pairs
+}
+
+/// Returns whether any group was dissolved.
+fn dissolve_harmful_groups(loop_plan: &mut LoopPlan, pairs: &[Pair]) -> bool {
+    let harmful = pairs.iter().filter(|pair| matches!(pair.2, Dependence::Distance(..2)));
+    let accesses: Vec<RecipeId> =
+        harmful.flat_map(|pair| [pair.0, pair.1]).filter_map(|place| loop_plan.sites[place].recipe).collect();
+    let plan = &loop_plan.plan;
+    let is_pinned = |id: RecipeId| {
+        plan[id].op().and_then(|op| op.access()).is_some_and(|access| access.kind != crate::ir::AccessKind::Plain)
+    };
+    let before = loop_plan.groups.len();
+    loop_plan.groups.retain(|group| {
+        group.members.iter().flatten().any(|&member| is_pinned(member))
+            || !accesses.iter().any(|&id| group.members.contains(&Some(id)))
+    });
+    loop_plan.groups.len() < before
+}
+
+/// The sites that differ only by a constant, and the bytes from the lowest to the end of the highest.
+struct Cluster {
+    /// Its start has no constant.
+    shape: Footprint,
+    low: i64,
+    high: i64,
+    bytes: i64,
+}
+
+#[derive(Default)]
+struct Checks {
+    conflicts: Vec<Conflict>,
+    clusters: Vec<Cluster>,
+    apart: Vec<(usize, usize)>,
+}
+
+impl Checks {
+    fn add_conflict(&mut self, new: Conflict) {
+        match self.conflicts.iter_mut().find(|known| known.gap == new.gap && known.stride == new.stride) {
+            Some(known) => (known.above, known.below) = (known.above.min(new.above), known.below.max(new.below)),
+            None => self.conflicts.push(new),
+        }
+    }
+
+    fn add_ranges(&mut self, first: &Site, second: &Site) {
+        let (one, other) = (self.cluster(first), self.cluster(second));
+        if !self.apart.contains(&(one.min(other), one.max(other))) {
+            self.apart.push((one.min(other), one.max(other)));
+        }
+    }
+
+    fn cluster(&mut self, site: &Site) -> usize {
+        let mut shape = site.footprint.clone();
+        let (Footprint::Stream { start, .. } | Footprint::Table { start, .. } | Footprint::Packed { start }) =
+            &mut shape
+        else {
+            unreachable!("only bounded sites are checked")
+        };
+        // Far constants stay in the start, so that a cluster is never much wider than its sites.
+        let low = start.constant % 4096;
+        start.constant -= low;
+        let place = self.clusters.iter().position(|known| known.shape == shape).unwrap_or_else(|| {
+            self.clusters.push(Cluster { shape, low, high: low, bytes: 0 });
+            self.clusters.len() - 1
+        });
+        let cluster = &mut self.clusters[place];
+        (cluster.low, cluster.high) = (cluster.low.min(low), cluster.high.max(low + site.bytes));
+        cluster.bytes = cluster.bytes.max(site.bytes);
+        place
+    }
+
+    fn build(self, loop_plan: &mut LoopPlan) {
+        for conflict in &self.conflicts {
+            let holds = is_far_enough(&mut loop_plan.setup(), conflict);
+            loop_plan.pin(Role::Check("distance"), holds);
+        }
+        let mut setup = loop_plan.setup();
+        let spans = self.clusters.iter().map(|cluster| cluster.span(&mut setup)).collect_vec();
+        for &(one, other) in &self.apart {
+            let holds = are_apart(&mut loop_plan.setup(), spans[one], spans[other]);
+            loop_plan.pin(Role::Check("no overlap"), holds);
+        }
+        // With this many iterations at most, the lengths of two ranges add up without wrapping.
+        if let Some(fastest) = self.clusters.iter().map(Cluster::speed).max().filter(|&fastest| fastest > 0) {
+            let mut setup = loop_plan.setup();
+            let most = setup.index(low_bits(setup.index_type().bits() - 2) / fastest);
+            loop_plan.pin(Role::Count, most);
+        }
+    }
+}
+
+impl Cluster {
+    /// The most bytes that it advances in an iteration.
+    fn speed(&self) -> u64 {
+        match self.shape {
+            Footprint::Stream { stride, .. } => stride.unsigned_abs(),
+            Footprint::Packed { .. } => self.bytes as u64,
+            Footprint::Table { .. } | Footprint::Unknown => 0,
+        }
+    }
+
+    /// Its lowest address in this round, and the number of bytes from there.
+    fn span(&self, setup: &mut Editor) -> (RecipeId, RecipeId) {
+        let (ty, start) = (setup.index_type(), self.shape.start().expect("only bounded sites are checked"));
+        let lowest = start.plus(1, &Linear::constant(self.low), ty.bits()).build(setup, ty);
+        let (from, limit) = (setup.quantity(Quantity::RoundStart), setup.quantity(Quantity::Limit));
+        let last = setup.binary_constant(BinaryOp::Add, limit, u64::MAX);
+        let (lowest, steps, reach) = match self.shape {
+            Footprint::Stream { stride, .. } => {
+                let step = setup.index(stride as u64);
+                (
+                    setup.step_to(lowest, step, if stride < 0 { last } else { from }),
+                    setup.binary(BinaryOp::Sub, last, from),
+                    0,
+                )
+            }
+            Footprint::Table { reach, .. } => (lowest, last, reach),
+            Footprint::Packed { .. } | Footprint::Unknown => (lowest, last, 0),
+        };
+        let travelled = setup.scale(steps, self.speed() as i64);
+        (lowest, setup.binary_constant(BinaryOp::Add, travelled, (self.high - self.low + reach) as u64))
+    }
+}
+
+/// One unsigned comparison, which stays right where a range wraps round the end of memory.
+fn are_apart(
+    setup: &mut Editor,
+    (one, one_bytes): (RecipeId, RecipeId),
+    (other, other_bytes): (RecipeId, RecipeId),
+) -> RecipeId {
+    let slack = setup.binary_constant(BinaryOp::Add, other_bytes, u64::MAX);
+    let gap = setup.binary(BinaryOp::Sub, other, one);
+    let (shifted, total) = (setup.binary(BinaryOp::Add, gap, slack), setup.binary(BinaryOp::Add, one_bytes, slack));
+    setup.compare(Predicate::UGE, shifted, total)
+}
+
+fn is_far_enough(setup: &mut Editor, Conflict { gap, stride, above, below }: &Conflict) -> RecipeId {
+    let ty = setup.index_type();
+    let shifted = gap.plus(-1, &Linear::constant(above + 1), ty.bits()).build(setup, ty);
+    let window = setup.quantity(Quantity::Window);
+    let reach = setup.scale(window, *stride);
+    let width = setup.binary_constant(BinaryOp::Add, reach, (below - above - 1 - stride) as u64);
+    setup.compare(Predicate::UGE, shifted, width)
+}

@@ -1,0 +1,94 @@
+//! Closes the loop of a stage: advances its index, tests for its end, and spells out its inductions.
+//!
+//! An induction gets a phi of its own where that saves work in each iteration, and is otherwise worked out from the
+//! index. With an explicit vector length all of them advance by that length.
+
+use super::tail::Control;
+use crate::ir::{BinaryOp, CastOp, Emit, Op, Predicate, Sign, Type};
+use crate::plan::{Carry, Editor, Kind, Quantity, RecipeId};
+use crate::vectorize::{LoopPlan, Stage, Tail};
+
+/// With more pointers than this in the loop, they share the index and leave registers free.
+const MOST_POINTER_PHIS: usize = 8;
+
+pub(crate) fn close_loop(loop_plan: &mut LoopPlan, stage: Stage, control: Control, is_main: bool) {
+    let has_exits = !loop_plan.breaks().is_empty();
+    let (index, start, body) = (loop_plan.index, loop_plan.ends(loop_plan.index).0, loop_plan.body);
+    let plan = &loop_plan.plan;
+    let pointers =
+        plan[body].recipes.iter().filter(|&&id| plan[id].kind == Kind::Induction && plan[id].ty == Type::PTR).count();
+    let bumps_pointers = (is_main || stage.uf > 1) && pointers <= MOST_POINTER_PHIS;
+    let mut phis = Vec::new();
+    loop_plan.plan.rewrite(body, |editor, id| {
+        let recipe = &editor.plan[id];
+        let &[first, step, now] = &recipe.operands[..] else { return None.into() };
+        let (ty, is_worth_a_phi) = (recipe.ty, recipe.ty.is_vector() || bumps_pointers);
+        (recipe.kind == Kind::Induction)
+            .then(|| {
+                if !is_worth_a_phi || stage.tail == Tail::Overlap || ty.is_float() || !editor.plan.is_invariant(first) {
+                    return lanes_at(editor, ty, first, step, now);
+                }
+                let first = lanes_at(editor, ty, first, step, start);
+                let phi = editor.at(body).phi(Carry::Threaded, first);
+                phis.push((phi, step));
+                phi
+            })
+            .into()
+    });
+    let mut editor = loop_plan.body();
+    for (phi, step) in phis {
+        let none = editor.constant(editor.type_of(step), 0);
+        let distance = editor.step_to(none, step, control.advance);
+        let distance = editor.broadcast(distance, editor.type_of(phi).lanes);
+        editor.plan[phi].operands[1] = editor.advance(phi, distance);
+    }
+    let next = editor.binary(BinaryOp::Add, control.index, control.advance);
+    editor.plan[index].operands[1] = next;
+    let is_last = is_last(&mut editor, stage, control, next);
+    editor.recipe(Kind::Break, Type::VOID, &[is_last]);
+    if let Some(remaining) = control.remaining {
+        count_from_the_end(loop_plan, has_exits.then_some(remaining));
+    }
+}
+
+/// The value of an induction, as a `ty`, when lane 0 is at `iteration`.
+fn lanes_at(editor: &mut Editor, ty: Type, first: RecipeId, step: RecipeId, iteration: RecipeId) -> RecipeId {
+    let lane_zero = editor.step_to(first, step, iteration);
+    if !ty.is_vector() {
+        return lane_zero;
+    }
+    let (lane_zero, step) = (editor.broadcast(lane_zero, ty.lanes), editor.broadcast(step, ty.lanes));
+    let lanes = editor.emit(Op::StepVector, ty.with_bits(editor.type_of(step).bits()), &[]);
+    if !ty.is_float() {
+        let distances = editor.binary(BinaryOp::Mul, lanes, step);
+        return editor.advance(lane_zero, distances);
+    }
+    let lanes = editor.cast(CastOp::IntToFloat(Sign::Signed), lanes, ty.element);
+    let distances = editor.binary(BinaryOp::FMul, lanes, step);
+    editor.binary(BinaryOp::FAdd, lane_zero, distances)
+}
+
+fn is_last(editor: &mut Editor, stage: Stage, control: Control, next: RecipeId) -> RecipeId {
+    let limit = editor.quantity(Quantity::Limit);
+    match (stage.tail, control.remaining) {
+        (Tail::Evl, Some(remaining)) => editor.compare_constant(Predicate::EQ, editor.plan[remaining].operands[1], 0),
+        (_, Some(remaining)) => editor.compare(Predicate::ULE, remaining, control.advance),
+        (Tail::Overlap, None) => editor.compare(Predicate::EQ, next, limit),
+        (_, None) => {
+            let lanes = editor.lane_count(stage.vf.times(stage.uf));
+            let last_start = editor.binary(BinaryOp::Sub, limit, lanes);
+            editor.compare(Predicate::UGT, next, last_start)
+        }
+    }
+}
+
+/// A folded stage stops at its limit, less what `remaining` says if it can stop early.
+fn count_from_the_end(loop_plan: &mut LoopPlan, remaining: Option<RecipeId>) {
+    let done = loop_plan.after_loop(|middle| {
+        let limit = middle.quantity(Quantity::Limit);
+        let left = remaining.map(|remaining| middle.final_value(remaining));
+        left.map_or(limit, |left| middle.binary(BinaryOp::Sub, limit, left))
+    });
+    let handover = loop_plan.handover();
+    loop_plan.plan[handover].operands[0] = done;
+}

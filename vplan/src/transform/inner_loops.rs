@@ -1,0 +1,63 @@
+//! Lets the lanes of an outer loop go through an inner loop together.
+//!
+//! If all lanes enter and leave it at once, it stays as it is. Otherwise it runs while any lane is active: a mask
+//! goes round it, guards whatever could trap, and freezes the values that leave.
+
+use crate::analysis::variation::Variation;
+use crate::ir::{Emit, Type};
+use crate::plan::{Carry, Kind, RecipeId, RegionId, Role};
+use crate::vectorize::{Context, LoopPlan, Outcome, Reason};
+
+pub(crate) fn mask_inner_loops(loop_plan: &mut LoopPlan, _: &Context) -> Outcome {
+    for holder in loop_plan.find(|kind| matches!(kind, Kind::Loop(_))) {
+        if let Some(&exit) = loop_plan.breaks().first() {
+            return loop_plan
+                .blocked(Reason::ControlFlow("has both an inner loop and an exit that depends on data"), exit);
+        }
+        if let Some(entered) = loop_plan.plan[holder].mask.take() {
+            match loop_plan.plan.is_invariant(entered) {
+                true => loop_plan.pin(Role::Check("inner loop runs"), entered),
+                false => loop_plan.plan[holder].mask = Some(entered),
+            }
+        }
+        let region = loop_plan.plan[holder].kind.regions()[0];
+        let exit = *loop_plan.plan[region].recipes.last().expect("an inner loop ends in its break");
+        let diverges = Variation::of(&loop_plan.plan, loop_plan.body).varies(loop_plan.plan[exit].operands[0]);
+        if diverges || loop_plan.plan[holder].mask.is_some() {
+            carry_mask(loop_plan, holder, region, exit);
+        }
+    }
+    Ok(())
+}
+
+fn carry_mask(loop_plan: &mut LoopPlan, holder: RecipeId, region: RegionId, exit: RecipeId) {
+    let body = loop_plan.body;
+    let place = loop_plan.plan[body].recipes.iter().position(|&id| id == holder).expect("it was found there");
+    let rest = loop_plan.plan[body].recipes.split_off(place);
+    let mut editor = loop_plan.body();
+    let entered = editor.plan[holder].mask.take().unwrap_or_else(|| editor.constant(Type::BOOL, 1));
+    let entered = editor.recipe(Kind::Active, Type::BOOL, &[entered]);
+    let active = editor.at(region).phi(Carry::Value, entered);
+    editor.plan[region].recipes.pop();
+    editor.plan.rewrite(region, |editor, id| {
+        if editor.plan.may_trap(&editor.plan[id]) {
+            editor.plan[id].mask = Some(editor.plan[id].mask.map_or(active, |mask| editor.both(active, mask)));
+        }
+        crate::plan::Rewrite::Keep
+    });
+
+    let mut editor = loop_plan.plan.edit(region);
+    let merges: Vec<_> = rest[1..].iter().copied().take_while(|&id| editor.plan[id].kind == Kind::Merge).collect();
+    for merge in merges {
+        let nothing = editor.constant(editor.type_of(merge), 0);
+        let kept = editor.phi(Carry::Value, nothing);
+        let latest = editor.select(active, editor.plan[merge].operands[0], kept);
+        (editor.plan[kept].operands[1], editor.plan[merge].operands[0]) = (latest, latest);
+    }
+    let stays = editor.not(editor.plan[exit].operands[0]);
+    let still_active = editor.both(active, stays);
+    editor.plan[active].operands[1] = still_active;
+    editor.plan[exit].operands[0] = editor.not(still_active);
+    editor.plan[region].recipes.push(exit);
+    editor.plan[body].recipes.extend(rest);
+}

@@ -1,0 +1,232 @@
+//! Strings stages together into the code that runs before the scalar loop.
+//!
+//! ```text
+//! round:   work out the limit; too few iterations, or a failed check -> resume
+//! stages:  each runs if enough iterations are left, and hands its state on
+//! done:    every iteration done -> finish; the round ended before the loop did -> round; else -> resume
+//! ```
+
+use itertools::Itertools;
+
+use super::execute::{Executor, Run, Surroundings};
+use super::{LoopPlan, Prepared, Stage, StagePlan, Tail, VectorCode};
+use crate::ir::*;
+use crate::plan::{Carry, Kind, RegionId, Role};
+
+/// Vector code, and where its stages are.
+pub struct Assembly {
+    /// The code.
+    pub code: VectorCode,
+    /// The blocks that run once a round, whichever stages do: bounds, checks and guards.
+    pub frame: Vec<(Block, f32)>,
+    /// A row for each stage that was asked for.
+    pub stages: Vec<StageBlocks>,
+}
+
+/// The blocks of one stage, each with how often it runs.
+#[derive(Default)]
+pub struct StageBlocks {
+    /// Those of its loop, header first, for one iteration.
+    pub repeated: Vec<(Block, f32)>,
+    /// Those before and after it.
+    pub around: Vec<(Block, f32)>,
+    /// The parameters of the header that unrolling would multiply.
+    pub accumulators: Vec<Value>,
+}
+
+impl Prepared<'_> {
+    /// The code that runs `stages` in turn.
+    pub fn assemble(&self, stages: &[&StagePlan]) -> Assembly {
+        let mut function = Function::new(self.function.name.clone(), self.function.pointer_bits);
+        self.inputs.iter().for_each(|&input| _ = function.add_parameter(self.function[input].ty, Facts::default()));
+        let mut code = Executor::new(function);
+        let zero = code.index(0);
+        let around = Surroundings {
+            state: Vec::new(),
+            round_start: zero,
+            limit: zero,
+            main_lanes: stages[0].stage.vf,
+            window: stages.iter().map(|each| self.window(each.stage)).max().unwrap_or(Lanes::ONE),
+            vf: Lanes::ONE,
+            next_stage: Block::ENTRY,
+            last_stage: Block::ENTRY,
+        };
+        let mut assembler = Assembler { prepared: self, code, around };
+        let stage_blocks = assembler.all(stages);
+        let Executor { function, frequencies, .. } = assembler.code;
+        let staged: Vec<Block> =
+            stage_blocks.iter().flat_map(|each| each.repeated.iter().chain(&each.around)).map(|each| each.0).collect();
+        let frame =
+            function.block_ids().filter(|block| frequencies[block.index()] == (1.0, false) && !staged.contains(block));
+        let frame = frame.map(|block| (block, 1.0)).collect();
+        let mut code = VectorCode { function, inputs: self.inputs.clone() };
+        crate::clean::remove_dead_code(&mut code.function);
+        Assembly { code, frame, stages: stage_blocks.into_iter().take(stages.len()).collect() }
+    }
+}
+
+struct Assembler<'a> {
+    prepared: &'a Prepared<'a>,
+    code: Executor,
+    around: Surroundings,
+}
+
+impl Assembler<'_> {
+    fn all(&mut self, stages: &[&StagePlan]) -> Vec<StageBlocks> {
+        let frame = &self.prepared.frame;
+        let repeats = frame.plan.pinned(Role::Limit).ne(frame.plan.pinned(Role::Count));
+        let last = stages[stages.len() - 1].stage;
+        let folds_tail = matches!(last.tail, Tail::Mask | Tail::Evl);
+        let mut plans = stages.iter().map(|each| (each.stage, &each.loop_plan)).collect_vec();
+        plans.extend(self.prepared.scalar.as_ref().filter(|_| !folds_tail).map(|scalar| (Stage::SCALAR, scalar)));
+
+        self.around.state = [self.around.round_start].into_iter().chain(self.pinned(Role::Initial)).collect();
+        self.around.last_stage = self.state_block();
+        let round = repeats.then(|| self.state_block());
+        round.into_iter().for_each(|round| self.enter(round));
+        self.around.round_start = self.around.state[0];
+        let blocks = self.scoped(|assembler| {
+            let fewest = plans.iter().map(|(stage, _)| stage.fewest_iterations()).min().unwrap_or(Lanes::ONE);
+            assembler.open_round(fewest, stages);
+            let is_sure = |place: usize| place == 0 && plans[0].0.fewest_iterations() == fewest;
+            let blocks =
+                plans.iter().enumerate().map(|(place, (stage, plan))| assembler.stage(*stage, plan, is_sure(place)));
+            let blocks = blocks.collect();
+            assembler.close_round(round, folds_tail && !assembler.prepared.has_early_exit());
+            blocks
+        });
+        self.code.block = self.around.last_stage;
+        self.around.state = self.code.function[self.code.block].parameters.clone();
+        self.leave(frame.resume);
+        blocks
+    }
+
+    fn scoped<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
+        let mark = self.code.mark();
+        let built = build(self);
+        self.code.forget(mark);
+        built
+    }
+
+    fn pinned(&mut self, role: Role) -> Vec<Value> {
+        let frame = &self.prepared.frame;
+        Run::new(&mut self.code, &frame.plan, &self.around).demand(frame.setup, &frame.plan.pinned(role).collect_vec())
+    }
+
+    /// A block whose parameters are a state.
+    fn state_block(&mut self) -> Block {
+        let types = self.around.state.iter().map(|&value| self.code.type_of(value)).collect_vec();
+        self.code.add_block(types)
+    }
+
+    fn edge(&self, target: Block) -> Edge {
+        Edge::new(target, self.around.state.clone())
+    }
+
+    /// Goes on in `block`, whose parameters are the state from now on.
+    fn enter(&mut self, block: Block) {
+        self.code.end(Terminator::Jump(self.edge(block)));
+        self.code.block = block;
+        self.around.state = self.code.function[block].parameters.clone();
+    }
+
+    /// Whether fewer than `lanes` iterations lie between `from` and the limit.
+    fn is_short(&mut self, from: Value, lanes: Lanes) -> Value {
+        if lanes == Lanes::ONE {
+            return self.code.compare(Predicate::EQ, self.around.limit, from);
+        }
+        let (left, needed) = (self.code.binary(BinaryOp::Sub, self.around.limit, from), self.code.lane_count(lanes));
+        self.code.compare(Predicate::ULT, left, needed)
+    }
+
+    fn open_round(&mut self, fewest: Lanes, stages: &[&StagePlan]) {
+        let frame = &self.prepared.frame;
+        self.around.limit = self.pinned(Role::Limit)[0];
+        let is_short = self.is_short(self.around.round_start, fewest);
+        self.code.leave_if(is_short, self.edge(self.around.last_stage));
+
+        let checks =
+            frame.plan.pins.iter().filter(|pin| matches!(pin.0, Role::Check(_))).map(|pin| pin.1).collect_vec();
+        let mut checks = Run::new(&mut self.code, &frame.plan, &self.around).demand(frame.setup, &checks);
+        let is_unclamped =
+            |each: &&StagePlan| each.stage.tail != Tail::Evl || self.prepared.window(each.stage) != each.stage.vf;
+        if let Some(distance) =
+            self.prepared.safe_distance().filter(|_| self.around.window.scalable && stages.iter().any(is_unclamped))
+        {
+            let window = self.code.lane_count(self.around.window);
+            checks.push(self.code.compare_constant(Predicate::ULE, window, distance));
+        }
+        for holds in checks {
+            let fails = self.code.not(holds);
+            self.code.leave_if(fails, self.edge(self.around.last_stage));
+        }
+    }
+
+    fn stage(&mut self, stage: Stage, loop_plan: &LoopPlan, is_sure: bool) -> StageBlocks {
+        let next = self.state_block();
+        (self.around.vf, self.around.next_stage) = (stage.vf, next);
+        if !is_sure {
+            let needed = if stage.tail == Tail::Overlap { Lanes::ONE } else { stage.fewest_iterations() };
+            let mut skips = self.is_short(self.around.state[0], needed);
+            if stage.tail == Tail::Overlap {
+                let has_no_vector = self.is_short(self.around.round_start, stage.vf);
+                skips = self.code.binary(BinaryOp::Or, skips, has_no_vector);
+            }
+            self.code.leave_if(skips, self.edge(next));
+        }
+        let (first_block, plan) = (self.code.add_block([]), &loop_plan.plan);
+        self.code.end(Terminator::Jump(Edge::new(first_block, [])));
+        self.code.block = first_block;
+        let mark = self.code.mark();
+        let mut run = Run::new(&mut self.code, plan, &self.around);
+        run.region(plan.root);
+        let phis = loop_plan.find(|kind| *kind == Kind::Phi(Carry::Accumulator));
+        let mut blocks =
+            StageBlocks { accumulators: phis.into_iter().map(|phi| run.values[phi]).collect(), ..Default::default() };
+        self.code.forget(mark);
+        for block in self.code.function.block_ids().skip(first_block.index()) {
+            match self.code.frequencies[block.index()] {
+                (frequency, true) => blocks.repeated.push((block, frequency)),
+                (0.0, false) => {}
+                (frequency, false) => blocks.around.push((block, frequency)),
+            }
+        }
+        self.enter(next);
+        blocks
+    }
+
+    /// `reaches_limit` says that the stages always run to the end of the round.
+    fn close_round(&mut self, round: Option<Block>, reaches_limit: bool) {
+        let (frame, done) =
+            (&self.prepared.frame, if reaches_limit { self.around.limit } else { self.around.state[0] });
+        if !frame.plan[frame.finish].recipes.is_empty() {
+            let trip_count = self.pinned(Role::TripCount)[0];
+            let (is_finished, finish) = (self.code.compare(Predicate::EQ, done, trip_count), self.code.add_block([]));
+            if self.code.as_constant(is_finished) == Some(1) {
+                return self.leave(frame.finish);
+            }
+            self.code.leave_if(is_finished, Edge::new(finish, []));
+            let rest = std::mem::replace(&mut self.code.block, finish);
+            self.scoped(|assembler| assembler.leave(frame.finish));
+            self.code.block = rest;
+        }
+        if let Some(round) = round {
+            // An exit ends a round early. The next then gets nowhere, and the scalar loop takes over.
+            let count = self.pinned(Role::Count)[0];
+            let moved = self.code.compare(Predicate::NE, done, self.around.round_start);
+            let is_cut_short = self.code.compare(Predicate::NE, self.around.limit, count);
+            let goes_on = self.code.binary(BinaryOp::And, moved, is_cut_short);
+            self.code.leave_if(goes_on, self.edge(round));
+            self.code.function[round].hints.already_vectorized = true;
+        }
+        self.code.end(Terminator::Jump(self.edge(self.around.last_stage)));
+    }
+
+    fn leave(&mut self, region: RegionId) {
+        let frame = &self.prepared.frame;
+        let needed = frame.plan[region].recipes.iter().flat_map(|&id| frame.plan[id].inputs()).collect_vec();
+        let mut run = Run::new(&mut self.code, &frame.plan, &self.around);
+        run.demand(frame.setup, &needed);
+        run.region(region);
+    }
+}

@@ -1,0 +1,293 @@
+//! The passes, in order: first those that serve every stage, then those that make one.
+
+use super::build::build;
+use super::{Blocked, Context, Declined, LoopPlan, Machine, Outcome, Reason, Scope, Snapshot, Stage, Tail};
+use crate::ir::{Function, Lanes, Op, Origin, Type, Value};
+use crate::plan::dump::Dump;
+use crate::plan::verify::verify;
+use crate::plan::{Kind, Role};
+use crate::transform::*;
+
+type Transform = fn(&mut LoopPlan, &Context) -> Outcome;
+
+/// A pass that the vector code needs, or one that only makes it faster.
+enum Pass {
+    Required(&'static str, Transform),
+    Optional(&'static str, Transform),
+}
+
+use Pass::{Optional, Required};
+
+/// After these the plan is a complete loop that runs one iteration at a time.
+const SCALAR_PASSES: &[Pass] = &[
+    Required("simplify", simplify_body),
+    Required("promote-cells", promote_cells),
+    Required("inclusive-ranges", straighten_inclusive_ranges),
+    Required("inductions", find_inductions),
+    Required("unit-strides", assume_unit_strides),
+    Required("count-exits", count_exits),
+    Required("inner-loops", mask_inner_loops),
+    Required("state", assign_state),
+];
+
+const LANE_PASSES: &[Pass] = &[
+    Required("carried-values", resolve_phis),
+    Required("addresses", analyse_addresses),
+    Optional("derive-inductions", derive_inductions),
+    Optional("unmask-loads", unmask_loads),
+    Optional("interleave-groups", form_groups),
+    Required("speculate", speculate),
+    Required("dependences", check_dependences),
+    Optional("skip-to-exit", skip_to_exit),
+    Required("bounds", seal),
+];
+
+const STAGE_PASSES: [&str; 6] = ["fold-tail", "widen", "close-loop", "unroll", "replicate", "final"];
+
+/// The names of the passes, in order.
+pub fn passes() -> impl Iterator<Item = &'static str> {
+    let shared = SCALAR_PASSES.iter().chain(LANE_PASSES).map(|(Required(name, _) | Optional(name, _))| *name);
+    ["build"].into_iter().chain(shared).chain(STAGE_PASSES)
+}
+
+fn simplify_body(loop_plan: &mut LoopPlan, _: &Context) -> Outcome {
+    simplify(&mut loop_plan.plan, loop_plan.body);
+    Ok(())
+}
+
+/// Choices that hold for all stages.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// Whether a load may pass the end of its object, within a page that the scalar code reads.
+    pub read_past_exit: bool,
+    /// How many of the passes that only optimize may run.
+    pub optional_passes: usize,
+}
+
+/// Verifies the plan after each pass in debug builds, and records it if asked to.
+struct Observer<'a> {
+    function: &'a Function,
+    snapshots: Option<&'a mut Vec<Snapshot>>,
+    stage: Option<Stage>,
+}
+
+impl Observer<'_> {
+    fn after(&mut self, pass: &'static str, loop_plan: &LoopPlan) {
+        let dump = || {
+            Dump::of(
+                &loop_plan.plan,
+                &self.function.sources,
+                self.stage.map_or("any VF".into(), |stage| stage.to_string()),
+            )
+        };
+        if let Some(Err(error)) = cfg!(debug_assertions).then(|| verify(&loop_plan.plan)) {
+            panic!("after {pass}: {error}\n{}", dump());
+        }
+        self.snapshots.iter_mut().for_each(|snapshots| snapshots.push(Snapshot { pass, dump: dump() }));
+    }
+}
+
+/// A loop that can be vectorized, with a plan that is good for any vectorization factor.
+pub struct Prepared<'a> {
+    pub(super) function: &'a Function,
+    pub(super) machine: &'a dyn Machine,
+    pub(super) inputs: Vec<Value>,
+    /// Has the bounds, the checks and the ways out.
+    pub(super) frame: LoopPlan,
+    /// The same with only what a stage needs.
+    template: LoopPlan,
+    /// The plan of one iteration at a time, if rounds need it to reach their end.
+    pub(super) scalar: Option<LoopPlan>,
+}
+
+/// The finished plan of one stage.
+pub struct StagePlan {
+    /// Its factors and tail.
+    pub stage: Stage,
+    /// Whether some of its work is done a lane at a time.
+    pub replicates: bool,
+    pub(super) loop_plan: LoopPlan,
+}
+
+impl<'a> Prepared<'a> {
+    /// Analyses the loop at place `id` of the scope's graph.
+    pub fn new(
+        scope: &Scope<'a>,
+        id: usize,
+        machine: &'a dyn Machine,
+        settings: Settings,
+        snapshots: Option<&mut Vec<Snapshot>>,
+    ) -> Result<Self, Declined> {
+        let function = scope.function;
+        let context = Context {
+            machine,
+            disjoint_classes: &function.disjoint_classes,
+            read_past_exit: settings.read_past_exit && !function.sanitized,
+            parallel: function[scope.cfg.loops[id].header].hints.parallel,
+        };
+        let (mut observer, mut optional) = (Observer { function, snapshots, stage: None }, 0..settings.optional_passes);
+        let (mut frame, inputs) = build(scope, id).map_err(|blocked| decline(function, blocked))?;
+        observer.after("build", &frame);
+        let mut run = |passes: &[Pass], frame: &mut LoopPlan| {
+            for pass in passes.iter().filter(|pass| matches!(pass, Required(..)) || optional.next().is_some()) {
+                let (Required(name, transform) | Optional(name, transform)) = pass;
+                transform(frame, &context).map_err(|blocked| decline(function, blocked))?;
+                observer.after(name, frame);
+            }
+            Ok::<(), Declined>(())
+        };
+        run(SCALAR_PASSES, &mut frame)?;
+        let scalar = frame.clone();
+        run(LANE_PASSES, &mut frame)?;
+        let scalar = frame
+            .exact_rounds
+            .then(|| scalar_stage(scalar))
+            .transpose()
+            .map_err(|blocked| decline(function, blocked))?;
+        Ok(Self { function, machine, inputs, template: stripped(frame.clone()), frame, scalar })
+    }
+
+    /// Makes the plan of `stage`. The main stage is the one that runs most iterations.
+    pub fn stage(
+        &self,
+        stage: Stage,
+        is_main: bool,
+        snapshots: Option<&mut Vec<Snapshot>>,
+    ) -> Result<StagePlan, Declined> {
+        let mut observer = Observer { function: self.function, snapshots, stage: Some(stage) };
+        let mut loop_plan = self.template.clone();
+        self.admits(stage)?;
+        let shaped = self.shape(&mut loop_plan, stage, is_main, &mut observer);
+        Ok(StagePlan { stage, replicates: shaped.map_err(|blocked| decline(self.function, blocked))?, loop_plan })
+    }
+
+    fn shape(&self, loop_plan: &mut LoopPlan, stage: Stage, is_main: bool, observer: &mut Observer) -> Outcome<bool> {
+        let [after_tail, after_widen, after_close, after_unroll, after_replicate, last] = STAGE_PASSES;
+        let control = fold_tail(loop_plan, stage)?;
+        observer.after(after_tail, loop_plan);
+        let pins = control.remaining.into_iter().chain([control.index, control.advance, loop_plan.index]);
+        loop_plan.plan.pins.extend(pins.map(|id| (Role::Kept, id)));
+        widen(loop_plan, self.machine, stage.vf)?;
+        lower_horner(loop_plan, stage)?;
+        refuse_flushing(loop_plan, self.machine)?;
+        observer.after(after_widen, loop_plan);
+        close_loop(loop_plan, stage, control, is_main);
+        loop_plan.plan.pins.clear();
+        observer.after(after_close, loop_plan);
+        unroll(loop_plan, stage.uf);
+        observer.after(after_unroll, loop_plan);
+        let replicates = replicate(loop_plan);
+        observer.after(after_replicate, loop_plan);
+        resolve_finals(loop_plan);
+        observer.after(last, loop_plan);
+        Ok(replicates)
+    }
+
+    /// The iterations whose accesses `stage` may reorder. Parts run one after another, unless exit tests join them.
+    pub(super) fn window(&self, stage: Stage) -> Lanes {
+        if self.has_early_exit() { stage.vf.times(stage.uf) } else { stage.vf }
+    }
+
+    /// Whether the dependences of the loop allow `stage`.
+    pub fn admits(&self, stage: Stage) -> Result<(), Declined> {
+        let is_clamped = stage.tail == Tail::Evl && self.window(stage) == stage.vf;
+        match self.frame.safe_distance {
+            Some((distance, origin)) if u64::from(self.window(stage).min) > distance && !is_clamped => {
+                Err(decline(self.function, Blocked { reason: Reason::Dependence(distance), origin }))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether an exit depends on data.
+    pub fn has_early_exit(&self) -> bool {
+        !self.template.find(|kind| matches!(kind, Kind::Break | Kind::If(_))).is_empty()
+    }
+
+    /// How many iterations may be in flight, if a dependence limits them.
+    pub fn safe_distance(&self) -> Option<u64> {
+        self.frame.safe_distance.map(|known| known.0)
+    }
+
+    /// The number of iterations that vector code can run, if it is a constant.
+    pub fn constant_count(&self) -> Option<u64> {
+        let plan = &self.frame.plan;
+        plan.pinned(Role::Count).next().and_then(|count| plan.constant(count)).filter(|&count| count < 1 << 28)
+    }
+
+    /// The widths of the narrowest lanes in memory, or anywhere if there are none, and of the widest lanes.
+    pub fn lane_bits(&self) -> (u32, u32) {
+        let (plan, body) = (&self.template.plan, self.template.body);
+        let variation = crate::analysis::variation::Variation::of(plan, body);
+        let bits = |ty: Type| ty.element.bits(self.function.pointer_bits).next_power_of_two();
+        let (mut accessed, mut narrowest, mut widest) = (None, 64, 8);
+        plan.visit(body, &mut |id| {
+            let recipe = &plan[id];
+            let is_address = recipe.ty.is_pointer() && !matches!(recipe.op(), Some(Op::Load(_)));
+            if variation.varies(id) && !is_address && recipe.ty.bits() > 1 {
+                (narrowest, widest) = (bits(recipe.ty).min(narrowest), bits(recipe.ty).max(widest));
+            }
+            if recipe.op().is_some_and(|op| op.access().is_some()) && variation.varies(recipe.operands[0]) {
+                let own = bits(plan[recipe.operands.get(1).copied().unwrap_or(id)].ty);
+                accessed = Some(accessed.map_or(own, |known: u32| known.min(own)));
+            }
+        });
+        let narrowest = accessed.unwrap_or(narrowest).max(8);
+        (narrowest, widest.max(narrowest))
+    }
+}
+
+impl StagePlan {
+    /// The plan as people read it.
+    pub fn dump(&self, function: &Function) -> Dump {
+        Dump::of(&self.loop_plan.plan, &function.sources, self.stage.to_string())
+    }
+}
+
+fn decline(function: &Function, Blocked { reason, origin }: Blocked) -> Declined {
+    Declined { reason, blocker: (origin != Origin::NONE).then(|| function[origin].clone()) }
+}
+
+/// The plan without what only its frame needs.
+fn stripped(mut loop_plan: LoopPlan) -> LoopPlan {
+    loop_plan.plan.pins.clear();
+    [loop_plan.resume, loop_plan.finish].into_iter().for_each(|region| loop_plan.plan[region].recipes.clear());
+    loop_plan.remove_dead();
+    loop_plan
+}
+
+fn scalar_stage(loop_plan: LoopPlan) -> Outcome<LoopPlan> {
+    let (mut loop_plan, stage) = (stripped(loop_plan), Stage::SCALAR);
+    schedule(&mut loop_plan)?;
+    let control = fold_tail(&mut loop_plan, stage)?;
+    close_loop(&mut loop_plan, stage, control, false);
+    replicate(&mut loop_plan);
+    resolve_finals(&mut loop_plan);
+    Ok(loop_plan)
+}
+
+/// Where vector floats flush subnormals, each operation that could see one needs permission.
+fn refuse_flushing(loop_plan: &LoopPlan, machine: &dyn Machine) -> Outcome {
+    use crate::ir::{CastOp, Compound, Flags, Scalar, UnaryOp};
+    let plan = &loop_plan.plan;
+    let flushes = |&id: &crate::plan::RecipeId| {
+        let recipe = &plan[id];
+        let computes = match &recipe.kind {
+            Kind::Op(Op::Unary(UnaryOp::Freeze | UnaryOp::FNeg | UnaryOp::FAbs) | Op::Compound(Compound::CopySign)) => {
+                false
+            }
+            Kind::Op(Op::Cast(op)) => *op == CastOp::FloatResize,
+            Kind::Op(op) => matches!(op, Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Fma | Op::Compound(_)),
+            kind => matches!(kind, Kind::Accumulate(_) | Kind::Scan(_)) && recipe.ty.is_vector(),
+        };
+        let is_single = recipe
+            .operands
+            .iter()
+            .any(|&operand| plan[operand].ty.is_vector() && plan[operand].ty.element == Scalar::F32);
+        computes && is_single && !recipe.flags.intersects(Flags::APPROXIMATE | Flags::REASSOCIATE)
+    };
+    match machine.flushes_subnormals().then(|| plan.walk(loop_plan.body).into_iter().find(flushes)).flatten() {
+        Some(blocker) => loop_plan.blocked(Reason::FlushesSubnormals, blocker),
+        None => Ok(()),
+    }
+}
