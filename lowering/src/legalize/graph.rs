@@ -40,6 +40,8 @@ pub(super) struct Row {
     /// For a pending value that was split: the `Concat` of its parts.
     pub parts: Option<Value>,
     pub range: Option<Range>,
+    /// The source reads it more than once.
+    pub is_shared: bool,
     epoch: u32,
 }
 
@@ -163,6 +165,23 @@ impl<'a> Legalizer<'a> {
         }
         self.epoch += u32::from(effects.must_run());
         value
+    }
+
+    /// The value of an equal operation without effects, if one is placed and can be used here.
+    pub fn available(&self, op: Op, ty: Type, operands: &[Value]) -> Option<Value> {
+        self.placed.get(&(Instruction::new(op, ty, operands), 0)).copied().filter(|&equal| self.is_available(equal))
+    }
+
+    /// Whether `value` would stay even if one of its users did without it.
+    pub fn is_shared(&self, value: Value) -> bool {
+        self.row(value).is_shared
+    }
+
+    pub(super) fn mark_shared(&mut self, value: Value) {
+        self.row_mut(value).is_shared = true;
+        for part in self.joined(value).map(super::Parts::from_slice).unwrap_or_default() {
+            self.mark_shared(part);
+        }
     }
 
     fn is_available(&self, value: Value) -> bool {

@@ -4,6 +4,7 @@
 
 mod divide;
 mod expand;
+mod flexible;
 mod graph;
 mod masks;
 mod parts;
@@ -34,7 +35,13 @@ pub(crate) fn legalize(
     let cfg = Cfg::of(source);
     let graph = Legalizer::new(outline(source), &cfg, target, machine);
     let values = vec![None; source.values.len()];
-    let mut translator = Translator { source, graph, values, mask_widths: masks::natural_widths(source, &cfg) };
+    let mut translator = Translator {
+        source,
+        graph,
+        values,
+        uses: count_uses(source, &cfg),
+        mask_widths: masks::natural_widths(source, &cfg),
+    };
     let parameter_origins = source.block_ids().map(|block| translator.declare_parameters(block)).collect();
     cfg.order.iter().for_each(|&block| translator.translate_block(block));
 
@@ -61,11 +68,23 @@ fn outline(source: &Function) -> Function {
     function
 }
 
+fn count_uses(function: &Function, cfg: &Cfg) -> Vec<u8> {
+    let mut uses = vec![0u8; function.values.len()];
+    for block in cfg.order.iter().map(|&block| &function[block]) {
+        let inputs = block.instructions.iter().flat_map(|&value| function[value].inputs());
+        inputs
+            .chain(block.terminator.inputs())
+            .for_each(|input| uses[input.index()] = uses[input.index()].saturating_add(1));
+    }
+    uses
+}
+
 struct Translator<'a> {
     source: &'a Function,
     graph: Legalizer<'a>,
     /// A row per value of the source.
     values: Vec<Option<Value>>,
+    uses: Vec<u8>,
     mask_widths: Vec<u8>,
 }
 
@@ -134,7 +153,11 @@ impl Translator<'_> {
             let mut instruction = self.source[value].clone();
             instruction.inputs_mut().for_each(|input| *input = self.value(*input));
             self.graph.origin = instruction.origin;
-            self.values[value.index()] = Some(self.graph.legalize(instruction));
+            let legal = self.graph.legalize(instruction);
+            if self.uses[value.index()] > 1 {
+                self.graph.mark_shared(legal);
+            }
+            self.values[value.index()] = Some(legal);
         }
         self.graph.function[block].terminator = self.translate_terminator(&self.source[block].terminator);
     }

@@ -26,6 +26,11 @@ impl Legalizer<'_> {
             (Op::StepVector, _) if !ty.lanes.scalable => Some(self.constant_lanes(*ty, |lane| lane as u64)),
             (Op::Binary(Xor), &[x, y]) if ty.is_boolean() && self.as_constant(y) == Some(1) => self.invert(x),
             (Op::Binary(And), &[x, y]) if !ty.is_boolean() => self.drop_needless_mask(x, y),
+            (Op::Compare(predicate), &[x, y]) => {
+                let inverse = self.available(Op::Compare(predicate.inverse()), *ty, &[x, y])?;
+                self.mark_shared(inverse);
+                Some(self.not(inverse))
+            }
             (Op::Select, &[mask, then, otherwise]) => self.simplify_select(mask, then, otherwise),
             (Op::Machine(MachineOp::AsMask), &[x]) => {
                 self.as_extend(x).map(|(_, mask)| mask).filter(|&mask| self.type_of(mask) == *ty)
@@ -46,7 +51,7 @@ impl Legalizer<'_> {
             return Some(inverse);
         }
         let ty = self.type_of(mask);
-        let (op, operands) = match self.definition(mask).filter(|_| !self.is_pending(mask))? {
+        let (op, operands) = match self.definition(mask).filter(|_| !self.is_pending(mask) && !self.is_shared(mask))? {
             (Op::Compare(predicate), &[x, y]) => (Op::Compare(predicate.inverse()), [x, y]),
             (Op::Machine(MachineOp::TestBits(any)), &[x, y]) => (Op::Machine(MachineOp::TestBits(!any)), [x, y]),
             _ => return None,

@@ -211,7 +211,9 @@ pub(super) fn fuse_logic(graph: &mut Legalizer, op: BinaryOp, x: Value, y: Value
     }
     // The result overwrites the first input, which had best be one that dies here.
     let (inner, mut inputs) = [(y, x), (x, y)].into_iter().find_map(|(inner, other)| {
-        let (inner_op, &[first, second]) = graph.definition(inner).filter(|_| !graph.is_invariant(inner))? else {
+        let (inner_op, &[first, second]) =
+            graph.definition(inner).filter(|_| !graph.is_invariant(inner) && !graph.is_shared(inner))?
+        else {
             return None;
         };
         let is_logic = matches!(inner_op, Op::Binary(And | Or | Xor) | Op::Machine(MachineOp::AndNot));

@@ -29,7 +29,8 @@ pub(super) fn cheaper_comparison(
         }
     }
     let is_load = |value| matches!(graph.definition(value), Some((Op::Load(_), _)));
-    (is_load(x) && !is_load(y)).then(|| graph.try_form(Op::Compare(predicate.swapped()), ty, &[y, x])).flatten()
+    let can_fold = |value| is_load(value) && !graph.is_shared(value);
+    (can_fold(x) && !can_fold(y)).then(|| graph.try_form(Op::Compare(predicate.swapped()), ty, &[y, x])).flatten()
 }
 
 /// An integer comparison into a vector, from the equality and the signed order that x86 has.

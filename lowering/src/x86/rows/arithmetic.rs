@@ -124,7 +124,7 @@ fn shifts(forms: &mut Forms) {
             shift(Op::Binary(op), "v", &[F::ShiftLanes]).lane_wise(1).add(forms, era);
         }
     }
-    let rotates: fn(&Site) -> bool = |site| site.instruction.operands[0] == site.instruction.operands[1];
+    let rotates: Guard = |site| site.instruction.operands[0] == site.instruction.operands[1];
     let rotates_by_constant =
         |site: &Site| site.instruction.operands[0] == site.instruction.operands[1] && by_constant(site);
     for (op, rotation, funnel) in [(Compound::FunnelLeft, "rol", "shld"), (Compound::FunnelRight, "ror", "shrd")] {

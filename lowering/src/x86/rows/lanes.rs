@@ -179,8 +179,8 @@ fn has_lane(site: &Site) -> bool {
 }
 
 fn single_lanes(forms: &mut Forms) {
-    let starts_vector: fn(&Site) -> bool = |site| site.operand(0).op == Op::Poison && site.constant(2) == Some(0);
-    let reads_first: fn(&Site) -> bool = |site| site.constant(1) == Some(0);
+    let starts_vector: Guard = |site| site.operand(0).op == Op::Poison && site.constant(2) == Some(0);
+    let reads_first: Guard = |site| site.constant(1) == Some(0);
     let insert = |assembly: &str, element, families| {
         row(Op::Insert, assembly, families).of(element).at(XMM).when(has_lane).immediate(2)
     };

@@ -8,7 +8,7 @@ use super::*;
 const ANY: Access = Access::aligned(1);
 
 pub(super) fn add_forms(forms: &mut Forms) {
-    let sizes: [(&str, fn(&Site) -> bool); 3] = [
+    let sizes: [(&str, Guard); 3] = [
         ("vmovups", is_whole),
         ("vmovq", |site| bits_of(site.widest()) == 64),
         ("vmovd", |site| bits_of(site.widest()) == 32),
@@ -60,7 +60,7 @@ fn masked(forms: &mut Forms, element: Scalar, suffix: &str) {
 
 fn indexed(forms: &mut Forms, element: Scalar, suffix: &str) {
     let prefix = if suffix.len() == 1 { "vp" } else { "v" };
-    let stores: fn(&Site) -> bool = match element {
+    let stores: Guard = match element {
         I32 => |site| is_whole(site) && site.operand(2).ty.element == I32,
         I64 => |site| site.operand(2).ty.element == I64,
         Scalar::F32 => |site| is_whole(site) && site.operand(2).ty.element == Scalar::F32,

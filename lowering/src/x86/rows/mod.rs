@@ -12,6 +12,8 @@ use super::{Encoding, FULL_AVX512, Slot};
 use crate::form::Forms;
 use crate::{Form, Inactive, Site, Size, Spelling};
 
+type Guard = fn(&Site) -> bool;
+
 const I8: Scalar = Scalar::Int(8);
 const I16: Scalar = Scalar::Int(16);
 const I32: Scalar = Scalar::Int(32);
@@ -89,7 +91,7 @@ impl Row {
         self.edit(|form| form.source = Some(source))
     }
 
-    fn when(self, guard: fn(&Site) -> bool) -> Self {
+    fn when(self, guard: Guard) -> Self {
         self.edit(|form| form.guard = guard)
     }
 

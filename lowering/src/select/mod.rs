@@ -1,5 +1,7 @@
 //! Drops dead instructions, and folds the rest into the forms of their users.
 
+mod order;
+
 use smallvec::SmallVec;
 use vplan_core::ir::*;
 use vplan_costmodel::{Family, Target};
@@ -11,6 +13,10 @@ use crate::{Address, Form, Inactive, Lowered, Operand, Selected, Site, WriteMask
 /// Fills in [`Lowered::blocks`].
 pub(crate) fn select(mut lowered: Lowered, target: &Target, machine: &dyn Machine) -> Lowered {
     let uses = remove_dead(&mut lowered);
+    // An in-order core needs the parts interleaved, to hide their latencies.
+    if target.pipeline().core.window.is_some() {
+        order::order_by_need(&mut lowered.function, &lowered.cfg.order);
+    }
     let mut selector = Selector {
         lowered: &lowered,
         function: &lowered.function,

@@ -1,0 +1,49 @@
+//! Orders instructions so that few values are live at once.
+//!
+//! Splitting and unrolling leave each step done for all parts before the next step starts, which needs a register per
+//! part for every intermediate value. Here each instruction moves down to the first one that needs it. Nothing moves
+//! past a write.
+
+use vplan_core::ir::{Block, Function, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    /// It is placed, or lies outside the stretch.
+    Settled,
+    /// Nothing else in the stretch reads it.
+    Root,
+    Needed,
+}
+
+pub(super) fn order_by_need(function: &mut Function, blocks: &[Block]) {
+    let (mut states, mut pending) = (vec![State::Settled; function.values.len()], Vec::<Value>::new());
+    for &block in blocks {
+        let original = std::mem::take(&mut function[block].instructions);
+        let mut ordered = Vec::with_capacity(original.len());
+        let writes = |value: &Value| function[*value].op.effects().must_run();
+        for stretch in original.split_inclusive(writes) {
+            for &value in stretch {
+                for input in function[value].inputs() {
+                    if states[input.index()] == State::Root {
+                        states[input.index()] = State::Needed;
+                    }
+                }
+                states[value.index()] = State::Root;
+            }
+            for &root in stretch {
+                pending.extend((states[root.index()] == State::Root).then_some(root));
+                while let Some(&value) = pending.last() {
+                    // The latest input first: the earlier ones tend to be loads, which are best kept short-lived.
+                    match function[value].inputs().filter(|input| states[input.index()] != State::Settled).max() {
+                        Some(input) => pending.push(input),
+                        None => {
+                            states[value.index()] = State::Settled;
+                            ordered.extend(pending.pop());
+                        }
+                    }
+                }
+            }
+        }
+        function[block].instructions = ordered;
+    }
+}
