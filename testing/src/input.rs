@@ -147,7 +147,8 @@ impl Input {
             }
             let may_alias =
                 overlaps && element.is_some() && !matches!(function.facts[place].object, ir::Object::Exclusive(_));
-            let (room, element) = element.map_or((0, Type::I8), |element| (room, element));
+            let whole = |ty: Type| if ty.is_int() { ty.with_bits(ty.bits().next_power_of_two().max(8)) } else { ty };
+            let (room, element) = element.map_or((0, Type::I8), |element| (room, whole(element)));
             // A NaN's bits are arbitrary, so floats never share bytes with another type.
             let can_share = |other: Type| other == element || !other.is_float() && !element.is_float();
             let argument = match shared.filter(|&slot: &usize| may_alias && can_share(input.objects[slot].element)) {
@@ -169,7 +170,8 @@ impl Input {
         input
     }
 
-    /// Cuts each object down to what the run in `memory` reached, and moves it to the end or start of its slot.
+    /// Cuts each object down to what the run in `memory` reached, and moves it to an end of its slot or across
+    /// the end of a page.
     fn tightened(mut self, function: &Function, memory: &Memory, random: &mut Rng) -> Self {
         for (slot, object) in self.objects.iter_mut().enumerate() {
             let promised = self.arguments.iter().zip(&function.facts).filter_map(|(argument, facts)| match *argument {
@@ -185,9 +187,10 @@ impl Input {
 
             let size = object.element.element.bytes(64) as usize;
             let first = needed.start % size;
-            object.offset = match random.u32(..4) {
+            object.offset = match random.u32(..6) {
                 0 => first,
                 1 => first + size * random.usize(..64),
+                2 | 3 => first + PAGE_BYTES as usize - size * random.usize(..=needed.len().min(2048) / size),
                 _ => SLOT_BYTES - (first + needed.len()).next_multiple_of(size) + first,
             };
             for argument in &mut self.arguments {

@@ -79,9 +79,10 @@ impl Tester {
             let mut settings = subject.random_settings(&mut random);
             settings.vscale = self.machine.map_or(settings.vscale, |machine| machine.vscale);
             let counts = subject.boundary_counts(settings.vscale);
-            let count = match random.bool() {
-                true => counts[random.usize(1..counts.len())],
-                false => random.u64(1..=counts[counts.len() - 1] + 20),
+            let count = match random.u32(..40) {
+                0 => random.u64(250..1200),
+                1..20 => counts[random.usize(1..counts.len())],
+                _ => random.u64(1..=counts[counts.len() - 1] + 20),
             };
             let Some(reference) = subject.reference(count, &settings, &mut random) else { continue };
             vector_ran |= subject.compare(&reference, &settings)?;

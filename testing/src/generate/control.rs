@@ -5,12 +5,16 @@ use vplan_core::ir::Type;
 
 use super::{Arrival, Generator, Operand, spelling};
 
-/// How the latch decides to go on: `counter + step predicate limit`.
-struct Count {
-    counter: Operand,
-    advance: (&'static str, i64),
-    predicate: &'static str,
-    limit: Operand,
+/// How the latch advances the counter, and decides to go on.
+enum Count {
+    /// While `counter + step predicate limit`.
+    Compared { advance: (&'static str, i64), predicate: &'static str, limit: Operand },
+    /// As Rust's `..=n` does: the step is zero in the last iteration.
+    Inclusive,
+    /// Until a pointer that moves along with it reaches an end.
+    Pointer,
+    /// Until an element is zero.
+    Unknown,
 }
 
 impl Generator<'_> {
@@ -47,9 +51,9 @@ impl Generator<'_> {
         );
     }
 
-    /// Sets the index, and says how the loop ends, unless only an early exit does.
-    fn counter(&mut self, n: &Operand) -> Option<Count> {
-        let (size, kind) = (self.size, self.choices.below(20));
+    /// Sets the index, and says how the loop ends.
+    fn counter(&mut self, n: &Operand) -> Count {
+        let (size, kind) = (self.size, self.choices.below(22));
         let number = |value| Operand::number(size, value);
         let (shape, start, advance, predicates, limit): (_, _, _, &[_], _) = match kind {
             0..=9 => ("counting up", number(0), ("add nuw nsw", 1), &["ne", "slt", "ult"], n.clone()),
@@ -76,6 +80,8 @@ impl Generator<'_> {
                 ("wrapping counter", start, ("add", 1), &["ne"], limit)
             }
             17 | 18 => ("remaining count", n.clone(), ("add", -1), &["ne", "sgt"], number(0)),
+            19 => ("inclusive range", number(0), ("add nuw", 1), &["ult"], n.clone()),
+            20 => ("pointer count", number(0), ("add nuw nsw", 1), &["ne"], n.clone()),
             _ => ("no trip count", number(0), ("add nuw nsw", 1), &["ne"], n.clone()),
         };
         self.note(shape);
@@ -86,24 +92,47 @@ impl Generator<'_> {
             17 | 18 => self.induction(number(0), number(1)),
             _ => self.convert(&counter, size, signed),
         };
-        (kind < 19).then(|| Count { counter, advance, predicate: self.choices.pick(predicates), limit })
+        match kind {
+            ..19 => Count::Compared { advance, predicate: self.choices.pick(predicates), limit },
+            19 => Count::Inclusive,
+            20 => Count::Pointer,
+            _ => Count::Unknown,
+        }
     }
 
-    fn latch(&mut self, count: Option<Count>) -> Arrival {
-        let (counter, advance) = (self.current(0), count.as_ref().map_or(("add", 1), |count| count.advance));
-        let again = match count {
-            Some(count) => {
-                let next = self.binary_number(advance.0, &count.counter, advance.1);
-                self.assign(0, next.clone());
-                self.compare(count.predicate, &next, &count.limit)
+    /// Advances the counter, and gives the condition for another iteration.
+    fn goes_on(&mut self, count: Count) -> Operand {
+        let (counter, n) = (self.current(0), Operand::new(self.size, "%n"));
+        let (op, step) = if let Count::Compared { advance, .. } = count { advance } else { ("add nuw nsw", 1) };
+        let next = self.binary_number(op, &counter, step);
+        self.assign(0, next.clone());
+        match count {
+            Count::Compared { predicate, limit, .. } => self.compare(predicate, &next, &limit),
+            Count::Inclusive => {
+                let more = self.compare("ult", &counter, &n);
+                let step = self.cast("zext", &more, self.size);
+                self.variables[0].current = self.binary("add nuw", &counter, &step);
+                more
             }
-            None => {
+            Count::Pointer => {
+                let (ty, predicate) =
+                    (self.choices.pick(&["i32", "i8", "[3 x i8]"]), self.choices.pick(&["ne", "ult"]));
+                let end =
+                    self.before_loop(|this| this.define(Type::PTR, format_args!("getelementptr {ty}, ptr %a, {n}")));
+                let cursor = self.variable(Operand::new(Type::PTR, "%a"));
+                let moved = self.define(Type::PTR, format!("getelementptr {ty}, {}, i32 1", self.current(cursor)));
+                self.assign(cursor, moved.clone());
+                self.compare(predicate, &moved, &end)
+            }
+            Count::Unknown => {
                 let element = self.load_any_integer();
-                let next = self.binary_number("add nuw nsw", &counter, 1);
-                self.assign(0, next);
                 self.compare_number("ne", &element, 0)
             }
-        };
+        }
+    }
+
+    fn latch(&mut self, count: Count) -> Arrival {
+        let again = self.goes_on(count);
         // A result is an induction's value before its last step as often as after it.
         let before = self.arrival();
         for id in 0..self.variables.len() {
@@ -111,7 +140,10 @@ impl Generator<'_> {
             let next = match current.ty {
                 Type::PTR => self.define(Type::PTR, format_args!("getelementptr i8, {current}, {step}")),
                 ty if ty.is_float() => self.binary("fadd reassoc", &current, &step),
-                _ => self.binary("add", &current, &step),
+                _ => {
+                    let op = self.choices.pick(&["add", "add", "add nsw"]);
+                    self.binary(op, &current, &step)
+                }
             };
             self.assign(id, next);
         }
@@ -260,6 +292,11 @@ impl Generator<'_> {
         let factor = if self.choices.chance(30) { total.clone() } else { weight };
         let product = self.binary(multiply, &element, &factor);
         let (sum, next) = (self.binary(add, &total, &product), self.binary_number("add nuw nsw", &counter, 1));
+        if self.choices.chance(15) {
+            let position = self.binary_number("shl nsw", &self.index.clone(), 4);
+            let position = self.binary("add nsw", &position, &counter);
+            self.store_at(&position, &sum);
+        }
         let mut again = self.compare("slt", &next, &limit);
         if self.choices.chance(30) {
             let small = self.compare_number(if ty.is_float() { "olt" } else { "slt" }, &sum, 4);

@@ -78,8 +78,8 @@ impl Generator<'_> {
     /// A place in `array` for this iteration.
     fn address(&mut self, array: usize) -> Operand {
         let (index, stride) = (self.index.clone(), self.arrays[array].stride);
-        let (shape, position) = match self.choices.below(50) {
-            0..=37 => {
+        let (shape, position) = match self.choices.below(75) {
+            0..=37 | 51.. => {
                 let member = self.choices.below(stride.unsigned_abs() as usize);
                 return self.member(array, member as i64);
             }
@@ -106,7 +106,13 @@ impl Generator<'_> {
                     self.choices.pick(&[("and", 15), ("and", 63), ("@smin", 20), ("@smax", 5), ("urem", 24)]);
                 ("wrapped or clamped index", self.binary_number(op, &moved, bound))
             }
-            _ => {
+            49 => {
+                let condition = self.rare_condition();
+                let [one, other] = [0, stride].map(|member| self.member(array, member));
+                self.note("selected address");
+                return self.select(&condition, &one, &other);
+            }
+            50 => {
                 let (narrow, signed) = (self.convert(&index, Type::I8, true), self.choices.chance(50));
                 let moved = self.binary_number("add", &narrow, 110);
                 ("narrow index", self.convert(&moved, self.size, signed))
@@ -116,9 +122,20 @@ impl Generator<'_> {
         self.offset(array, &base(array), &position)
     }
 
-    fn read(&mut self, array: usize, address: &Operand) -> Operand {
+    /// The type, address and alignment of an access. Now and then it is to part of an integer, or straddles two.
+    fn view(&mut self, array: usize, address: &Operand) -> (Type, Operand, u32) {
         let ty = self.element(array);
-        let loaded = self.define(ty, format_args!("load {}, {address}, align {}", spelling(ty), ty.bits() / 8));
+        if ty.is_float() || !self.choices.chance(2) {
+            return (ty, address.clone(), ty.bits() / 8);
+        }
+        self.note("access of another width");
+        let (bits, bytes) = (self.choices.pick(&[8, 16, 24, 32]), self.choices.pick(&[0, 1, -1, 2]));
+        (Type::int(bits), self.define(Type::PTR, format_args!("getelementptr i8, {address}, i32 {bytes}")), 1)
+    }
+
+    fn read(&mut self, array: usize, address: &Operand) -> Operand {
+        let (ty, address, align) = self.view(array, address);
+        let loaded = self.define(ty, format_args!("load {}, {address}, align {align}", spelling(ty)));
         self.visible.push(loaded.clone());
         loaded
     }
@@ -129,8 +146,9 @@ impl Generator<'_> {
     }
 
     fn write(&mut self, array: usize, address: &Operand, value: &Operand) {
-        let value = self.convert(value, self.element(array), true);
-        self.line(format_args!("store {value}, {address}, align {}", value.ty.bits() / 8));
+        let (ty, address, align) = self.view(array, address);
+        let value = self.convert(value, ty, true);
+        self.line(format_args!("store {value}, {address}, align {align}"));
     }
 
     /// An element of some array, as a `ty`.
