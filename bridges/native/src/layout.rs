@@ -81,21 +81,18 @@ pub(crate) fn inverse(condition: ConditionCode) -> ConditionCode {
 
 struct Placed<'a> {
     piece: &'a Piece,
-    /// A short return that is copied after it.
-    tail: Option<&'a Piece>,
     jumps: SmallVec<[Jump; 2]>,
+    /// A short return that is copied after the jumps.
+    tail: Option<&'a Piece>,
     /// If an innermost loop starts here, the place of its last piece.
     loop_end: Option<usize>,
     offset: usize,
 }
 
 impl Placed<'_> {
-    fn body_length(&self) -> usize {
-        self.piece.bytes.len() + self.tail.map_or(0, |tail| tail.bytes.len())
-    }
-
     fn length(&self) -> usize {
-        self.body_length() + self.jumps.iter().map(Jump::length).sum::<usize>()
+        let tail = self.tail.map_or(0, |tail| tail.bytes.len());
+        self.piece.bytes.len() + self.jumps.iter().map(Jump::length).sum::<usize>() + tail
     }
 }
 
@@ -114,14 +111,16 @@ pub(crate) fn lay_out(
         }
     }
     let (mut code, mut moved) = (Vec::with_capacity(2 * bytes.len()), Vec::with_capacity(relocations.len()));
+    let mut copy = |piece: &Piece, code: &mut Vec<u8>| {
+        let shifted = |old: &Relocation| Relocation { offset: old.offset - piece.bytes.start + code.len(), ..*old };
+        moved.extend(relocations[piece.relocations.clone()].iter().map(shifted));
+        code.extend(&bytes[piece.bytes.clone()]);
+    };
     for item in &placed {
         pad(&mut code, item.offset);
-        for piece in [item.piece].into_iter().chain(item.tail) {
-            let shifted = |old: &Relocation| Relocation { offset: old.offset - piece.bytes.start + code.len(), ..*old };
-            moved.extend(relocations[piece.relocations.clone()].iter().map(shifted));
-            code.extend(&bytes[piece.bytes.clone()]);
-        }
+        copy(item.piece, &mut code);
         item.jumps.iter().for_each(|jump| jump.write(placed[jump.target].offset, &mut code));
+        item.tail.into_iter().for_each(|tail| copy(tail, &mut code));
     }
     (code, moved)
 }
@@ -169,13 +168,9 @@ fn place<'a>(pieces: &'a [Piece], order: &[Label]) -> Vec<Placed<'a>> {
     let mut placed: Vec<Placed> = Vec::with_capacity(sequence.len());
     for (here, &label) in sequence.iter().enumerate() {
         let jump = |condition, label: Label| Jump { condition, target: places[destinations[label]], long: false };
-        let (mut jumps, mut tail) = (SmallVec::<[Jump; 2]>::new(), None);
+        let mut jumps = SmallVec::<[Jump; 2]>::new();
         match pieces[label].ending {
-            Ending::Jump(target) => {
-                let (jump, target) = (jump(ConditionCode::None, target), &pieces[destinations[target]]);
-                let returns = matches!(target.ending, Ending::Stop) && target.bytes.len() <= SHORT_RETURN;
-                if returns && jump.target != here + 1 { tail = Some(target) } else { jumps.push(jump) }
-            }
+            Ending::Jump(target) => jumps.push(jump(ConditionCode::None, target)),
             Ending::Branch(condition, [then, otherwise]) => {
                 jumps.extend([jump(condition, then), jump(inverse(condition), otherwise)]);
                 if jumps[0].target == here + 1 || (jumps[1].target <= here && jumps[0].target > here) {
@@ -185,7 +180,11 @@ fn place<'a>(pieces: &'a [Piece], order: &[Label]) -> Vec<Placed<'a>> {
             }
             Ending::Stop => {}
         }
-        if jumps.last().is_some_and(|jump| jump.target == here + 1) {
+        let onward = jumps.last().map(|jump| jump.target);
+        let tail = onward.filter(|&place| place != here + 1).map(|place| &pieces[sequence[place]]).filter(|piece| {
+            matches!(piece.ending, Ending::Stop) && piece.role != Role::Cold && piece.bytes.len() <= SHORT_RETURN
+        });
+        if onward == Some(here + 1) || tail.is_some() {
             jumps.pop();
         }
         placed.push(Placed { piece: &pieces[label], tail, jumps, loop_end: None, offset: 0 });
@@ -217,30 +216,31 @@ fn assign_offsets(placed: &mut [Placed]) {
 }
 
 /// Where a loop runs best, from `earliest` on: with the fewest jumps that Skylake will not cache, then in the
-/// fewest windows and cache lines, then after the least padding.
+/// fewest windows and cache lines, then after the least padding. Short loops pay for padding, so it stays small.
 fn best_start(body: &[Placed], earliest: usize) -> usize {
-    let (mut length, mut jumps) = (0, SmallVec::<[Range<usize>; 4]>::new());
+    let (mut start, mut length, mut jumps) = (0, 0, SmallVec::<[Range<usize>; 4]>::new());
     for item in body {
-        length += item.body_length();
+        length = start + item.piece.bytes.len();
         for jump in &item.jumps {
             let fused = if jump.condition == ConditionCode::None { 0 } else { item.piece.last_length };
             jumps.push(length - fused..length + jump.length());
             length += jump.length();
         }
+        start += item.length();
     }
     let badness = |&start: &usize| {
         let uncached = jumps.iter().filter(|jump| (start + jump.start) / WINDOW != (start + jump.end) / WINDOW).count();
         let spanned = |unit: usize| (start % unit + length).div_ceil(unit);
         (uncached, spanned(WINDOW) + spanned(CODE_ALIGNMENT))
     };
-    (earliest..earliest + CODE_ALIGNMENT).min_by_key(badness).unwrap_or(earliest)
+    (earliest..earliest + WINDOW).min_by_key(badness).unwrap_or(earliest)
 }
 
 /// Makes long the short jumps that do not reach, or `all` of them, and tells whether there was one.
 fn lengthen_jumps(placed: &mut [Placed], all: bool) -> bool {
     let mut changed = false;
     for here in 0..placed.len() {
-        let mut end = placed[here].offset + placed[here].body_length();
+        let mut end = placed[here].offset + placed[here].piece.bytes.len();
         for which in 0..placed[here].jumps.len() {
             let jump = placed[here].jumps[which];
             end += jump.length();

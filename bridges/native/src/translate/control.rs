@@ -121,7 +121,7 @@ impl Translator<'_> {
 
     /// A register that holds `value`, and that no other use of a constant keeps alive.
     pub(super) fn private_register(&mut self, value: Value) -> Result<Register> {
-        self.registers[value.index()].map_or_else(|| self.materialize(value), Ok)
+        self.computed(value)?.map_or_else(|| self.materialize(value), Ok)
     }
 
     /// The label by which a branch takes `edge`.
