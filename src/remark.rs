@@ -43,7 +43,12 @@ impl Remark {
             }
             Err(declined) => remark.declined = Some(Declined::of(declined)),
         }
-        remark.candidates = report.candidates.into_iter().map(|each| Candidate::of(each, &remark.stages)).collect();
+        remark.candidates = report.candidates.into_iter().map(Candidate::of).collect();
+        // A candidate may be priced without the epilogues that the winner then gets.
+        let matching = remark.candidates.iter_mut().filter(|each| each.stages.first() == remark.stages.first());
+        if let Some(chosen) = matching.min_by_key(|each| each.stages != remark.stages) {
+            chosen.is_chosen = true;
+        }
         remark
     }
 
@@ -208,11 +213,10 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    fn of(candidate: planner::Candidate, chosen: &[Stage]) -> Self {
-        let stages: Vec<_> = candidate.stages.into_iter().map(Stage).collect();
+    fn of(candidate: planner::Candidate) -> Self {
         Self {
-            is_chosen: stages == chosen,
-            stages,
+            is_chosen: false,
+            stages: candidate.stages.into_iter().map(Stage).collect(),
             cycles_per_element: candidate.cycles_per_element,
             bottleneck: candidate.bottleneck.to_string(),
         }

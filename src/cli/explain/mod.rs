@@ -50,17 +50,15 @@ enum Format {
 
 impl Explain {
     pub fn run(self) -> Result<ExitCode> {
-        let (remarks, listings, is_defined) = self.planning.with_module(|module| {
-            let is_wanted = |name: &str| self.function.as_deref().is_none_or(|wanted| wanted == name);
+        let (compiled, listings, is_defined) = self.planning.with_module(|module| {
             let compiled = module.vectorize(&self.planning.options().explain(true))?;
-            let remarks =
-                compiled.remarks().iter().filter(|remark| is_wanted(remark.function())).cloned().collect_vec();
-            let listings = if self.format == Format::Text { self.listings(module, &remarks) } else { Vec::new() };
-            Ok((remarks, listings, module.function_names().any(|name| is_wanted(&name))))
+            let listings = self.listings(module, compiled.remarks());
+            Ok((compiled, listings, module.function_names().any(|name| self.shows(&name))))
         })?;
         ensure!(is_defined || self.function.is_none(), "no function `{}` is defined", self.function.iter().format(""));
 
-        let loops = remarks.iter().map(|remark| Loop { remark, plans: self.plans(remark) }).collect_vec();
+        let remarks = compiled.remarks().iter().filter(|remark| self.shows(remark.function()));
+        let loops = remarks.clone().map(|remark| Loop { remark, plans: self.plans(remark) }).collect_vec();
         let text = match self.format {
             Format::Text if self.is_coloured() => text::render(&loops, &listings)?,
             Format::Text => anstream::adapter::strip_str(&text::render(&loops, &listings)?).to_string(),
@@ -69,8 +67,12 @@ impl Explain {
             Format::Html => picture::html(&loops.iter().map(page::subject).collect_vec()),
         };
         files::write(&self.output, text.as_bytes())?;
-        self.planning.check_required(&remarks)?;
+        self.planning.check_required(remarks)?;
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn shows(&self, function: &str) -> bool {
+        self.function.as_deref().is_none_or(|wanted| wanted == function)
     }
 
     fn is_coloured(&self) -> bool {
@@ -83,9 +85,12 @@ impl Explain {
         remark.passes().iter().filter(is_shown).collect()
     }
 
-    /// What `vplan compile` makes of each function that has a vector loop, unless only passes are asked for.
+    /// What `vplan compile` makes of each function that has a vector loop. Only the text of final plans has it.
     fn listings(&self, module: &Module, remarks: &[Remark]) -> Vec<Listing> {
-        let vectorized = remarks.iter().filter(|remark| self.after.is_none() && remark.declined().is_none());
+        if self.format != Format::Text || self.after.is_some() {
+            return Vec::new();
+        }
+        let vectorized = remarks.iter().filter(|remark| self.shows(remark.function()) && remark.declined().is_none());
         let listing = |remark: &Remark| {
             let options = self.planning.options().target(remark.target());
             let code = module.function(remark.function()).and_then(|function| function.disassemble(&options));

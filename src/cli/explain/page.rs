@@ -76,6 +76,6 @@ fn pressure(price: &Price) -> Chart {
         note: String::new(),
         stands_out: value == busiest,
     };
-    let title = format!("Pressure on each unit, in an iteration of {:.2} cycles", price.cycles());
+    let title = format!("Pressure on the units, of {:.2} cycles an iteration", price.cycles());
     Chart { title, bars: price.pressure().map(bar).collect() }
 }

@@ -1,5 +1,6 @@
 //! One page for all subjects. It has no script, and fetches nothing.
 
+use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use similar::{Algorithm, DiffTag};
 use vplan::Plan;
@@ -49,10 +50,7 @@ fn section(place: usize, subject: &Subject) -> Markup {
                     (drawing(plan))
                 }
             }
-            @if !subject.passes.is_empty() { h3 { "The plan after each pass" } }
-            @for (number, plan) in subject.passes.iter().enumerate() {
-                (pass(subject.passes[number.saturating_sub(1)], plan, number == 0))
-            }
+            (passes(&subject.passes))
             @if let Some(each) = &subject.table { (table(each)) }
         }
     }
@@ -88,8 +86,18 @@ fn drawing(plan: &Plan) -> Markup {
     }
 }
 
+fn passes(plans: &[&Plan]) -> Markup {
+    let (changing, idle): (Vec<_>, Vec<_>) =
+        plans.array_windows().partition(|[before, after]| before.to_string() != after.to_string());
+    html! {
+        @if let Some(first) = plans.first() { h3 { "The plan after each pass" } (pass(first, first)) }
+        @for [before, after] in changing { (pass(before, after)) }
+        @if !idle.is_empty() { p.notes { "Changed nothing: " (idle.iter().map(|[_, after]| after.pass()).join(", ")) } }
+    }
+}
+
 /// The plan after a pass, with the lines that the pass took out and put in.
-fn pass(before: &Plan, after: &Plan, is_first: bool) -> Markup {
+fn pass(before: &Plan, after: &Plan) -> Markup {
     let texts = [before, after].map(Plan::to_string);
     let [old, new] = texts.each_ref().map(|text| text.lines().collect::<Vec<_>>());
     let [old_shapes, new_shapes] = [&old, &new].map(|lines| lines.iter().copied().map(shape).collect::<Vec<_>>());
@@ -103,7 +111,6 @@ fn pass(before: &Plan, after: &Plan, is_first: bool) -> Markup {
             summary {
                 (after.pass()) " "
                 @if removed + added > 0 { del { "−" (removed) } " " ins { "+" (added) } }
-                @else if !is_first { small { "no change" } }
             }
             pre {
                 @for (tag, old_lines, new_lines) in changes {

@@ -26,8 +26,11 @@ pub fn draw(graph: &Graph) -> Markup {
     let (width, height) = points.fold((0.0, 0.0), |(width, height), (x, y)| (x.max(width), y.max(height)));
     let (regions, recipes): (Vec<_>, Vec<_>) =
         graph.nodes.iter().zip(&frames).partition(|(node, _)| node.kind == Kind::Region);
+    let [width, height] = [width, height].map(|length: f64| length.ceil() + 10.0);
+    // It shrinks to fit the page, but scrolls rather than become unreadable.
+    let size = format!("max-width:{width}px;min-width:{:.0}px", 0.7 * width);
     html! {
-        svg.graph role="img" width=((width + 10.0).ceil()) height=((height + 10.0).ceil()) {
+        svg.graph role="img" viewBox=(format!("0 0 {width} {height}")) style=(size) {
             @for (node, frame) in regions { (draw_node(node, frame)) }
             @for (edge, points) in &paths { path.edge.backward[edge.is_backward()] d=(curve(points)) {} }
             @for (node, frame) in recipes { (draw_node(node, frame)) }
