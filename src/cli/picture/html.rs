@@ -87,12 +87,15 @@ fn drawing(plan: &Plan) -> Markup {
 }
 
 fn passes(plans: &[&Plan]) -> Markup {
-    let (changing, idle): (Vec<_>, Vec<_>) =
-        plans.array_windows().partition(|[before, after]| before.to_string() != after.to_string());
+    let (changing, idle): (Vec<_>, Vec<_>) = plans
+        .iter()
+        .copied()
+        .tuple_windows::<(_, _)>()
+        .partition(|(before, after)| before.to_string() != after.to_string());
     html! {
         @if let Some(first) = plans.first() { h3 { "The plan after each pass" } (pass(first, first)) }
-        @for [before, after] in changing { (pass(before, after)) }
-        @if !idle.is_empty() { p.notes { "Changed nothing: " (idle.iter().map(|[_, after]| after.pass()).join(", ")) } }
+        @for (before, after) in changing { (pass(before, after)) }
+        @if !idle.is_empty() { p.notes { "Changed nothing: " (idle.iter().map(|(_, after)| after.pass()).join(", ")) } }
     }
 }
 
