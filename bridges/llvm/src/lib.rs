@@ -16,6 +16,7 @@ pub use lift::Linkage;
 pub use syntax::Module;
 pub use vectorize::{Output, PlannedLoop, TargetError};
 use vplan_core::ir::Function;
+pub use write::write_functions;
 
 /// Reads `text` and lifts the last function that it defines.
 pub fn lift_function(text: &str) -> Result<Function, Box<dyn std::error::Error + Send + Sync>> {

@@ -98,6 +98,8 @@ impl Neon<'_, '_> {
             let call = intrinsic(&format!("v{stem}"), stem, "{r}($0, $1)");
             self.signed(sign, names, op, families).when(|site| up_to::<32>(site) && fills_register(site)).call(call);
         }
+        let was_widened = |site: &Site| doubles_width(site) && !fills_register(site) && from_memory(site);
+        self.row("", extend(sign), &[]).when(was_widened);
         self.signed(sign, "vmovl.? ?shll", extend(sign), &[F::Extend]).when(doubles_width);
         let call = intrinsic("vpaddl", "addlp", "{r}.{0}($0)");
         self.signed(sign, "vpaddl.? ?addlp", RiscOp::AddPairs(sign), &[F::AddPairs]).when(fills_register).call(call);
@@ -138,6 +140,11 @@ impl Neon<'_, '_> {
 
     fn moves(&mut self) {
         let access = Access::aligned(1);
+        // LLVM widens the lanes of a vector under 64 bits until they fill a register; on A32 it goes by the stack.
+        let is_short = |site: &Site| total_bits(site.widest()) < 64;
+        let short_load: &[F] = self.arm.pick(&[F::Load, F::Store, F::LoadLane, F::Extend], &[F::Load, F::Extend]);
+        self.row("vld1 ldr", Op::Load(access), short_load).when(is_short);
+        self.row("vst1 str", Op::Store(access), &[F::Zip, F::StoreLane]).when(is_short);
         self.row("vld1 ldr", Op::Load(access), &[F::Load]);
         self.row("vst1 str", Op::Store(access), &[F::Store]);
         self.row("vld1 ld1r", Op::Broadcast, &[F::Broadcast]).when(from_memory);

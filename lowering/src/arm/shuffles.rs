@@ -84,9 +84,13 @@ pub(super) fn add_forms(neon: &mut Neon) {
         "vdup dup" Duplicate Broadcast,
         "vrev rev" Reverse Shuffle,
     }
-    // A32 has no table look-up that LLVM uses for whole registers; it moves the lanes one by one.
-    let general: &[F] = neon.arm.pick(&[F::Permute, F::Permute, F::Permute, F::Permute], &[F::PermuteTwo]);
-    neon.row("vmov tbl", shuffle(), general).when(keeps_type);
+    if neon.arm == Arm::A64 {
+        neon.row("tbl", shuffle(), &[F::PermuteTwo]).when(keeps_type);
+    } else {
+        // Words move as floats. Other lanes of a whole register are left to go one by one, as LLVM moves them.
+        neon.row("vtbl", shuffle(), &[F::PermuteTwo]).when(|site| keeps_type(site) && total_bits(site.source()) <= 64);
+        neon.row("vmov", shuffle(), &[F::Move; 4]).when(|site| keeps_type(site) && site.source().bits() >= 32);
+    }
     neon.row("vrev64 rev64", Op::Reverse, &[F::Shuffle, F::Slide]).when(on_numbers);
     neon.row("vext ext", Op::Splice, &[F::Slide]).when(on_numbers);
 

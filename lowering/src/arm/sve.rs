@@ -19,7 +19,8 @@ pub(super) fn add_forms(table: &mut Table) {
     floats(table);
     moves(table);
     memory(table);
-    table.forms.add_reinterpretations(table.size);
+    table.row("", CastOp::Bitcast, &[]).when(on_numbers);
+    table.row("", CastOp::IntToPtr, &[]);
 }
 
 fn is_packed(site: &Site) -> bool {

@@ -5,6 +5,7 @@ use vplan_core::ir::*;
 use vplan_costmodel::{Architecture, Family as F, Features};
 
 use super::table::*;
+use super::text::{Names, operands};
 use crate::Site;
 
 /// The mnemonics for A32, A64 and RV64. With `-` there is no such instruction; `bl` and `call` go to a library.
@@ -144,7 +145,8 @@ impl Rows<'_, '_> {
         for sign in SIGNS {
             let names = sign.pick("smmul smulh mulh", "umull umulh mulhu");
             let is_full = |site: &Site| site.instruction.ty.bits() == site.function.pointer_bits.into();
-            self.row(names, Compound::MulHigh(sign), &[F::MultiplyHigh]).map(|row| row.when(is_full));
+            self.row(names, Compound::MulHigh(sign), &[F::MultiplyHigh])
+                .map(|row| row.when(is_full).lines(multiply_high));
             self.row("adds adds -", Compound::Overflows(Add, sign), &[F::Add]).map(|row| row.when(is_word));
             self.row("subs subs -", Compound::Overflows(Sub, sign), &[F::Add]).map(|row| row.when(is_word));
         }
@@ -234,4 +236,18 @@ impl Rows<'_, '_> {
 
 fn is_word(site: &Site) -> bool {
     matches!(site.source().bits(), 32 | 64) && fits_register(site)
+}
+
+/// The IR has no integers of 128 bits, so its own expansion is a long multiplication that LLVM does not recognize.
+fn multiply_high(site: &Site, result: &str, names: Names) -> Vec<String> {
+    let ([x, y], bits) = (operands(site, names), site.instruction.ty.bits());
+    let extend = if site.instruction.op == Op::Compound(Compound::MulHigh(Sign::Signed)) { "sext" } else { "zext" };
+    let wide = format!("i{}", 2 * bits);
+    vec![
+        format!("{result}.x = {extend} {x} to {wide}"),
+        format!("{result}.y = {extend} {y} to {wide}"),
+        format!("{result}.product = mul {wide} {result}.x, {result}.y"),
+        format!("{result}.high = lshr {wide} {result}.product, {bits}"),
+        format!("{result} = trunc {wide} {result}.high to i{bits}"),
+    ]
 }

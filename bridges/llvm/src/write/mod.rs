@@ -4,6 +4,7 @@
 //! whatever LLVM could make poison is frozen at once.
 
 mod additions;
+mod alone;
 mod blocks;
 mod form;
 mod lanes;
@@ -14,6 +15,7 @@ mod spelling;
 use std::fmt::{self, Write};
 
 pub use additions::Additions;
+pub use alone::write_functions;
 pub use blocks::Leave;
 use itertools::Itertools;
 use spelling::Dialect;

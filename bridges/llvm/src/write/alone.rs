@@ -1,0 +1,44 @@
+//! Vector code as a function by itself, so that tests can hand any operation to LLVM without a loop around it.
+
+use itertools::Itertools;
+use vplan_core::ir::{Block, Handover, Op};
+use vplan_costmodel::Target;
+use vplan_lowering::Lowered;
+
+use super::{Additions, Printer};
+use crate::lift::{Context, LiftedLoop};
+use crate::syntax::Module;
+
+/// A module with a function for each piece of code, under its own name. The code must pass nothing when it leaves.
+/// Fails with the first operation that LLVM cannot spell.
+pub fn write_functions<'l>(code: impl IntoIterator<Item = &'l Lowered>, target: &Target) -> Result<String, Op> {
+    let bits = target.architecture().pointer_bits();
+    let surroundings = format!("target datalayout = \"p:{bits}:{bits}\"\ndefine void @f(ptr %p) {{ ret void }}");
+    let module = Module::parse(&surroundings).expect("the text is well formed");
+    let (definition, mut additions) = (&module.definitions[0], Additions::new(&module));
+    let context = Context { module: &module, definition, cfg: &definition.cfg() };
+    let mut text = String::new();
+    for lowered in code {
+        let (function, mut printer) = (&lowered.function, Printer::new(context, &mut additions, "v"));
+        let parameter = |value: &vplan_core::ir::Value| printer.known(format!("%p{}", value.0), function[*value].ty);
+        let inputs = function.parameters().iter().map(parameter).collect_vec();
+        let no_loop = LiftedLoop {
+            id: 0,
+            function: function.clone(),
+            header: Block::ENTRY,
+            live_ins: Vec::new(),
+            exits: Vec::new(),
+            finish: None,
+            debug_nodes: Default::default(),
+        };
+        printer.label("entry");
+        printer.body((lowered, target), &no_loop, &inputs, "%entry");
+        for handover in [Handover::Resume, Handover::Finish] {
+            printer.label(&printer.handover_label(handover));
+            printer.line(format_args!("ret void"));
+        }
+        printer.unspellable.take().map_or(Ok(()), Err)?;
+        text += &format!("define void @{}({}) nounwind {{\n{}}}\n", function.name, printer.list(&inputs), printer.text);
+    }
+    Ok(format!("{text}{additions}"))
+}
