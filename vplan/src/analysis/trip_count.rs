@@ -82,3 +82,18 @@ pub(crate) fn iterations_while(setup: &mut Editor, predicate: Predicate, ramp: R
     };
     Some(Run { count: setup.select(starts, steps, none), is_exact })
 }
+
+/// For how long `ramp predicate bound` surely holds, if the ramp moves away from the bound: until it wraps.
+pub(crate) fn iterations_until_wrap(
+    setup: &mut Editor,
+    predicate: Predicate,
+    ramp: Ramp,
+    bound: RecipeId,
+) -> Option<Run> {
+    let Domain::Int(sign) = predicate.domain else { return None };
+    let end = (ramp.step != 0).then(|| ramp.last_value(setup, sign, 0))?;
+    let distance = ramp.distance(setup, end);
+    let (steps, none) = (ramp.whole_steps(setup, distance), setup.constant(setup.type_of(bound), 0));
+    let (steps, starts) = (setup.binary_constant(BinaryOp::Add, steps, 1), setup.compare(predicate, ramp.first, bound));
+    Some(Run { count: setup.select(starts, steps, none), is_exact: setup.constant(crate::ir::Type::BOOL, 0) })
+}

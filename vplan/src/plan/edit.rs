@@ -179,7 +179,8 @@ impl Emit for Editor<'_> {
             self.plan[known].flags &= flags;
             return known;
         }
-        let origin = if region.is_some() { self.origin } else { Origin::NONE };
+        // A broadcast serves all users of its operand, so it is not named after the first.
+        let origin = if region.is_some() && key.0 != Op::Broadcast { self.origin } else { Origin::NONE };
         let id = self.plan.recipes.insert(Recipe {
             flags,
             origin,

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use crate::analysis::affine::{Affine, Evolution};
 use crate::analysis::challenge::junction;
-use crate::analysis::trip_count::{Ramp, Run, iterations_while};
+use crate::analysis::trip_count::{Ramp, Run, iterations_until_wrap, iterations_while};
 use crate::ir::{BinaryOp, Emit, Op, Predicate, Type, low_bits};
 use crate::plan::{Editor, Kind, RecipeId, Role};
 use crate::vectorize::{Context, LoopPlan, Outcome};
@@ -94,7 +94,7 @@ fn count(
     loop_plan.rely_on(&form);
     let mut setup = loop_plan.setup();
     let passes = setup.as_count(run.count);
-    match trips {
+    match trips.filter(|_| setup.as_constant(run.is_exact) != Some(0)) {
         Some(trips) => {
             let greatest = low_bits(setup.index_type().bits());
             let is_wider = setup.type_of(run.count).bits() > setup.index_type().bits();
@@ -139,5 +139,10 @@ fn passes(editor: &mut Editor, evolution: &mut Evolution, test: RecipeId, invert
         return Some((run, both));
     }
     let (first, bound) = (moving.start.build(&mut setup, ty), fixed.start.build(&mut setup, ty));
-    Some((iterations_while(&mut setup, stays, Ramp { first, step }, bound)?, both))
+    let ramp = Ramp { first, step };
+    Some((
+        iterations_while(&mut setup, stays, ramp, bound)
+            .or_else(|| iterations_until_wrap(&mut setup, stays, ramp, bound))?,
+        both,
+    ))
 }

@@ -39,10 +39,11 @@ pub(crate) fn fold_tail(loop_plan: &mut LoopPlan, stage: Stage) -> Outcome<Contr
         return Err(Reason::Impossible("running an iteration twice would change the result".into()).into());
     }
     let phis = loop_plan.find(|kind| matches!(kind, Kind::Phi(_))).len();
+    let stops_at_zero = stage.uf > 1 || !loop_plan.breaks().is_empty();
     let rest = loop_plan.plan[body].recipes.split_off(phis);
     let (control, header) = match stage.tail {
         Tail::Overlap => step_back(loop_plan, lanes),
-        _ => count_down(loop_plan, stage, lanes),
+        _ => count_down(loop_plan, stage, lanes, stops_at_zero),
     };
     let added = std::mem::take(&mut loop_plan.plan[body].recipes);
     let (phis, opening) =
@@ -86,9 +87,9 @@ fn step_back(loop_plan: &mut LoopPlan, lanes: RecipeId) -> (Control, Header) {
     )
 }
 
-fn count_down(loop_plan: &mut LoopPlan, stage: Stage, lanes: RecipeId) -> (Control, Header) {
+/// `stops_at_zero` says that the count is read after a part has overshot it.
+fn count_down(loop_plan: &mut LoopPlan, stage: Stage, lanes: RecipeId, stops_at_zero: bool) -> (Control, Header) {
     let (index, start, safe_distance) = (loop_plan.index, loop_plan.ends(loop_plan.index).0, loop_plan.safe_distance);
-    let may_be_empty = stage.uf > 1 || !loop_plan.breaks().is_empty();
     let mut body = loop_plan.body();
     let limit = body.quantity(Quantity::Limit);
     let all = body.binary(BinaryOp::Sub, limit, start);
@@ -101,7 +102,7 @@ fn count_down(loop_plan: &mut LoopPlan, stage: Stage, lanes: RecipeId) -> (Contr
         (body.binary(BinaryOp::UMin, remaining, lanes), lanes)
     };
     body.plan[remaining].operands[1] = match stage.tail {
-        Tail::Mask if may_be_empty => body.compound(Compound::SubSat(Sign::Unsigned), &[remaining, advance]),
+        Tail::Mask if stops_at_zero => body.compound(Compound::SubSat(Sign::Unsigned), &[remaining, advance]),
         _ => body.binary(BinaryOp::Sub, remaining, advance),
     };
     let mask = body.recipe(Kind::HeaderMask, Type::BOOL, &[if stage.tail == Tail::Evl { count } else { remaining }]);

@@ -19,7 +19,7 @@ pub(crate) fn widen(loop_plan: &mut LoopPlan, machine: &dyn Machine, vf: Lanes) 
     let widener = Widener { machine, variation, vf, body, partial_lanes: partial_lanes(loop_plan, vf) };
     loop_plan.plan.rewrite(body, |editor, id| {
         let is_access = editor.plan[id].op().is_some_and(|op| op.access().is_some());
-        let is_wide = editor.plan[id].operands.iter().any(|&operand| widener.variation.varies(operand));
+        let is_wide = editor.plan[id].operands.iter().any(|&operand| editor.type_of(operand).is_vector());
         if is_access && is_wide { memory.widen(editor, id) } else { widener.recipe(editor, id) }
     });
     for phi in loop_plan.plan.walk(body) {
@@ -94,7 +94,8 @@ impl Widener<'_> {
             }
             Kind::Loop(region) => {
                 for phi in editor.plan[region].recipes.clone() {
-                    if matches!(editor.plan[phi].kind, Kind::Phi(_)) && self.variation.varies(phi) {
+                    let is_phi = matches!(editor.plan[phi].kind, Kind::Phi(_));
+                    if is_phi && self.variation.varies(phi) && !self.variation.varies(editor.plan[phi].operands[0]) {
                         broadcast(editor, phi, 0..1, lanes);
                     }
                 }

@@ -20,6 +20,7 @@ use Pass::{Optional, Required};
 
 /// After these the plan is a complete loop that runs one iteration at a time.
 const SCALAR_PASSES: &[Pass] = &[
+    Required("split-pointers", split_pointer_choices),
     Required("simplify", simplify_body),
     Required("promote-cells", promote_cells),
     Required("inclusive-ranges", straighten_inclusive_ranges),
@@ -38,6 +39,10 @@ const LANE_PASSES: &[Pass] = &[
     Optional("interleave-groups", form_groups),
     Required("speculate", speculate),
     Required("dependences", check_dependences),
+    Optional("idioms", find_idioms),
+    Optional("narrow", narrow),
+    Optional("narrow-sums", narrow_sums),
+    Optional("bundle", bundle_sums),
     Optional("skip-to-exit", skip_to_exit),
     Required("bounds", seal),
 ];
@@ -170,6 +175,7 @@ impl<'a> Prepared<'a> {
         widen(loop_plan, self.machine, stage.vf)?;
         lower_horner(loop_plan, stage)?;
         refuse_flushing(loop_plan, self.machine)?;
+        bundle_accesses(loop_plan);
         observer.after(after_widen, loop_plan);
         close_loop(loop_plan, stage, control, is_main);
         loop_plan.plan.pins.clear();
