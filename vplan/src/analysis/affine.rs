@@ -154,6 +154,11 @@ impl Evolution {
                 let (x, y) = (operand(0)?, operand(1)?);
                 if y.is_uniform() { multiply(editor, &x, &y, bits) } else { multiply(editor, &y, &x, bits) }
             }
+            Kind::Op(Op::Binary(op @ (BinaryOp::LShr | BinaryOp::AShr))) if extension.is_none() => {
+                let sign = if op == BinaryOp::AShr { Sign::Signed } else { Sign::Unsigned };
+                let (shifted, amount) = (operand(0)?, editor.as_constant(recipe.operands[1])?);
+                piecewise::shift_right(editor, &shifted, recipe.ty, sign, amount)
+            }
             Kind::Op(Op::Cast(op)) => self.cast(editor, op, id, extension, bits),
             _ => None,
         }

@@ -39,6 +39,20 @@ pub(super) fn extend(editor: &mut Editor, narrow: &Affine, ty: Type, sign: Sign,
     Some(form)
 }
 
+/// The form of `x >> amount`, if its step is a multiple of what it is divided by. It holds until `x` wraps.
+pub(super) fn shift_right(editor: &mut Editor, x: &Affine, ty: Type, sign: Sign, amount: u64) -> Option<Affine> {
+    let mut setup = setup(editor);
+    let step = x.step.as_constant().filter(|&step| step != 0 && amount <= step.trailing_zeros().into())?;
+    if !x.start.is_invariant(setup.plan) || x.is_piecewise() || ty.bits() < RARE_WRAP_BITS {
+        return None;
+    }
+    let first = x.start.build(&mut setup, ty);
+    let mut needs = x.needs.clone();
+    needs.push((Role::Count, Ramp { first, step }.iterations_before_wrap(&mut setup, sign)));
+    let start = setup.binary_constant(sign.pick(BinaryOp::AShr, BinaryOp::LShr), first, amount);
+    Some(Affine { start: Linear::of(&setup, start), step: Linear::constant(step >> amount), needs })
+}
+
 /// The form of a mask, remainder, comparison, select, minimum or maximum.
 pub(super) fn derive(evolution: &mut Evolution, editor: &mut Editor, id: RecipeId) -> Option<Affine> {
     let (op, ty, operands) = (editor.plan[id].op()?.clone(), editor.type_of(id), editor.plan[id].operands.clone());

@@ -46,7 +46,9 @@ impl Variation {
             Kind::Phi(Carry::Index | Carry::Threaded) => false,
             Kind::Induction | Kind::Scan(_) | Kind::Splice | Kind::Packed | Kind::HeaderMask | Kind::Active => true,
             Kind::Accumulate(_) => self.varies(operands[0]),
-            Kind::Op(_) | Kind::Indexed(_) | Kind::Merge | Kind::Final | Kind::Expression(_) => any_operand(),
+            Kind::Op(_) | Kind::Bit | Kind::Indexed(_) | Kind::Merge | Kind::Final | Kind::Expression(_) => {
+                any_operand()
+            }
             Kind::HornerScan | Kind::Replicate(_) | Kind::BuildStructVector => true,
             Kind::Horner | Kind::LastLane | Kind::Across(_) | Kind::EndPointer(_) => false,
             Kind::Input(_) | Kind::Quantity(_) | Kind::State(_) => false,

@@ -165,6 +165,7 @@ impl Names<'_> {
             Kind::LastLane => ("EMIT", "extract-last-lane".into()),
             Kind::Packed => ("EMIT", "packed-address".into()),
             Kind::Indexed(scale) => ("EMIT", format!("indexed-address<{scale}>")),
+            Kind::Bit => ("EMIT", "bit-of-bitmap".into()),
             Kind::HeaderMask => ("EMIT", "active-lane-mask".into()),
             Kind::Active => ("WIDEN", "active-lanes".into()),
             Kind::Expression(expression) => ("EXPRESSION", expression.name.into()),

@@ -105,6 +105,8 @@ pub enum Kind {
     Packed,
     /// `(base, index)`: the address `base + sext(index) * scale`, for a gather or scatter.
     Indexed(u8),
+    /// `(test, pointer, index)`: `test`, which is known to equal the bit at `index + l` of the bytes at `pointer`.
+    Bit,
     /// `(count)`: the lanes below the scalar `count`.
     HeaderMask,
     /// `(mask)`: the lanes of `mask` that stand for iterations. Only tail folding makes that fewer.
@@ -230,6 +232,7 @@ impl Kind {
             | Self::Splice
             | Self::LastLane
             | Self::Packed
+            | Self::Bit
             | Self::Indexed(_)
             | Self::HeaderMask
             | Self::Active

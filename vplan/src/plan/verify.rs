@@ -121,6 +121,7 @@ impl Verifier<'_> {
             Kind::Block(_)
             | Kind::Loop(_)
             | Kind::LastLane
+            | Kind::Bit
             | Kind::HornerScan
             | Kind::Indexed(_)
             | Kind::HeaderMask

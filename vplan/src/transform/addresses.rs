@@ -69,7 +69,11 @@ impl Addresses {
             }
             _ => Footprint::Unknown,
         };
-        let mut base = form.start.symbolic().build(editor, Type::PTR);
+        // What an inner loop adds stays outside the induction, which can then be a phi of the vector loop.
+        let (mut fixed, mut moving) = (Linear::default(), Linear::default());
+        let is_fixed = |term: RecipeId| editor.plan.is_invariant(term) || editor.type_of(term).is_pointer();
+        (fixed.terms, moving.terms) = form.start.terms.iter().copied().partition(|term| is_fixed(term.0));
+        let mut base = fixed.build(editor, Type::PTR);
         if !form.is_uniform() {
             let operands = [base, form.step.build(editor, editor.index_type()), self.index];
             let is_same = |&known: &RecipeId| {
@@ -83,7 +87,8 @@ impl Addresses {
                 .unwrap_or_else(|| editor.recipe(Kind::Induction, Type::PTR, &operands));
             self.inductions.push(base);
         }
-        let constant = editor.index(form.start.constant as u64);
+        let (inner, constant) = (moving.build(editor, editor.index_type()), editor.index(form.start.constant as u64));
+        let base = editor.offset(base, inner);
         self.relied_on.push(form);
         (editor.offset(base, constant), footprint)
     }

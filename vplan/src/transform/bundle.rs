@@ -125,6 +125,7 @@ pub(crate) fn bundle_accesses(loop_plan: &mut LoopPlan) {
         return;
     }
     let uses = plan.use_counts();
+    casts.retain(|access, _| plan[access].mask.is_none_or(|mask| plan[mask].ty.is_vector()));
     casts.retain(|access, &mut cast| uses[if uses[access] == 0 { cast } else { access }] == 1);
     let mut extended = RecipeMap::new();
     loop_plan.plan.rewrite(loop_plan.body, |body, id| {

@@ -1,6 +1,7 @@
 //! The rewrites of a plan, one to a file. [`crate::vectorize`] lists them in order.
 
 mod addresses;
+mod bitmaps;
 mod bundle;
 mod carried;
 mod cells;
@@ -24,12 +25,14 @@ mod speculation;
 mod split_pointers;
 mod state;
 mod strides;
+mod sums_of_sums;
 mod tail;
 mod unroll;
 mod widen;
 mod widen_memory;
 
 pub(crate) use addresses::analyse_addresses;
+pub(crate) use bitmaps::find_bitmaps;
 pub(crate) use bundle::{bundle_accesses, bundle_sums};
 pub(crate) use carried::{lower_horner, resolve_phis};
 pub(crate) use cells::promote_cells;
@@ -53,6 +56,7 @@ pub(crate) use speculation::{speculate, unmask_loads};
 pub(crate) use split_pointers::split_pointer_choices;
 pub(crate) use state::assign_state;
 pub(crate) use strides::assume_unit_strides;
+pub(crate) use sums_of_sums::unscan_sums_of_sums;
 pub(crate) use tail::fold_tail;
 pub(crate) use unroll::unroll;
 pub(crate) use widen::widen;

@@ -21,6 +21,7 @@ pub(crate) fn seal(loop_plan: &mut LoopPlan, _: &Context) -> Outcome {
         return Err(Reason::FewIterations(few + spare).into());
     }
     let room = rooms.into_iter().reduce(|least, room| setup.binary(BinaryOp::UMin, least, room));
+    let has_rounds = room.is_some();
     let limit = room.map_or(count, |room| {
         let from = setup.quantity(Quantity::RoundStart);
         let left = setup.binary(BinaryOp::Sub, count, from);
@@ -32,6 +33,7 @@ pub(crate) fn seal(loop_plan: &mut LoopPlan, _: &Context) -> Outcome {
     }
     loop_plan.plan.pins.retain(|pin| !matches!(pin.0, Role::Count | Role::Room | Role::Kept));
     loop_plan.plan.pins.extend([(Role::Count, count), (Role::Limit, limit)]);
+    loop_plan.has_rounds = has_rounds;
     loop_plan.sites.clear();
     loop_plan.remove_dead();
     Ok(())

@@ -131,12 +131,15 @@ fn mask_division(editor: &mut Editor, id: RecipeId) {
     editor.plan[id].mask = Some(is_safe);
 }
 
-pub(crate) fn unmask_loads(loop_plan: &mut LoopPlan, _: &Context) -> Outcome {
+/// A load that the target cannot mask keeps its mask, but needs only one active lane if it stays within a page.
+pub(crate) fn unmask_loads(loop_plan: &mut LoopPlan, context: &Context) -> Outcome {
     let has_exits = !loop_plan.breaks().is_empty();
     for place in 0..loop_plan.sites.len() {
         let (site, plan) = (loop_plan.sites[place].clone(), &loop_plan.plan);
         let Some(id) = site.recipe.filter(|&id| !site.writes && plan[id].mask.is_some()) else { continue };
-        let Footprint::Stream { .. } = site.footprint else { continue };
+        let Footprint::Stream { start, stride } = &site.footprint else { continue };
+        let (load, ty) = (Op::Load(site.access), plan[id].ty.with_lanes(context.machine.lanes(plan[id].ty.bits())));
+        let is_consecutive = stride.abs() == site.bytes && site.fills_lanes && !site.repeats;
         let covers = |other: &Site| {
             let is_certain = other.recipe.is_some_and(|other| plan[other].mask.is_none()) && !other.repeats;
             is_certain && other.footprint == site.footprint && other.bytes >= site.bytes
@@ -146,6 +149,9 @@ pub(crate) fn unmask_loads(loop_plan: &mut LoopPlan, _: &Context) -> Outcome {
         if is_touched || bound.is_some() {
             bound.into_iter().for_each(|(role, bound)| loop_plan.pin(role, bound));
             loop_plan.plan[id].mask = None;
+        } else if is_consecutive && context.read_past_exit && !has_exits && !context.machine.supports(&load, ty, true) {
+            let start = start.build(&mut loop_plan.setup(), Type::PTR);
+            stay_in_page(loop_plan, &site, start, *stride);
         }
     }
     Ok(())

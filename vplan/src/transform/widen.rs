@@ -9,18 +9,22 @@ use super::widen_memory::MemoryWidener;
 use crate::analysis::variation::Variation;
 use crate::ir::{BinaryOp, Emit, Lanes, Op, Type};
 use crate::plan::{Across, Editor, Expression, Kind, RecipeId, RecipeMap, RegionId, Rewrite};
-use crate::vectorize::{LoopPlan, Machine, Outcome, Reason};
+use crate::vectorize::{LoopPlan, Machine, Outcome, Reason, Stage};
 
-pub(crate) fn widen(loop_plan: &mut LoopPlan, machine: &dyn Machine, vf: Lanes) -> Outcome {
-    let (body, middle) = (loop_plan.body, loop_plan.middle);
+pub(crate) fn widen(loop_plan: &mut LoopPlan, machine: &dyn Machine, stage: Stage) -> Outcome {
+    let (body, middle, vf) = (loop_plan.body, loop_plan.middle, stage.vf);
     let mut variation = Variation::of(&loop_plan.plan, body);
     variation.region(&loop_plan.plan, middle, body);
-    let mut memory = MemoryWidener::new(loop_plan, vf);
+    let mut memory = MemoryWidener::new(loop_plan, stage);
     let widener = Widener { machine, variation, vf, body, partial_lanes: partial_lanes(loop_plan, vf) };
     loop_plan.plan.rewrite(body, |editor, id| {
         let is_access = editor.plan[id].op().is_some_and(|op| op.access().is_some());
         let is_wide = editor.plan[id].operands.iter().any(|&operand| editor.type_of(operand).is_vector());
-        if is_access && is_wide { memory.widen(editor, id) } else { widener.recipe(editor, id) }
+        match editor.plan[id].kind {
+            Kind::Bit => Rewrite::Replace(memory.bits(editor, id)),
+            _ if is_access && is_wide => memory.widen(editor, id),
+            _ => widener.recipe(editor, id),
+        }
     });
     for phi in loop_plan.plan.walk(body) {
         if let (Kind::Phi(_), Some(region)) = (&loop_plan.plan[phi].kind, loop_plan.plan[phi].region) {
@@ -115,7 +119,7 @@ impl Widener<'_> {
             }
             Kind::Expression(expression) => self.expression(editor, id, &expression, lanes),
             Kind::Phi(_) | Kind::Break | Kind::If(_) | Kind::LastLane | Kind::Across(_) => {}
-            Kind::Induction | Kind::HeaderMask | Kind::Packed | Kind::Indexed(_) | Kind::Yield(_) => {}
+            Kind::Induction | Kind::Bit | Kind::HeaderMask | Kind::Packed | Kind::Indexed(_) | Kind::Yield(_) => {}
             Kind::Input(_) | Kind::Quantity(_) | Kind::State(_) | Kind::Block(_) => {}
             Kind::EndPointer(_) | Kind::Replicate(_) | Kind::BuildStructVector => unreachable!("widening makes these"),
         }
@@ -187,16 +191,13 @@ fn mark_replication(loop_plan: &mut LoopPlan, machine: &dyn Machine, vf: Lanes) 
         } else {
             recipe.ty
         };
+        let is_masked = recipe.mask.is_some_and(|mask| plan[mask].ty.is_vector());
         let op = match &recipe.kind {
             Kind::Op(op @ (Op::Compress | Op::Expand)) if !machine.supports(op, ty, false) => {
                 return loop_plan
                     .blocked(Reason::Unsupported(format!("a {op} of {ty}, which the target cannot do")), id);
             }
-            Kind::Op(op)
-                if ty.is_vector() && !op.effects().is_empty() && !machine.supports(op, ty, recipe.mask.is_some()) =>
-            {
-                op
-            }
+            Kind::Op(op) if ty.is_vector() && !op.effects().is_empty() && !machine.supports(op, ty, is_masked) => op,
             Kind::Replicate(op) => op,
             _ => continue,
         };

@@ -6,12 +6,16 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Access, BinaryOp, Emit, Lanes, Op, Type};
+use crate::ir::{Access, AccessKind, BinaryOp, CastOp, Emit, Lanes, Op, Type};
 use crate::plan::{Editor, Kind, Recipe, RecipeId, RecipeMap, Rewrite};
-use crate::vectorize::{Group, LoopPlan};
+use crate::vectorize::{Group, LoopPlan, Stage, Tail};
 
 pub(super) struct MemoryWidener {
     vf: Lanes,
+    /// Whether every lane stands for an iteration.
+    has_whole_vectors: bool,
+    /// Whether every vector starts at a multiple of eight iterations.
+    starts_at_bytes: bool,
     groups: Vec<Group>,
     /// The members of groups: the wide value of a load, or the value of a store that waits for the others.
     members: RecipeMap<RecipeId>,
@@ -30,13 +34,30 @@ struct Lanewise {
 }
 
 impl MemoryWidener {
-    pub fn new(loop_plan: &mut LoopPlan, vf: Lanes) -> Self {
+    pub fn new(loop_plan: &mut LoopPlan, Stage { vf, tail, .. }: Stage) -> Self {
         Self {
             vf,
+            has_whole_vectors: matches!(tail, Tail::Epilogue | Tail::Overlap),
+            starts_at_bytes: tail == Tail::Epilogue
+                && !vf.scalable
+                && (8..=64).contains(&vf.min)
+                && !loop_plan.has_rounds,
             groups: std::mem::take(&mut loop_plan.groups),
             members: RecipeMap::new(),
             first_lanes: RecipeMap::new(),
         }
+    }
+
+    /// The mask of a [`Kind::Bit`]: one integer load where lanes are whole bytes, else its test.
+    pub fn bits(&self, editor: &mut Editor, id: RecipeId) -> RecipeId {
+        let &[test, bitmap, index] = &editor.plan[id].operands[..] else { unreachable!("it has three operands") };
+        if !self.starts_at_bytes {
+            return test;
+        }
+        let bytes = editor.binary_constant(BinaryOp::LShr, index, 3);
+        let pointer = editor.offset(bitmap, bytes);
+        let bits = editor.emit(Op::Load(Access::aligned(1)), Type::int(self.vf.min.into()), &[pointer]);
+        editor.emit(Op::Cast(CastOp::Bitcast), editor.type_of(test), &[bits])
     }
 
     pub fn widen(&mut self, editor: &mut Editor, id: RecipeId) -> Rewrite {
@@ -80,20 +101,23 @@ impl MemoryWidener {
         if stored.is_some() { Rewrite::Remove } else { Rewrite::Replace(result) }
     }
 
-    /// The address of lane 0 and the stride, if `address` is an induction plus a constant.
+    /// The address of lane 0 and the stride, if `address` is an induction plus uniform offsets.
     fn first_lane(&mut self, editor: &mut Editor, address: RecipeId) -> Option<(RecipeId, RecipeId)> {
-        let (induction, offset) = match editor.definition(address) {
-            Some((Op::PtrAdd, &[pointer, bytes])) => (pointer, editor.as_constant(bytes)?),
-            _ => (address, 0),
-        };
-        let operands =
-            (editor.plan[induction].kind == Kind::Induction).then(|| editor.plan[induction].operands.clone())?;
+        if let Some((Op::PtrAdd, &[pointer, bytes])) = editor.definition(address) {
+            let offset = match editor.definition(bytes)? {
+                (Op::Broadcast, &[offset]) => offset,
+                (&Op::Const(offset), _) => editor.index(offset),
+                _ => return None,
+            };
+            let (first, stride) = self.first_lane(editor, pointer)?;
+            return Some((editor.offset(first, offset), stride));
+        }
+        let operands = (editor.plan[address].kind == Kind::Induction).then(|| editor.plan[address].operands.clone())?;
         let known =
-            self.first_lanes.get(induction).copied().filter(|&known| editor.plan[known].region == Some(editor.region));
+            self.first_lanes.get(address).copied().filter(|&known| editor.plan[known].region == Some(editor.region));
         let first = known.unwrap_or_else(|| editor.recipe(Kind::Induction, Type::PTR, &operands));
-        self.first_lanes.insert(induction, first);
-        let offset = editor.index(offset);
-        Some((editor.offset(first, offset), operands[1]))
+        self.first_lanes.insert(address, first);
+        Some((first, operands[1]))
     }
 
     fn member(
@@ -121,7 +145,13 @@ impl MemoryWidener {
             false => value,
         };
         let factor = group.members.len() as u32;
-        let mask = lanes.mask.map(|mask| reverse(editor, mask));
+        // A load that stays within a page may read all its lanes, once the scalar loop is known to read one.
+        let mask = match lanes.mask {
+            Some(mask) if self.has_whole_vectors && lanes.access.kind == AccessKind::PastExit && factor == 1 => {
+                Some(editor.emit(Op::AnyLane, Type::BOOL, &[mask]))
+            }
+            mask => mask.map(|mask| reverse(editor, mask)),
+        };
         let wide = Lanewise {
             mask: self.group_mask(editor, group, mask),
             length: lanes.length.map(|length| editor.binary_constant(BinaryOp::Mul, length, factor.into())),
@@ -219,7 +249,7 @@ fn group_access(editor: &Editor, group: &Group, own: Access) -> Access {
     members.fold(own, |all, member| Access {
         align: all.align.min(member.align),
         class: if all.class == member.class && !group.members.contains(&None) { all.class } else { 0 },
-        kind: if member.kind == crate::ir::AccessKind::Plain { all.kind } else { member.kind },
+        kind: if member.kind == AccessKind::Plain { all.kind } else { member.kind },
     })
 }
 

@@ -74,7 +74,6 @@ struct Assembler<'a> {
 impl Assembler<'_> {
     fn all(&mut self, stages: &[&StagePlan]) -> Vec<StageBlocks> {
         let frame = &self.prepared.frame;
-        let repeats = frame.plan.pinned(Role::Limit).ne(frame.plan.pinned(Role::Count));
         let last = stages[stages.len() - 1].stage;
         let folds_tail = matches!(last.tail, Tail::Mask | Tail::Evl);
         let mut plans = stages.iter().map(|each| (each.stage, &each.loop_plan)).collect_vec();
@@ -82,7 +81,7 @@ impl Assembler<'_> {
 
         self.around.state = [self.around.round_start].into_iter().chain(self.pinned(Role::Initial)).collect();
         self.around.last_stage = self.state_block();
-        let round = repeats.then(|| self.state_block());
+        let round = frame.has_rounds.then(|| self.state_block());
         round.into_iter().for_each(|round| self.enter(round));
         self.around.round_start = self.around.state[0];
         let blocks = self.scoped(|assembler| {

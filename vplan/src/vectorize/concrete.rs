@@ -33,7 +33,13 @@ impl Executor {
             Kind::Active => operands[0],
             Kind::Expression(expression) => self.expression(expression, shape),
             Kind::Across(across) => self.across(*across, ty, operands),
-            Kind::Induction | Kind::Horner | Kind::HornerScan | Kind::Packed | Kind::Indexed(_) | Kind::Final => {
+            Kind::Induction
+            | Kind::Bit
+            | Kind::Horner
+            | Kind::HornerScan
+            | Kind::Packed
+            | Kind::Indexed(_)
+            | Kind::Final => {
                 unreachable!("a transform spells {kind:?} out")
             }
             Kind::Replicate(_) | Kind::BuildStructVector => unreachable!("replication leaves no {kind:?}"),

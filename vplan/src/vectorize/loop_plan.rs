@@ -62,6 +62,8 @@ pub(crate) struct LoopPlan {
     pub index: RecipeId,
     /// Whether the last break is the latch's own exit, which [`LoopPlan::finish`] takes.
     pub leaves_by_latch: bool,
+    /// Whether the stages run more than once.
+    pub has_rounds: bool,
     /// Whether a round must run to its very end, because the next cannot start anywhere else.
     pub exact_rounds: bool,
     /// How many of the last iterations the scalar loop must run.
@@ -103,6 +105,7 @@ impl LoopPlan {
             finish,
             index,
             leaves_by_latch: false,
+            has_rounds: false,
             exact_rounds: false,
             spare_iterations: 0,
             resumed_slots: 0,

@@ -32,6 +32,7 @@ const SCALAR_PASSES: &[Pass] = &[
 ];
 
 const LANE_PASSES: &[Pass] = &[
+    Optional("bitmaps", find_bitmaps),
     Required("carried-values", resolve_phis),
     Required("addresses", analyse_addresses),
     Optional("derive-inductions", derive_inductions),
@@ -172,7 +173,8 @@ impl<'a> Prepared<'a> {
         observer.after(after_tail, loop_plan);
         let pins = control.remaining.into_iter().chain([control.index, control.advance, loop_plan.index]);
         loop_plan.plan.pins.extend(pins.map(|id| (Role::Kept, id)));
-        widen(loop_plan, self.machine, stage.vf)?;
+        widen(loop_plan, self.machine, stage)?;
+        unscan_sums_of_sums(loop_plan);
         lower_horner(loop_plan, stage)?;
         refuse_flushing(loop_plan, self.machine)?;
         bundle_accesses(loop_plan);
@@ -208,6 +210,11 @@ impl<'a> Prepared<'a> {
     /// Whether an exit depends on data.
     pub fn has_early_exit(&self) -> bool {
         !self.template.find(|kind| matches!(kind, Kind::Break | Kind::If(_))).is_empty()
+    }
+
+    /// Whether the loop holds another. Unrolling repeats that, where more lanes would fill its latency.
+    pub fn has_inner_loop(&self) -> bool {
+        !self.template.find(|kind| matches!(kind, Kind::Loop(_))).is_empty()
     }
 
     /// How many iterations may be in flight, if a dependence limits them.
