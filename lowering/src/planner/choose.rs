@@ -1,28 +1,46 @@
 //! Chooses the vectorization factor, the unroll factor and the tail of one loop.
+//!
+//! Lowering takes most of the time, so each factor is lowered once, not unrolled, and the unrolled loops are estimated
+//! from that. Factors are tried from the widest down, for as long as a narrower one has something to gain.
 
-use vplan_core::ir::{Block, Lanes, LoopHints};
+use itertools::Itertools;
+use vplan_core::ir::{Block, Lanes};
 use vplan_core::vectorize::{Declined, Prepared, Reason, Snapshot, Stage, StagePlan, Tail};
-use vplan_costmodel::{Architecture, Features, Target};
+use vplan_costmodel::{Architecture, Target};
 
+use super::demands::Demands;
+use super::workload::{StageCost, Workload};
 use super::{Candidate, Planner, Vectorized};
 use crate::lower;
-use crate::price::price_blocks;
+use crate::price::{Bottleneck, Price, price_blocks};
 
-/// The greatest factors that may be asked for.
-pub const MOST_LANES: u32 = 256;
-/// Likewise.
-pub const MOST_PARTS: u32 = 16;
-/// The trip count of a loop about which nothing is known.
-const USUAL_TRIPS: f32 = 1024.0;
 /// How often an inner loop is taken to go round.
 const INNER_TRIPS: f32 = 16.0;
+/// The share of the scalar time that vector code must get under. Prices are not exact, and code has a cost.
+const WORTHWHILE: f32 = 0.85;
+/// What each iteration loses beyond its price: counting takes units from real work, and the jump back breaks a fetch.
+const LOOP_FRICTION: f32 = 0.25;
+/// What each issue slot of a loop costs once, to fetch it; this keeps unrolling that gains nothing from winning.
+const FETCH_CYCLES: f32 = 0.1;
+/// No loop is unrolled past this many issue slots, unless that is demanded.
+const MOST_SLOTS: f32 = 200.0;
 
-/// What the options and the loop's hints demand.
-struct Demands {
-    vf: Option<u32>,
-    uf: Option<u32>,
-    tail: Option<Tail>,
-    force: bool,
+/// A stage that has been lowered and priced.
+pub(super) struct Priced {
+    pub plan: StagePlan,
+    pub cost: StageCost,
+    price: Price,
+    accumulators: Vec<vplan_core::ir::Value>,
+    /// The cycles of the bounds, checks and guards.
+    frame: f32,
+}
+
+/// The choices for one loop.
+pub(super) struct Chooser<'a> {
+    pub target: &'a Target,
+    pub prepared: &'a Prepared<'a>,
+    pub demands: Demands,
+    pub workload: Workload,
 }
 
 pub(super) fn choose(
@@ -30,74 +48,39 @@ pub(super) fn choose(
     id: usize,
     prepared: &Prepared,
     candidates: &mut Vec<Candidate>,
-    mut snapshots: Option<&mut Vec<Snapshot>>,
+    snapshots: Option<&mut Vec<Snapshot>>,
 ) -> Result<Vectorized, Declined> {
     let (function, target) = (planner.scope.function, planner.target);
     let hints = function[planner.scope.cfg.loops[id].header].hints;
     let demands = Demands::of(planner, hints)?;
-    let trips =
-        prepared.constant_count().or(hints.expected_trips.map(u64::from)).map_or(USUAL_TRIPS, |trips| trips as f32);
     candidates.push(scalar_candidate(planner, id));
+    let scalar = candidates[0].cycles_per_element;
+    let workload = Workload::new(prepared.constant_count(), hints.expected_trips, scalar, target);
+    let chooser = Chooser { target, prepared, demands, workload };
 
-    let mut refusal = None;
-    for (vf, is_fallback) in factors(target, prepared, &demands, trips) {
-        if is_fallback && candidates.len() > 1 {
-            break;
-        }
-        match price(target, prepared, &demands, vf, trips) {
-            Ok(priced) => candidates.extend(priced),
-            Err(declined) => _ = refusal.get_or_insert(declined),
-        }
-    }
-    let best = candidates[1..].iter().min_by(|one, other| one.cycles_per_element.total_cmp(&other.cycles_per_element));
-    let best = best.ok_or_else(|| {
-        refusal.unwrap_or(Reason::Unsupported("work for a vector unit that the target lacks".into()).into())
-    })?;
-    let (scalar, vector) = (candidates[0].cycles_per_element, best.cycles_per_element);
-    if !demands.force && vector > 0.9 * scalar {
+    let mut tried = chooser.try_factors(candidates)?;
+    let best =
+        candidates[1..].iter_mut().min_by(|one, other| one.cycles_per_element.total_cmp(&other.cycles_per_element));
+    let best = best.expect("a factor that was priced has a candidate");
+    let (main, vector) = (best.stages[0], best.cycles_per_element);
+    if !chooser.demands.force && vector > WORTHWHILE * scalar {
         return Err(Reason::Unprofitable { scalar, vector }.into());
     }
 
-    let mut plans = vec![prepared.stage(best.stages[0], true, snapshots.take())?];
-    plans.extend(epilogues(target, prepared, &demands, best.stages[0]));
-    let mut assembly = prepared.assemble(&plans.iter().collect::<Vec<_>>());
+    let place = tried.iter().position(|priced| priced.plan.stage == Stage { uf: 1, ..main });
+    let single = tried.swap_remove(place.expect("a candidate comes from a priced stage"));
+    let epilogues = chooser.epilogues(main, single.unrolled(main.uf).0, single.cost);
+    let is_reusable = main.uf == 1 && snapshots.is_none();
+    let mut plans = vec![if is_reusable { single.plan } else { prepared.stage(main, true, snapshots)? }];
+    plans.extend(epilogues);
+    best.stages = plans.iter().map(|plan| plan.stage).collect();
+    let mut assembly = prepared.assemble(&plans.iter().collect_vec());
     Ok(Vectorized {
-        stages: plans.iter().map(|plan| plan.stage).collect(),
+        stages: best.stages.clone(),
         main_loop: std::mem::take(&mut assembly.stages[0].repeated),
         code: assembly.code,
         plans: plans.iter().filter(|_| planner.options.snapshots).map(|plan| plan.dump(function)).collect(),
     })
-}
-
-impl Demands {
-    fn of(planner: &Planner, hints: LoopHints) -> Result<Self, Declined> {
-        let (options, has_evl) = (planner.options, planner.target.architecture() == Architecture::RiscV);
-        let hinted_tail = hints.fold_tail.map(|folds| match folds {
-            true if has_evl => Tail::Evl,
-            true => Tail::Mask,
-            false => Tail::Epilogue,
-        });
-        let demands = Self {
-            vf: options.vf.or(hints.width),
-            uf: options.uf.or(hints.interleave),
-            tail: options.tail.or(hinted_tail),
-            force: options.force || options.vf.or(hints.width).is_some() || hints.vectorize == Some(true),
-        };
-        let fewest = if planner.target.scalable_width().is_some() { 1 } else { 2 };
-        let impossible = match demands {
-            Self { vf: Some(vf), .. } if !vf.is_power_of_two() || !(fewest..=MOST_LANES).contains(&vf) => {
-                format!("a vectorization factor is a power of two from {fewest} to {MOST_LANES}, not {vf}")
-            }
-            Self { uf: Some(uf), .. } if !(1..=MOST_PARTS).contains(&uf) => {
-                format!("an unroll factor is from 1 to {MOST_PARTS}, not {uf}")
-            }
-            Self { tail: Some(Tail::Evl), .. } if !has_evl => {
-                format!("{} has no explicit vector length", planner.target.name())
-            }
-            _ => return Ok(demands),
-        };
-        Err(Reason::Impossible(impossible).into())
-    }
 }
 
 fn scalar_candidate(planner: &Planner, id: usize) -> Candidate {
@@ -121,98 +104,142 @@ fn scalar_candidate(planner: &Planner, id: usize) -> Candidate {
     Candidate { stages: Vec::new(), cycles_per_element, bottleneck }
 }
 
-/// The factors to try, each with whether it is only tried if none before it works.
-fn factors(target: &Target, prepared: &Prepared, demands: &Demands, trips: f32) -> Vec<(Lanes, bool)> {
-    let ((narrowest, widest), scalable_width) = (prepared.lane_bits(), target.scalable_width());
-    if let Some(vf) = demands.vf {
-        return vec![(if scalable_width.is_some() { Lanes::scalable(vf) } else { Lanes::fixed(vf) }, false)];
-    }
-    let halving = |from: u32, to: u32| {
-        std::iter::successors(Some(from), |lanes| Some(lanes / 2)).take_while(move |&lanes| lanes >= to)
-    };
-    let mut factors = Vec::new();
-    match scalable_width {
-        Some(width) if target.architecture() == Architecture::RiscV => {
-            factors.extend(
-                halving(4 * width / widest, (width / widest).max(1)).map(|lanes| (Lanes::scalable(lanes), false)),
-            );
+impl Chooser<'_> {
+    /// Adds the vector candidates, and returns the stages that they were estimated from; at least one.
+    fn try_factors(&self, candidates: &mut Vec<Candidate>) -> Result<Vec<Priced>, Declined> {
+        let (mut tried, mut refusal) = (Vec::new(), None);
+        for stages in self.stages() {
+            let mut previous = f32::INFINITY;
+            for stage in stages {
+                let outcome = self.prepared.stage(stage, true, None).and_then(|plan| self.price(plan));
+                match outcome.and_then(|priced| Ok((self.unrollings(&priced)?, priced))) {
+                    Ok((unrolled, priced)) => {
+                        let best = unrolled.iter().map(|each| each.cycles_per_element).fold(f32::INFINITY, f32::min);
+                        let goes_on =
+                            best < previous && self.narrower_may_win(&priced, best / candidates[0].cycles_per_element);
+                        candidates.extend(unrolled);
+                        tried.push(priced);
+                        if !goes_on {
+                            break;
+                        }
+                        previous = best;
+                    }
+                    Err(declined) => _ = refusal.get_or_insert(declined),
+                }
+            }
+            // Fixed vectors only stand in for scalable ones.
+            if !tried.is_empty() && self.target.scalable_width().is_some() {
+                break;
+            }
         }
-        Some(width) => {
-            factors.extend(halving(width / narrowest, width / widest).map(|lanes| (Lanes::scalable(lanes), false)))
+        let lacking = || Reason::Unsupported("work for a vector unit that the target lacks".into()).into();
+        if tried.is_empty() { Err(refusal.unwrap_or_else(lacking)) } else { Ok(tried) }
+    }
+
+    /// The main stages to try, in series that each go from wide to narrow.
+    fn stages(&self) -> Vec<Vec<Stage>> {
+        let is_riscv = self.target.architecture() == Architecture::RiscV;
+        let stage = |vf: Lanes| {
+            let usual = if vf.scalable && is_riscv { Tail::Evl } else { Tail::Epilogue };
+            Stage { vf, uf: 1, tail: self.demands.tail.unwrap_or(usual) }
+        };
+        let halving = |from: u32, to: u32, lanes: fn(u32) -> Lanes| {
+            let counts = std::iter::successors(Some(from), |count| Some(count / 2));
+            counts.take_while(|&count| count >= to).map(lanes).map(stage).collect_vec()
+        };
+        let ((narrowest, widest), scalable_width) = (self.prepared.lane_bits(), self.target.scalable_width());
+        if let Some(vf) = self.demands.vf {
+            return vec![halving(vf, vf, if scalable_width.is_some() { Lanes::scalable } else { Lanes::fixed })];
         }
-        None => {}
+        let mut series = Vec::new();
+        if let Some(width) = scalable_width {
+            // RISC-V starts from groups of four registers for the widest lanes.
+            let most = if is_riscv { 4 * width / widest } else { width / narrowest };
+            series.push(halving(most, (width / widest).max(1), Lanes::scalable));
+        }
+        if let Some(&width) = self.target.fixed_widths().last() {
+            let distance = self.prepared.safe_distance().unwrap_or(u64::MAX);
+            let (fitting, trips) = (distance.min((width / narrowest).into()) as u32, self.workload.most_trips());
+            series.push(halving(1 << fitting.min(trips).max(2).ilog2(), 2, Lanes::fixed));
+            // A loop of a few vectors at most may be better off with no epilogue.
+            let covering = trips.min(1 << fitting.max(1).ilog2()).next_power_of_two();
+            if self.demands.tail.is_none() && self.has_mask_registers() && trips < 4 * covering && trips % covering != 0
+            {
+                series.push(vec![Stage { vf: Lanes::fixed(covering), uf: 1, tail: Tail::Mask }]);
+            }
+        }
+        series
     }
-    if let Some(&width) = target.fixed_widths().last() {
-        let most = prepared.safe_distance().map_or(trips, |distance| trips.min(distance as f32)).max(2.0) as u32;
-        let top = (width / narrowest).min(1 << most.ilog2());
-        let is_fallback =
-            |lanes: u32| scalable_width.is_some() || lanes < top && (lanes * widest < width || lanes < top / 4);
-        factors.extend(halving(top, 2).map(|lanes| (Lanes::fixed(lanes), is_fallback(lanes))));
+
+    /// Whether half the lanes could beat `priced`, which takes `share` of the scalar time. Where the widest vectors
+    /// fit the registers and do well, narrower ones do the same work in more iterations.
+    fn narrower_may_win(&self, priced: &Priced, share: f32) -> bool {
+        let vf = priced.plan.stage.vf;
+        let register = self.target.fixed_widths().last().copied().unwrap_or(u32::MAX);
+        let parts = u32::from(vf.min) * self.prepared.lane_bits().1 / register;
+        vf.scalable
+            || parts > 4
+            || share > 0.5
+            || priced.price.registers().vector > self.target.registers().vector
+            || self.workload.most_trips() < 8 * u32::from(vf.min)
     }
-    factors
+
+    /// Lowers and prices one stage.
+    pub fn price(&self, plan: StagePlan) -> Result<Priced, Declined> {
+        let mut assembly = self.prepared.assemble(&[&plan]);
+        let lowered = lower(&assembly.code.function, self.target)
+            .map_err(|error| Reason::Unsupported(format!("what the target lacks: {error}")))?;
+        let blocks = assembly.stages.swap_remove(0);
+        let [price, around, frame] = [&blocks.repeated, &blocks.around, &assembly.frame]
+            .map(|blocks| price_blocks(&lowered, self.target, blocks));
+        let cost = StageCost {
+            lanes: plan.stage.vf.count(self.target.vscale()),
+            tail: plan.stage.tail,
+            iteration: price.cycles + LOOP_FRICTION,
+            overhead: around.cycles,
+        };
+        Ok(Priced { plan, cost, price, accumulators: blocks.accumulators, frame: frame.cycles })
+    }
+
+    /// The candidates that unroll `priced`, or why the dependences allow none.
+    fn unrollings(&self, priced: &Priced) -> Result<Vec<Candidate>, Declined> {
+        let is_worth_trying = |&uf: &u32| {
+            let fits =
+                uf * priced.cost.lanes <= self.workload.most_trips() && uf as f32 * priced.price.slots() <= MOST_SLOTS;
+            uf == 1 || fits && (uf <= 4 || priced.unrolled(uf / 2).1 == Bottleneck::Recurrence)
+        };
+        let factors =
+            self.demands.uf.map_or_else(|| [1, 2, 4, 8].into_iter().filter(is_worth_trying).collect(), |uf| vec![uf]);
+        let stages = factors.into_iter().map(|uf| Stage { uf, ..priced.plan.stage });
+        let (legal, illegal): (Vec<_>, Vec<_>) =
+            stages.map(|stage| self.prepared.admits(stage).map(|()| stage)).partition_result();
+        if let Some(declined) = illegal.into_iter().next().filter(|_| legal.is_empty()) {
+            return Err(declined);
+        }
+        let candidate = |stage: Stage| {
+            let (main, bottleneck) = priced.unrolled(stage.uf);
+            let stages = [main].into_iter().chain(self.likely_epilogues(stage, priced.cost)).collect_vec();
+            Candidate {
+                stages: vec![stage],
+                cycles_per_element: self.workload.cycles_per_element(priced.frame, &stages),
+                bottleneck: bottleneck.describe(self.target).to_string(),
+            }
+        };
+        Ok(legal.into_iter().map(candidate).collect())
+    }
 }
 
-/// The candidates with the factor `vf`. Those that are unrolled are estimated from the one that is not.
-fn price(
-    target: &Target,
-    prepared: &Prepared,
-    demands: &Demands,
-    vf: Lanes,
-    trips: f32,
-) -> Result<Vec<Candidate>, Declined> {
-    let has_evl = vf.scalable && target.architecture() == Architecture::RiscV;
-    let stage = Stage { vf, uf: 1, tail: demands.tail.unwrap_or(if has_evl { Tail::Evl } else { Tail::Epilogue }) };
-    let assembly = prepared.assemble(&[&prepared.stage(stage, true, None)?]);
-    let lowered = lower(&assembly.code.function, target)
-        .map_err(|error| Reason::Unsupported(format!("what the target lacks: {error}")))?;
-    let blocks = &assembly.stages[0];
-    let price = price_blocks(&lowered, target, &blocks.repeated);
-    let overhead =
-        price_blocks(&lowered, target, &blocks.around).cycles + price_blocks(&lowered, target, &assembly.frame).cycles;
-    let lanes = vf.count(target.vscale()) as f32;
-    let fits = |&uf: &u32| uf == 1 || (uf as f32 * lanes <= trips && uf as f32 * price.slots() <= 200.0);
-    let parts = demands.uf.map_or_else(|| [1, 2, 4].into_iter().filter(fits).collect(), |uf| vec![uf]);
-    let legal = parts.into_iter().map(|uf| Stage { uf, ..stage }).map(|stage| prepared.admits(stage).map(|()| stage));
-    let (legal, illegal): (Vec<_>, Vec<_>) = itertools::Itertools::partition_result(legal);
-    if let Some(declined) = illegal.into_iter().next().filter(|_| legal.is_empty()) {
-        return Err(declined);
+impl Priced {
+    fn unrolled(&self, factor: u32) -> (StageCost, Bottleneck) {
+        let limit = self.price.unrolled(factor, |parameter| self.accumulators.contains(&parameter));
+        let parts = factor as f32;
+        let joining = (parts - 1.0) * self.accumulators.len() as f32;
+        let cost = StageCost {
+            lanes: self.cost.lanes * factor,
+            iteration: limit.cycles + LOOP_FRICTION,
+            overhead: self.cost.overhead + joining + FETCH_CYCLES * parts * self.price.slots(),
+            ..self.cost
+        };
+        (cost, limit.bottleneck)
     }
-    let candidate = |stage: Stage| {
-        let (limit, step) =
-            (price.unrolled(stage.uf, |phi| blocks.accumulators.contains(&phi)), lanes * stage.uf as f32);
-        let cycles = overhead + (trips / step).floor() * limit.cycles + stage.uf as f32 / 2.0 * price.cycles;
-        Candidate {
-            stages: vec![stage],
-            cycles_per_element: cycles / trips,
-            bottleneck: limit.bottleneck.describe(target).to_string(),
-        }
-    };
-    Ok(legal.into_iter().map(candidate).collect())
-}
-
-/// The stages that take what `main` leaves.
-fn epilogues(target: &Target, prepared: &Prepared, demands: &Demands, main: Stage) -> Vec<StagePlan> {
-    let is_exact = prepared
-        .constant_count()
-        .is_some_and(|count| count % u64::from(main.vf.times(main.uf).min) == 0 && !main.vf.scalable);
-    if main.tail != Tail::Epilogue || is_exact {
-        return Vec::new();
-    }
-    let lowers = |plan: &StagePlan| lower(&prepared.assemble(&[plan]).code.function, target).is_ok();
-    let stage = |vf, tail| {
-        prepared
-            .stage(Stage { vf, uf: 1, tail }, false, None)
-            .ok()
-            .filter(|plan| !plan.replicates || tail == Tail::Epilogue)
-            .filter(lowers)
-    };
-    let may_fold = demands.tail.is_none();
-    let has_masks = main.vf.scalable || target.has(Features::AVX512F);
-    if let Some(masked) = (may_fold && has_masks).then(|| stage(main.vf, Tail::Mask)).flatten() {
-        return vec![masked];
-    }
-    let overlapping = may_fold.then(|| stage(main.vf, Tail::Overlap)).flatten();
-    let whole = overlapping.or_else(|| (main.uf > 1).then(|| stage(main.vf, Tail::Epilogue)).flatten());
-    let narrow = (main.vf.min >= 16 && !main.vf.scalable).then(|| stage(main.vf.over(4), Tail::Epilogue)).flatten();
-    whole.into_iter().chain(narrow).collect()
 }

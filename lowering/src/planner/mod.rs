@@ -2,7 +2,12 @@
 
 mod abilities;
 mod choose;
+mod demands;
+mod epilogues;
 mod report;
+#[cfg(test)]
+mod tests;
+mod workload;
 
 use std::cell::OnceCell;
 

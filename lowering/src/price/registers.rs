@@ -10,6 +10,8 @@ use super::steps::{Body, Load};
 struct Bank {
     /// Those that hold a value from outside the loop.
     invariant: u32,
+    /// Those that live across the back edge.
+    carried: u32,
     /// All but the invariant ones.
     peak: u32,
     /// The widest value in them.
@@ -48,6 +50,7 @@ impl Demand {
             .iter()
             .filter_map(|carried| carried.next)
             .for_each(|next| set_live(&mut live, &mut demand, next, true));
+        demand.0.iter_mut().zip(live).for_each(|(bank, count)| bank.carried = count);
         for (position, step) in body.steps.iter().enumerate().rev() {
             set_live(&mut live, &mut demand, position, false);
             step.inputs.iter().for_each(|&(input, _)| set_live(&mut live, &mut demand, input, true));
@@ -55,9 +58,10 @@ impl Demand {
         demand
     }
 
-    /// The registers in use when the loop is unrolled `factor` times. Parts share the general registers.
+    /// The registers in use when the loop is unrolled `factor` times. Parts run in turn, so all that each adds
+    /// is its own copy of the vectors and masks that it carries.
     pub fn peak(&self, factor: u32) -> Registers {
-        let unrolled = |bank: Bank| bank.invariant + bank.peak * factor;
+        let unrolled = |bank: Bank| bank.invariant + bank.peak + bank.carried * (factor - 1);
         let general = self.0[GENERAL].invariant + self.0[GENERAL].peak;
         Registers { general, vector: unrolled(self.0[VECTOR]), mask: unrolled(self.0[MASK]) }
     }
@@ -69,6 +73,7 @@ impl Demand {
         for (kind, bank) in self.0.iter().enumerate().filter(|&(kind, _)| needed[kind] > available[kind]) {
             let excess = needed[kind] - available[kind];
             let stored = excess.saturating_sub(bank.invariant);
+            // Each part reloads an invariant for itself.
             let reloads = (excess - stored) * factor + stored;
             for (family, count) in [(Family::Load, reloads), (Family::Store, stored)] {
                 let class = if kind == VECTOR {

@@ -1,0 +1,82 @@
+//! Chooses the stages that take what the main loop leaves: one under a mask, or whole vectors and then narrow ones.
+
+use smallvec::{SmallVec, smallvec};
+use vplan_core::ir::Lanes;
+use vplan_core::vectorize::{Stage, StagePlan, Tail};
+
+use super::choose::{Chooser, Priced};
+use super::workload::StageCost;
+
+/// The guessed cost of an iteration under a mask register, over that of a plain one.
+const MASKED_SHARE: f32 = 1.25;
+/// The guessed cost of an iteration with a quarter of the lanes, likewise.
+const NARROW_SHARE: f32 = 0.5;
+
+impl Chooser<'_> {
+    pub fn has_mask_registers(&self) -> bool {
+        self.target.registers().mask > 0
+    }
+
+    /// A guess at the epilogues of `main`, from `single`, which is its cost when not unrolled.
+    pub fn likely_epilogues(&self, main: Stage, single: StageCost) -> SmallVec<[StageCost; 2]> {
+        if self.leaves_nothing(main) {
+            SmallVec::new()
+        } else if self.demands.tail.is_none() && self.has_mask_registers() {
+            smallvec![StageCost { tail: Tail::Mask, iteration: single.iteration * MASKED_SHARE, ..single }]
+        } else {
+            unmasked(main, single, Tail::Epilogue).map(|(_, cost)| cost).collect()
+        }
+    }
+
+    /// The epilogues of `main`, which costs `unrolled` as it is and `single` when not unrolled.
+    pub fn epilogues(&self, main: Stage, unrolled: StageCost, single: StageCost) -> Vec<StagePlan> {
+        if self.leaves_nothing(main) {
+            return Vec::new();
+        }
+        let total = |rest: &[StageCost]| self.workload.cycles_per_element(0.0, &[&[unrolled], rest].concat());
+        let beats_unmasked = |masked: &Priced| {
+            let rival: Vec<_> = unmasked(main, single, Tail::Epilogue).map(|(_, cost)| cost).collect();
+            total(&[masked.cost]) < total(&rival)
+        };
+        let fold = |tail| self.demands.tail.is_none().then(|| self.epilogue(Stage { uf: 1, tail, ..main })).flatten();
+
+        // Mask registers make a masked vector nearly free. Vector masks do not, so there overlapping goes first.
+        let overlapping = if self.has_mask_registers() { None } else { fold(Tail::Overlap) };
+        if overlapping.is_none()
+            && let Some(masked) = fold(Tail::Mask).filter(beats_unmasked)
+        {
+            return vec![masked.plan];
+        }
+        let overlapping = overlapping.or_else(|| self.has_mask_registers().then(|| fold(Tail::Overlap)).flatten());
+        let tail = if overlapping.is_some() { Tail::Overlap } else { Tail::Epilogue };
+        let mut whole = overlapping.map(|priced| priced.plan);
+        let plan = |(stage, _): (Stage, StageCost)| match stage.vf == main.vf {
+            // The main stage has shown that these vectors can be lowered.
+            true => whole.take().or_else(|| self.prepared.stage(stage, false, None).ok()),
+            false => self.epilogue(stage).map(|priced| priced.plan),
+        };
+        unmasked(main, single, tail).filter_map(plan).collect()
+    }
+
+    fn leaves_nothing(&self, main: Stage) -> bool {
+        main.tail != Tail::Epilogue
+            || !main.vf.scalable && self.workload.is_multiple_of(main.vf.times(main.uf).min.into())
+    }
+
+    /// A stage that tests each lane by itself for its tail is never better than the scalar loop.
+    fn epilogue(&self, stage: Stage) -> Option<Priced> {
+        let plan = self.prepared.stage(stage, false, None).ok();
+        self.price(plan.filter(|plan| !plan.replicates || stage.tail != Tail::Mask)?).ok()
+    }
+}
+
+/// The stages with no mask that can follow `main`, each with a guess at its cost.
+fn unmasked(main: Stage, single: StageCost, tail: Tail) -> impl Iterator<Item = (Stage, StageCost)> {
+    let stage = |vf: Lanes, lanes, share: f32| {
+        (Stage { vf, uf: 1, tail }, StageCost { lanes, tail, iteration: single.iteration * share, ..single })
+    };
+    let whole = (main.uf > 1 || tail == Tail::Overlap).then(|| stage(main.vf, single.lanes, 1.0));
+    let narrow =
+        (main.vf.min >= 16 && !main.vf.scalable).then(|| stage(main.vf.over(4), single.lanes / 4, NARROW_SHARE));
+    whole.into_iter().chain(narrow)
+}

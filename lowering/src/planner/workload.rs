@@ -1,0 +1,82 @@
+//! The trip counts that a loop is tuned for, and the time that a series of stages takes on them.
+
+use vplan_core::vectorize::Tail;
+use vplan_costmodel::Target;
+
+/// The runs of a loop about which nothing is known. The long ones take most of the time, and the short ones keep
+/// set-up and tails in the balance. No count is a multiple of a vector.
+const USUAL_TRIPS: [u32; 8] = [5, 14, 27, 53, 1009, 1579, 2153, 2741];
+
+/// What one stage costs.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct StageCost {
+    /// The scalar iterations in one of its own.
+    pub lanes: u32,
+    pub tail: Tail,
+    /// The cycles of an iteration.
+    pub iteration: f32,
+    /// The cycles before and after its loop.
+    pub overhead: f32,
+}
+
+/// How a loop is expected to be used.
+pub(super) struct Workload {
+    /// The trip count, if it is known or hinted.
+    trips: Option<u32>,
+    /// Whether it is known.
+    is_exact: bool,
+    /// The cycles of a scalar iteration.
+    scalar: f32,
+    /// The cycles lost on average where a short loop ends, which its predictor cannot foresee unless it always does
+    /// the same.
+    uncertain_exit: f32,
+}
+
+impl Workload {
+    pub fn new(constant: Option<u64>, hinted: Option<u32>, scalar: f32, target: &Target) -> Self {
+        let constant = constant.and_then(|count| u32::try_from(count).ok());
+        Self {
+            trips: constant.or(hinted).map(|trips| trips.max(1)),
+            is_exact: constant.is_some(),
+            scalar,
+            uncertain_exit: if constant.is_some() { 0.0 } else { target.pipeline().core.mispredict / 4.0 },
+        }
+    }
+
+    /// The longest run.
+    pub fn most_trips(&self) -> u32 {
+        self.trips.unwrap_or(USUAL_TRIPS[USUAL_TRIPS.len() - 1])
+    }
+
+    /// Whether vectors of `lanes` are certain to leave nothing over.
+    pub fn is_multiple_of(&self, lanes: u32) -> bool {
+        self.is_exact && self.most_trips().is_multiple_of(lanes)
+    }
+
+    /// The mean cost of a scalar iteration where `stages` run in turn, after `frame` cycles of checks, and the scalar
+    /// loop does the rest.
+    pub fn cycles_per_element(&self, frame: f32, stages: &[StageCost]) -> f32 {
+        let runs = if self.trips.is_some() { self.trips.as_slice() } else { &USUAL_TRIPS };
+        let cycles: f32 = runs.iter().map(|&trips| frame + self.run(trips, stages)).sum();
+        cycles / runs.iter().sum::<u32>() as f32
+    }
+
+    fn run(&self, trips: u32, stages: &[StageCost]) -> f32 {
+        let looping = |iterations: u32, each: f32| {
+            iterations as f32 * each + if iterations > 1 { self.uncertain_exit } else { 0.0 }
+        };
+        let (mut left, mut cycles) = (trips, 0.0);
+        for stage in stages {
+            let iterations = match stage.tail {
+                Tail::Overlap if trips < stage.lanes => 0,
+                Tail::Overlap | Tail::Mask | Tail::Evl => left.div_ceil(stage.lanes),
+                Tail::Epilogue => left / stage.lanes,
+            };
+            if iterations > 0 {
+                cycles += stage.overhead + looping(iterations, stage.iteration);
+                left = left.saturating_sub(iterations.saturating_mul(stage.lanes));
+            }
+        }
+        cycles + looping(left, self.scalar)
+    }
+}
