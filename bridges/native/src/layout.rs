@@ -21,6 +21,21 @@ const SHORT_RETURN: usize = 16;
 /// After this many rounds of lengthening the jumps that do not reach, all become long.
 const ROUNDS: usize = 6;
 
+/// An instruction of each length that does nothing.
+const NOPS: [&[u8]; 11] = [
+    &[0x90],
+    &[0x66, 0x90],
+    &[0x0f, 0x1f, 0x00],
+    &[0x0f, 0x1f, 0x40, 0x00],
+    &[0x0f, 0x1f, 0x44, 0x00, 0x00],
+    &[0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00],
+    &[0x0f, 0x1f, 0x80, 0x00, 0x00, 0x00, 0x00],
+    &[0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
+    &[0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
+    &[0x66, 0x2e, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
+    &[0x66, 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
+];
+
 /// An encoded block.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Piece {
@@ -205,35 +220,44 @@ fn find_loops(placed: &mut [Placed]) {
 }
 
 fn assign_offsets(placed: &mut [Placed]) {
-    let mut offset = 0;
+    let (mut offset, mut settled) = (0, 0);
     for here in 0..placed.len() {
-        if let Some(end) = placed[here].loop_end {
-            offset = best_start(&placed[here..=end], offset);
+        if here >= settled {
+            settled = placed[here].loop_end.unwrap_or(here) + 1;
+            offset = best_start(&placed[here..settled], offset);
         }
         placed[here].offset = offset;
         offset += placed[here].length();
     }
 }
 
-/// Where a loop runs best, from `earliest` on: with the fewest jumps that Skylake will not cache, then in the
-/// fewest windows and cache lines, then after the least padding. Short loops pay for padding, so it stays small.
-fn best_start(body: &[Placed], earliest: usize) -> usize {
-    let (mut start, mut length, mut jumps) = (0, 0, SmallVec::<[Range<usize>; 4]>::new());
-    for item in body {
-        length = start + item.piece.bytes.len();
+/// Where a loop or a single piece runs best, from `earliest` on: with the fewest jumps that Skylake will not
+/// cache; then, for a loop, in the fewest windows and cache lines; then after the least padding. Short runs pay
+/// for padding, so it stays small.
+fn best_start(run: &[Placed], earliest: usize) -> usize {
+    let (mut length, mut jumps) = (0, SmallVec::<[Range<usize>; 4]>::new());
+    for item in run {
+        length += item.piece.bytes.len();
         for jump in &item.jumps {
             let fused = if jump.condition == ConditionCode::None { 0 } else { item.piece.last_length };
             jumps.push(length - fused..length + jump.length());
             length += jump.length();
         }
-        start += item.length();
+        length += item.tail.map_or(0, |tail| tail.bytes.len());
+        if item.tail.is_some() || matches!(item.piece.ending, Ending::Stop) {
+            jumps.push(length - 1..length);
+        }
     }
-    let badness = |&start: &usize| {
-        let uncached = jumps.iter().filter(|jump| (start + jump.start) / WINDOW != (start + jump.end) / WINDOW).count();
-        let spanned = |unit: usize| (start % unit + length).div_ceil(unit);
-        (uncached, spanned(WINDOW) + spanned(CODE_ALIGNMENT))
+    let uncached =
+        |start: usize| jumps.iter().filter(|jump| (start + jump.start) / WINDOW != (start + jump.end) / WINDOW).count();
+    let best = if run[0].loop_end.is_some() {
+        let spanned = |start: usize, unit: usize| (start % unit + length).div_ceil(unit);
+        let room = |start| spanned(start, WINDOW) + spanned(start, CODE_ALIGNMENT);
+        (earliest..earliest + WINDOW).min_by_key(|&start| (uncached(start), room(start)))
+    } else {
+        (earliest..=earliest + NOPS.len()).find(|&start| uncached(start) == 0)
     };
-    (earliest..earliest + WINDOW).min_by_key(badness).unwrap_or(earliest)
+    best.unwrap_or(earliest)
 }
 
 /// Makes long the short jumps that do not reach, or `all` of them, and tells whether there was one.
@@ -256,19 +280,6 @@ fn lengthen_jumps(placed: &mut [Placed], all: bool) -> bool {
 
 /// Extends `code` to `length` with the fewest instructions that do nothing.
 fn pad(code: &mut Vec<u8>, length: usize) {
-    const NOPS: [&[u8]; 11] = [
-        &[0x90],
-        &[0x66, 0x90],
-        &[0x0f, 0x1f, 0x00],
-        &[0x0f, 0x1f, 0x40, 0x00],
-        &[0x0f, 0x1f, 0x44, 0x00, 0x00],
-        &[0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00],
-        &[0x0f, 0x1f, 0x80, 0x00, 0x00, 0x00, 0x00],
-        &[0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
-        &[0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
-        &[0x66, 0x2e, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
-        &[0x66, 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
-    ];
     while code.len() < length {
         code.extend(NOPS[(length - code.len()).min(NOPS.len()) - 1]);
     }

@@ -83,9 +83,11 @@ impl<'a> Translator<'a> {
         match (&selected.form.x86, &operation.op) {
             (Encoding::Test(slots), _) => self.row(selected, slots).map(|()| ne),
             (_, &Op::Compare(Predicate { domain: Domain::Int(sign), outcomes })) => {
-                let (x, y) = (self.input(selected, 0)?, self.input(selected, 1)?);
                 let condition = integer_condition(sign, outcomes).ok_or(Reason::NoForm)?;
-                self.compare(x, y, Kind::general(ty.bits()), matches!(condition, e | ne))?;
+                if !self.compare_by_stepping(selected)? {
+                    let (x, y) = (self.input(selected, 0)?, self.input(selected, 1)?);
+                    self.compare(x, y, Kind::general(ty.bits()), matches!(condition, e | ne))?;
+                }
                 Ok(condition)
             }
             (_, &Op::Compare(predicate)) => self.compare_floats(selected, predicate, ty),

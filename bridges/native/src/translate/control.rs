@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 
 use iced_x86::{ConditionCode, Mnemonic};
-use vplan_core::ir::{self, Edge, Sign, Terminator, Value};
+use vplan_core::ir::{self, Edge, Op, Sign, Terminator, Value};
 
 use super::survey::is_cold;
 use super::{Result, Translator};
@@ -15,6 +15,9 @@ use crate::machine::{Block, Exit, Kind, Label, Operand, Register, Role};
 
 /// A switch with more cases than this is split at its median.
 const LINEAR_CASES: usize = 3;
+
+/// Making more constants than this on both ways out of a branch costs more than a jump.
+const PREPARED_CONSTANTS: usize = 3;
 
 /// A place in the order of blocks, beside the block of the function that has this position.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,6 +60,8 @@ impl Translator<'_> {
         let exit = match &self.function[self.block].terminator {
             Terminator::Jump(edge) => self.jump(edge)?,
             Terminator::Branch(condition, [then, otherwise]) => {
+                self.prepare(then)?;
+                self.prepare(otherwise)?;
                 let condition = self.condition(*condition)?;
                 Exit::Branch(condition, [self.landing(then)?, self.landing(otherwise)?])
             }
@@ -121,7 +126,28 @@ impl Translator<'_> {
 
     /// A register that holds `value`, and that no other use of a constant keeps alive.
     pub(super) fn private_register(&mut self, value: Value) -> Result<Register> {
+        if let Some(place) = self.prepared.iter().position(|&(constant, _)| constant == value) {
+            return Ok(self.prepared.swap_remove(place).1);
+        }
         self.computed(value)?.map_or_else(|| self.materialize(value), Ok)
+    }
+
+    /// Makes the few constants of an edge ahead of its branch, outside loops. The edge then needs no code of its
+    /// own, which the other ways into its target would have to jump over.
+    fn prepare(&mut self, edge: &Edge) -> Result {
+        let function = self.function;
+        let constants = || edge.arguments.iter().filter(|&&argument| matches!(function[argument].op, Op::Const(_)));
+        if self.lowered.cfg.innermost_loop(self.block).is_none()
+            && self.lowered.cfg.predecessors(edge.target).len() > 1
+            && self.loop_at(edge.target).is_none()
+            && constants().count() <= PREPARED_CONSTANTS
+        {
+            for &constant in constants() {
+                let register = self.materialize(constant)?;
+                self.prepared.push((constant, register));
+            }
+        }
+        Ok(())
     }
 
     /// The label by which a branch takes `edge`.

@@ -9,12 +9,13 @@ mod constants;
 mod control;
 mod rows;
 mod scalar;
+mod steps;
 mod survey;
 
 use iced_x86::Mnemonic;
 use regalloc2::VReg;
 use rustc_hash::FxHashMap;
-use vplan_core::ir::{self, BinaryOp, Function, Op, Scalar, Type, Value};
+use vplan_core::ir::{self, Function, Op, Scalar, Type, Value};
 use vplan_costmodel::Features;
 use vplan_lowering::x86::Encoding;
 use vplan_lowering::{Address, Lowered, Selected};
@@ -24,9 +25,6 @@ use self::control::Slot;
 use self::survey::Survey;
 use crate::machine::{Action, Base, Instruction, Kind, Label, Link, Memory, Operand, Program, Register, WriteMask};
 use crate::{Error, Linkage, Reason, opcodes};
-
-/// More inductions than there are registers gain nothing by waiting.
-const MOST_WAITING_STEPS: usize = 16;
 
 type Result<T = ()> = std::result::Result<T, Reason>;
 
@@ -53,6 +51,7 @@ pub(crate) fn translate(
         call_results: FxHashMap::default(),
         waiting: None,
         steps: Vec::new(),
+        prepared: Vec::new(),
         block: ir::Block::ENTRY,
         label: 0,
         number: 0,
@@ -72,9 +71,7 @@ pub(crate) fn translate(
             }
             translator.number += 1;
         }
-        while let Some(step) = translator.steps.pop() {
-            translator.form(step).map_err(|reason| at(step, reason))?;
-        }
+        translator.take_steps().map_err(|reason| Error::in_function(function, reason))?;
         translator.close().map_err(|reason| Error::in_function(function, reason))?;
     }
     translator.slots.sort_unstable();
@@ -106,6 +103,8 @@ struct Translator<'a> {
     waiting: Option<&'a Selected>,
     /// Steps of inductions, put off until something reads them.
     steps: Vec<&'a Selected>,
+    /// Constants that were made ahead of a branch, each for one argument of its edges.
+    prepared: Vec<(Value, Register)>,
     block: ir::Block,
     /// Where instructions go.
     label: Label,
@@ -169,29 +168,6 @@ impl<'a> Translator<'a> {
     /// A register that holds `value`.
     fn register(&mut self, value: Value) -> Result<Register> {
         self.computed(value)?.map_or_else(|| self.constant(value), Ok)
-    }
-
-    /// The register of `value`, unless it is a constant.
-    fn computed(&mut self, value: Value) -> Result<Option<Register>> {
-        if self.registers[value.index()].is_none()
-            && let Some(place) = self.steps.iter().position(|step| step.value == value)
-        {
-            let step = self.steps.swap_remove(place);
-            self.form(step)?;
-        }
-        Ok(self.registers[value.index()])
-    }
-
-    /// Whether `selected` advances a parameter that is still to be read. Done in place, the two would need a
-    /// register each, and the edge a move.
-    fn is_early_step(&self, selected: &Selected) -> bool {
-        use vplan_lowering::Operand::{Immediate, Value};
-        matches!(selected.form.op, Op::Binary(BinaryOp::Add) | Op::PtrAdd)
-            && matches!(selected.operands[..], [Value(old), Value(_) | Immediate(_)] if self.function[old].op == Op::Parameter && !self.dies(old))
-            && self.steps.len() < MOST_WAITING_STEPS
-            && self.lowered.cfg.innermost_loop(self.block).is_some()
-            && self.survey.deaths[selected.value.index()]
-                >= self.survey.starts[self.block.index()] + self.lowered.blocks[self.block.index()].len()
     }
 
     /// Whether nothing needs `value` after the form at hand.

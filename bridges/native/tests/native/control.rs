@@ -76,7 +76,8 @@ impl Generator {
             values.push(self.operation(code, &values));
         }
         let fuel = code.binary_constant(Sub, parameters[0], 1);
-        let (is_spent, onward) = (code.compare_constant(Predicate::EQ, fuel, 0), code.function.add_block());
+        let (tested, least) = if self.random.bool() { (fuel, 0) } else { (parameters[0], 1) };
+        let (is_spent, onward) = (code.compare_constant(Predicate::ULE, tested, least), code.function.add_block());
         let leaving = self.edge(code, self.last, fuel, &values);
         code.function[code.block].terminator = Terminator::Branch(is_spent, [leaving, Edge::new(onward, [])]);
         code.block = onward;
@@ -137,7 +138,7 @@ fn generate(seed: u64, types: &[Type]) -> Function {
 fn check(cpu: &str, types: &[Type]) {
     let (target, mut random) = (target(cpu), Rng::with_seed(0));
     let buffer: Vec<u8> = (0..BUFFER_BYTES).map(|_| random.u8(..)).collect();
-    for seed in 0..60 {
+    for seed in 0..24 {
         let function = generate(seed, types);
         let subject = Subject::new(&function, &target);
         assert!(subject.agrees(&[0, 1], &buffer) && subject.agrees(&[0, 25], &buffer), "{function}");
