@@ -15,6 +15,10 @@ impl Legalizer<'_> {
             (Op::FirstLanes, &[count]) => self.first_lanes(count, governed),
             (Op::Cast(_), &[bits]) if ty.is_int() => self.mask_from_bits(bits, ty),
             (Op::Cast(_), &[bits]) => self.spread_bits(bits, governed),
+            (Op::Broadcast, &[on]) if ty.is_int() && !ty.lanes.scalable && ty.lanes.min <= 64 => {
+                let bits = self.resize(Sign::Signed, on, ty.lanes.min.into());
+                self.mask_from_bits(bits, ty)
+            }
             (Op::Broadcast | Op::BuildVector, lanes) => {
                 let extend = |&lane| self.resize(Sign::Signed, lane, self.lane_bits(governed));
                 let lanes: Parts = lanes.iter().map(extend).collect();

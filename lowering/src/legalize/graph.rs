@@ -42,6 +42,8 @@ pub(super) struct Row {
     pub range: Option<Range>,
     /// The source reads it more than once.
     pub is_shared: bool,
+    /// What the source computes it by, as a pending value, where its only user may do better than to use it.
+    pub original: Option<Value>,
     epoch: u32,
 }
 
@@ -177,6 +179,10 @@ impl<'a> Legalizer<'a> {
         self.row(value).is_shared
     }
 
+    pub(super) fn original(&self, value: Value) -> Option<&Instruction> {
+        self.row(value).original.map(|original| &self.function[original])
+    }
+
     pub(super) fn mark_shared(&mut self, value: Value) {
         self.row_mut(value).is_shared = true;
         for part in self.joined(value).map(super::Parts::from_slice).unwrap_or_default() {
@@ -213,6 +219,13 @@ impl<'a> Legalizer<'a> {
         match self.definition(value)? {
             (&Op::Load(access), &[pointer]) if access.kind == AccessKind::Plain => {
                 (self.row(value).epoch == self.epoch).then_some((access, pointer))
+            }
+            (Op::Cast(CastOp::Bitcast), &[x])
+                if [value, x]
+                    .iter()
+                    .all(|&each| self.lane_bits(self.type_of(each)) > 0 && !self.type_of(each).is_boolean()) =>
+            {
+                self.as_fresh_load(x)
             }
             _ => None,
         }

@@ -130,6 +130,7 @@ impl Legalizer<'_> {
                 return Some(self.legalize(instruction.clone()));
             }
             Op::Select if ty.is_boolean() => return Some(self.select_masks(instruction)),
+            Op::Select if let Some(early) = self.select_before_conversion(instruction) => return Some(early),
             Op::Select => instruction.operands[0] = self.mask_for(instruction.operands[0], ty),
             Op::Compress | Op::Expand if !takes_mask => {
                 instruction.operands[1] = self.mask_for(instruction.operands[1], ty);

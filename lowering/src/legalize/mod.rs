@@ -11,6 +11,7 @@ mod parts;
 mod promote;
 mod range;
 mod reduce;
+mod selects;
 mod shuffle;
 mod simplify;
 mod split;
@@ -153,9 +154,15 @@ impl Translator<'_> {
             let mut instruction = self.source[value].clone();
             instruction.inputs_mut().for_each(|input| *input = self.value(*input));
             self.graph.origin = instruction.origin;
+            let is_inspected =
+                matches!(instruction.op, Op::Reverse | Op::Deinterleave { .. } | Op::Cast(CastOp::FloatToInt(_)));
+            let original = (is_inspected && instruction.length.is_none()).then(|| instruction.clone());
+            let first_new = self.graph.function.values.len();
             let legal = self.graph.legalize(instruction);
             if self.uses[value.index()] > 1 {
                 self.graph.mark_shared(legal);
+            } else if let Some(original) = original.filter(|_| legal.index() >= first_new) {
+                self.graph.row_mut(legal).original = Some(self.graph.pend(original, None));
             }
             self.values[value.index()] = Some(legal);
         }

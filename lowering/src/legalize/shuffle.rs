@@ -12,6 +12,19 @@ pub(crate) type Pick = Option<u16>;
 /// A [`Pick`] per lane.
 pub(crate) type Picks = SmallVec<[Pick; 64]>;
 
+/// The lane of `count` operands, of `each` lanes and end to end, that the rearrangement `op` takes to `lane`.
+fn source_lane(op: &Op, count: u16, each: u16, lane: u16) -> u16 {
+    match op {
+        Op::Shuffle(indices) => indices[usize::from(lane)],
+        Op::Reverse => each - 1 - lane,
+        Op::Splice => each - 1 + lane,
+        Op::Interleave => lane % count * each + lane / count,
+        Op::Deinterleave { factor, member } => lane * u16::from(*factor) + u16::from(*member),
+        Op::Slice(start) => start + lane,
+        _ => lane,
+    }
+}
+
 impl Legalizer<'_> {
     pub(super) fn split_shuffle(&mut self, instruction: &Instruction, lanes: u16) -> Option<Value> {
         let Instruction { op, ty, operands, .. } = instruction;
@@ -40,18 +53,27 @@ impl Legalizer<'_> {
         if ty.lanes.scalable || instruction.length.is_some() {
             return None;
         }
-        let (count, each) = (operands.len() as u16, self.type_of(operands[0]).lanes.min);
-        let from = |lane: u16| match op {
-            Op::Shuffle(indices) => indices[usize::from(lane)],
-            Op::Reverse => each - 1 - lane,
-            Op::Splice => each - 1 + lane,
-            Op::Interleave => lane % count * each + lane / count,
-            Op::Deinterleave { factor, member } => lane * u16::from(*factor) + u16::from(*member),
-            Op::Slice(start) => start + lane,
-            _ => lane,
+        let each = self.type_of(operands[0]).lanes.min;
+        let mut picks: Picks =
+            (0..ty.lanes.min).map(|lane| Some(source_lane(op, operands.len() as u16, each, lane))).collect();
+        // Two rearrangements in a row are one, if all the operands come about in the same way.
+        let is_plain = |inner: &&Instruction| {
+            matches!(inner.op, Op::Reverse | Op::Deinterleave { .. }) && inner.ty.element == ty.element
         };
-        let picks: Picks = (0..ty.lanes.min).map(|lane| Some(from(lane))).collect();
-        Some(self.pick_lanes(operands, &picks))
+        let inner = |&operand: &Value| self.original(operand).filter(is_plain);
+        let inners: Option<Vec<&Instruction>> = operands.iter().map(inner).collect();
+        let Some(inners) = inners.filter(|inners| {
+            *op == Op::Reverse || (*op == Op::Interleave && inners.iter().all(|inner| inner.op == Op::Reverse))
+        }) else {
+            return Some(self.pick_lanes(operands, &picks));
+        };
+        let sources: Parts = inners.iter().map(|inner| inner.operands[0]).collect();
+        let (inner, whole) = (&inners[0].op, self.type_of(sources[0]).lanes.min);
+        picks
+            .iter_mut()
+            .flatten()
+            .for_each(|pick| *pick = *pick / each * whole + source_lane(inner, 1, whole, *pick % each));
+        Some(self.pick_lanes(&sources, &picks))
     }
 
     /// The vector of these lanes of `sources`, which have one fixed type. Any number of lanes will do.

@@ -22,6 +22,11 @@ impl Legalizer<'_> {
                 let pick = if *op == Compound::MinNum { FLesser } else { FGreater };
                 self.form(instruction).is_none().then(|| self.emit(Op::Binary(pick), *ty, operands))
             }
+            (Op::Binary(UMin), &[x, y])
+                if self.range(x).least >= 0 && self.range(x).greatest <= self.range(y).least =>
+            {
+                Some(x)
+            }
             _ if !self.has_vectors(instruction) || instruction.length.is_some() => None,
             (Op::StepVector, _) if !ty.lanes.scalable => Some(self.constant_lanes(*ty, |lane| lane as u64)),
             (Op::Binary(Xor), &[x, y]) if ty.is_boolean() && self.as_constant(y) == Some(1) => self.invert(x),
@@ -31,6 +36,15 @@ impl Legalizer<'_> {
                 self.mark_shared(inverse);
                 Some(self.not(inverse))
             }
+            (Op::Binary(FAdd), &[x, y]) if flags.contains(Flags::CONTRACT) && self.target.fuses_multiply_add() => {
+                self.contract(x, y)
+            }
+            (Op::Binary(Shl), &[x, y]) => {
+                let ((unshifted, _), amount) =
+                    (self.as_binary(x, LShr).filter(|&(_, by)| by == y)?, self.as_constant(y)?);
+                Some(self.binary_constant(And, unshifted, !low_bits(amount.min(64) as u32)))
+            }
+            (Op::Machine(MachineOp::AndNot), &[x, y]) => self.simplify_and_not(x, y),
             (Op::Select, &[mask, then, otherwise]) => self.simplify_select(mask, then, otherwise),
             (Op::Machine(MachineOp::AsMask), &[x]) => {
                 self.as_extend(x).map(|(_, mask)| mask).filter(|&mask| self.type_of(mask) == *ty)
@@ -64,36 +78,25 @@ impl Legalizer<'_> {
         (kept > 0 && self.range(x).fits(Sign::Unsigned, kept)).then_some(x)
     }
 
-    fn simplify_select(&mut self, mask: Value, then: Value, otherwise: Value) -> Option<Value> {
-        if let Some(inverse) = self.as_not(mask) {
-            return Some(self.select(inverse, otherwise, then));
+    /// `!x & y`, where `x` is itself a part of `y`.
+    fn simplify_and_not(&mut self, x: Value, y: Value) -> Option<Value> {
+        match self.definition(x)? {
+            (Op::Machine(MachineOp::AndNot), &[off, on]) if on == y => Some(self.binary(And, y, off)),
+            (Op::Binary(And), &[first, second]) if first == y || second == y => {
+                Some(self.machine(MachineOp::AndNot, self.type_of(y), &[if first == y { second } else { first }, y]))
+            }
+            _ => None,
         }
-        if self.type_of(mask).is_int() {
-            return None;
-        }
-        let ty = self.type_of(then);
-        let keeps = |graph: &mut Self, mask: Value, x: Value| {
-            let (lanes, x) = (graph.mask_to_integers(mask), graph.as_integers(x, ty.bits()));
-            let kept = graph.binary(And, lanes, x);
-            graph.reinterpret(kept, ty.element)
+    }
+
+    /// A sum with a product that both permit to be fused.
+    fn contract(&mut self, x: Value, y: Value) -> Option<Value> {
+        let is_free = |&(product, _): &(Value, Value)| {
+            self.function[product].flags.contains(Flags::CONTRACT) && !self.is_shared(product)
         };
-        if self.as_constant(otherwise) == Some(0) {
-            return Some(keeps(self, mask, then));
-        }
-        if self.as_constant(then) == Some(0) {
-            let (lanes, x) = (self.mask_to_integers(mask), self.as_integers(otherwise, ty.bits()));
-            let kept = self.machine(MachineOp::AndNot, self.type_of(x), &[lanes, x]);
-            return Some(self.reinterpret(kept, ty.element));
-        }
-        // `mask ? x op y : x` is `x op (y & mask)`, which needs no blend and keeps the mask off the path from `x`.
-        let (&Op::Binary(op @ (Add | Sub | Or | Xor)), &[x, y]) = self.definition(then)? else { return None };
-        let y = if x == otherwise { y } else { Some(x).filter(|_| y == otherwise && op.commutes())? };
-        if op == Add && self.as_constant(y) == Some(1) {
-            let lanes = self.mask_to_integers(mask);
-            return Some(self.binary(Sub, otherwise, lanes));
-        }
-        let y = keeps(self, mask, y);
-        Some(self.binary(op, otherwise, y))
+        let factors = |(product, addend)| self.as_binary(product, FMul).map(|(first, second)| [first, second, addend]);
+        let operands = [(x, y), (y, x)].into_iter().filter(is_free).find_map(factors)?;
+        Some(self.emit(Op::Fma, self.type_of(x), &operands))
     }
 
     /// Spreads a lane of a vector without a trip through a scalar.

@@ -24,6 +24,7 @@ pub(crate) fn select(mut lowered: Lowered, target: &Target, machine: &dyn Machin
         machine,
         places: places(&lowered),
         is_needed: vec![false; uses.len()],
+        read_in: vec![None; uses.len()],
         uses,
         here: Place::default(),
     };
@@ -82,6 +83,8 @@ struct Selector<'a> {
     places: Vec<Place>,
     uses: Vec<u32>,
     is_needed: Vec<bool>,
+    /// A row per value: the block of the selected instruction that was last seen to read it.
+    read_in: Vec<Option<Block>>,
     /// Where the instruction that is being selected runs.
     here: Place,
 }
@@ -96,9 +99,15 @@ impl Selector<'_> {
         if let Terminator::Branch(condition, _) = *terminator {
             self.select_condition(condition, &mut backwards);
         }
+        let (end, mut steps) = (backwards.len(), Vec::new());
         for &value in instructions.iter().rev() {
             let instruction = &self.function[value];
-            if self.is_needed[value.index()] || instruction.op.effects().must_run() {
+            // A pointer that steps for the next block does so last, since accesses here may still read the old one.
+            let is_step = instruction.op == Op::PtrAdd && self.function[instruction.operands[1]].op.floats();
+            if is_step && self.is_needed[value.index()] && self.read_in[value.index()] != Some(block) {
+                self.here = self.places[value.index()];
+                steps.push(self.select_value(value));
+            } else if self.is_needed[value.index()] || instruction.op.effects().must_run() {
                 self.here = self.places[value.index()];
                 backwards.push(self.select_value(value));
                 if instruction.op == Op::Select && !instruction.ty.is_vector() {
@@ -106,6 +115,7 @@ impl Selector<'_> {
                 }
             }
         }
+        backwards.splice(end..end, steps);
         backwards.reverse();
         backwards
     }
@@ -168,7 +178,9 @@ impl Selector<'_> {
         let classes = families.map(|&family| self.target.class(family, sized)).collect();
         let write_mask = folded_mask.or(own_mask).or(operand_mask);
         let selected = Selected { form, value, operation, operands, write_mask, in_flags: false, classes };
-        selected.inputs().for_each(|input| self.is_needed[input.index()] = true);
+        for input in selected.inputs() {
+            (self.is_needed[input.index()], self.read_in[input.index()]) = (true, self.here.block);
+        }
         selected
     }
 

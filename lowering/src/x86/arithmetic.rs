@@ -199,6 +199,29 @@ pub(super) fn count_ones(graph: &mut Legalizer, x: Value) -> Option<Value> {
     }))
 }
 
+/// A fused multiply-add that takes in the negation of one operand.
+pub(super) fn fuse_negation(graph: &mut Legalizer, x: Value, y: Value, z: Value) -> Option<Value> {
+    let ty = graph.type_of(x);
+    let uncast = |value| match graph.definition(value)? {
+        (Op::Cast(CastOp::Bitcast), &[inner]) => Some(inner),
+        _ => None,
+    };
+    let negated = |value| {
+        let (bits, sign) = graph.as_binary(uncast(value)?, Xor)?;
+        uncast(bits).filter(|&inner| {
+            graph.as_constant(sign) == Some(1 << (ty.bits() - 1))
+                && graph.type_of(inner) == ty
+                && graph.type_of(sign).bits() == ty.bits()
+        })
+    };
+    let (op, operands) = match [x, y, z].map(negated) {
+        [Some(x), ..] => (MachineOp::SubtractProduct, [x, y, z]),
+        [_, Some(y), _] => (MachineOp::SubtractProduct, [x, y, z]),
+        [.., z] => (MachineOp::SubtractFromProduct, [x, y, z?]),
+    };
+    graph.try_form(Op::Machine(op), ty, &operands)
+}
+
 /// Bitwise logic that one instruction does together with the logic that feeds it.
 pub(super) fn fuse_logic(graph: &mut Legalizer, op: BinaryOp, x: Value, y: Value) -> Option<Value> {
     let ty = graph.type_of(x);

@@ -5,6 +5,7 @@ use vplan_core::ir::Sign::{Signed, Unsigned};
 use vplan_core::ir::*;
 use vplan_costmodel::Features;
 
+use super::alternate;
 use crate::legalize::{Legalizer, Parts};
 
 /// A partial reduction of whole registers that has no form.
@@ -56,16 +57,7 @@ impl Factor {
 
     /// The even and the odd lanes, extended to twice their width.
     fn split(self, graph: &mut Legalizer) -> [Value; 2] {
-        let bits = graph.type_of(self.value).bits();
-        let pairs = graph.as_integers(self.value, 2 * bits);
-        if self.reads_as(Unsigned) {
-            return [
-                graph.binary_constant(And, pairs, low_bits(bits)),
-                graph.binary_constant(LShr, pairs, bits.into()),
-            ];
-        }
-        let raised = graph.binary_constant(Shl, pairs, bits.into());
-        [raised, pairs].map(|upper| graph.binary_constant(AShr, upper, bits.into()))
+        alternate::extend(graph, if self.is_small { Unsigned } else { self.sign }, self.value)
     }
 }
 

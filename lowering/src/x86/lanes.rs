@@ -26,6 +26,16 @@ pub(super) fn broadcast(graph: &mut Legalizer, x: Value, ty: Type) -> Value {
     graph.pick_lanes(&[first], &Picks::from_elem(Some(0), ty.lanes.min.into()))
 }
 
+/// A float from memory starts a vector as an integer, since that form takes the load in.
+pub(super) fn load_first_lane(graph: &mut Legalizer, insert: &Instruction) -> Option<Value> {
+    let (ty, operands) = (insert.ty, &insert.operands);
+    let starts_vector = graph.function[operands[0]].op == Op::Poison && graph.as_constant(operands[2]) == Some(0);
+    let (access, pointer) = graph.as_fresh_load(operands[1]).filter(|_| starts_vector)?;
+    let bits = graph.emit(Op::Load(access), Type::int(ty.bits()), &[pointer]);
+    let integers = graph.insert_each(ty.with_bits(ty.bits()), &[bits]);
+    Some(graph.reinterpret(integers, ty.element))
+}
+
 /// The lane at a variable place, by a permute whose first index is that place.
 pub(super) fn extract(graph: &mut Legalizer, x: Value, lane: Value) -> Option<Value> {
     let ty = graph.type_of(x);

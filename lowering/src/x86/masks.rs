@@ -101,14 +101,14 @@ pub(super) fn invert_select(graph: &mut Legalizer, mask: Value, then: Value, oth
 }
 
 /// Adding what is zero where a mask is off is adding under that mask; adding a vector mask's low bit is subtracting it.
-pub(super) fn add_under_mask(graph: &mut Legalizer, x: Value, y: Value) -> Option<Value> {
+pub(super) fn fold_under_mask(graph: &mut Legalizer, op: BinaryOp, x: Value, y: Value) -> Option<Value> {
     [(x, y), (y, x)].into_iter().find_map(|(sum, term)| match graph.definition(term)? {
         (Op::Select, &[mask, on, off]) if graph.as_constant(off) == Some(0) && graph.is_invariant(on) => {
-            let added = graph.binary(Add, sum, on);
+            let added = graph.binary(op, sum, on);
             Some(graph.select(mask, added, sum))
         }
         (Op::Binary(And), &[lanes, one])
-            if graph.as_constant(one) == Some(1) && graph.range(lanes).fits(Sign::Signed, 1) =>
+            if op == Add && graph.as_constant(one) == Some(1) && graph.range(lanes).fits(Sign::Signed, 1) =>
         {
             Some(graph.binary(Sub, sum, lanes))
         }
@@ -173,18 +173,26 @@ fn as_byte_mask(graph: &mut Legalizer, mask: Value) -> Value {
 /// `FirstLanes` in a mask register.
 pub(super) fn first_lanes(graph: &mut Legalizer, count: Value, ty: Type) -> Option<Value> {
     let lanes = u64::from(ty.lanes.min);
-    let one = graph.index(1);
-    let shift =
-        if lanes < 64 { graph.binary_constant(UMin, count, lanes) } else { graph.binary_constant(And, count, 63) };
+    let (one, all) = (graph.index(1), graph.index(u64::MAX));
+    let within = graph.binary_constant(UMin, count, lanes);
+    let is_variable = graph.as_constant(within).is_none();
+    if is_variable && let Some(bits) = graph.try_form(Op::Machine(MachineOp::KeepLowBits), Type::I64, &[all, within]) {
+        return into_mask(graph, bits, ty);
+    }
+    let shift = if lanes < 64 { within } else { graph.binary_constant(And, count, 63) };
     let past = graph.binary(Shl, one, shift);
     let mut bits = graph.binary_constant(Add, past, u64::MAX);
     if lanes == 64 {
-        let (is_partial, all) = (graph.compare_constant(Predicate::ULT, count, 64), graph.index(u64::MAX));
+        let is_partial = graph.compare_constant(Predicate::ULT, count, 64);
         bits = graph.select(is_partial, bits, all);
     }
     if let Some(known) = graph.as_constant(bits) {
         return Some(graph.constant_lanes(ty, |lane| known >> lane));
     }
-    let bits = graph.resize(Sign::Unsigned, bits, lanes as u32);
+    into_mask(graph, bits, ty)
+}
+
+fn into_mask(graph: &mut Legalizer, bits: Value, ty: Type) -> Option<Value> {
+    let bits = graph.resize(Sign::Unsigned, bits, ty.lanes.min.into());
     graph.try_form(Op::Cast(CastOp::Bitcast), ty, &[bits])
 }

@@ -1,5 +1,6 @@
 //! x86-64, from SSE2 to AVX-512.
 
+mod alternate;
 mod arithmetic;
 mod convert;
 mod divide;

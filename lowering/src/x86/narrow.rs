@@ -4,6 +4,7 @@ use vplan_core::ir::BinaryOp::*;
 use vplan_core::ir::*;
 use vplan_costmodel::Features;
 
+use super::alternate;
 use crate::legalize::{Legalizer, Parts, Picks};
 
 /// `x` cut to `bits`, unless a form does it best.
@@ -14,9 +15,13 @@ pub(super) fn truncate(graph: &mut Legalizer, x: Value, bits: u32) -> Option<Val
         .into_iter()
         .find(|&sign| range.fits(sign, bits) && can_pack(graph, sign, from, bits));
     let has_form = graph.fits(from) && graph.form(&Instruction::new(Op::Cast(CastOp::Trunc), ty, &[x])).is_some();
+    let is_clamped = fitting.is_some_and(|sign| without_clamps(graph, x, sign, bits) != x);
+    if !is_clamped && let Some(in_place) = alternate::truncate(graph, x, bits) {
+        return Some(in_place);
+    }
     if let Some(sign) = fitting {
         let unclamped = without_clamps(graph, x, sign, bits);
-        return (!has_form || unclamped != x).then(|| pack(graph, sign, unclamped, bits));
+        return (!has_form || is_clamped).then(|| pack(graph, sign, unclamped, bits));
     }
     if has_form {
         return None;

@@ -346,6 +346,7 @@ impl Shuffle<'_> {
         let source = |block: u16| self.sources[usize::from(block / per_source)];
         // Loading the halves apart keeps them off the shuffle port.
         if let [Some(low), Some(high)] = blocks[..]
+            && source(low) != source(high)
             && [low, high].iter().all(|&block| graph.as_fresh_load(source(block)).is_some())
         {
             let halves =

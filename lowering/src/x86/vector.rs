@@ -35,7 +35,15 @@ fn combine_legal(graph: &mut Legalizer, instruction: &Instruction) -> Option<Val
     match (op, &operands[..]) {
         (Op::Binary(Mul), &[x, y]) => arithmetic::cheaper_product(graph, x, y),
         (Op::Gather(..), _) if instruction.mask.is_none() => lanes::gather_by_loads(graph, instruction),
-        (Op::Binary(Add), &[x, y]) => masks::add_under_mask(graph, x, y),
+        (Op::Binary(Add), &[x, y]) => masks::fold_under_mask(graph, Add, x, y),
+        (&Op::Binary(op @ (Or | Xor)), &[x, y])
+            if !ty.is_boolean()
+                && let Some(masked) = masks::fold_under_mask(graph, op, x, y) =>
+        {
+            Some(masked)
+        }
+        (Op::Fma, &[x, y, z]) => arithmetic::fuse_negation(graph, x, y, z),
+        (Op::Insert, _) if ty.is_float() => lanes::load_first_lane(graph, instruction),
         (&Op::Binary(op @ (And | Or | Xor)), &[x, y]) => arithmetic::fuse_logic(graph, op, x, y),
         (&Op::Compare(predicate), &[x, y]) if ty.is_int() => masks::cheaper_comparison(graph, predicate, *ty, x, y),
         (Op::Select, &[mask, then, otherwise]) if graph.type_of(mask).is_int() => {

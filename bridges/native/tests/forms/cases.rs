@@ -185,7 +185,57 @@ impl Cases {
         }
     }
 
+    /// The same for floats, and for lanes that are widened or moved twice.
+    fn chains(&mut self, ty: Type) {
+        for (predicate, bounds) in
+            [Predicate::OLT, Predicate::OGT].into_iter().flat_map(|first| [(first, [-9.0, 9.0]), (first, [9.0, -9.0])])
+        {
+            self.add(format!("{ty} clamped by {} to {bounds:?}", predicate.name()), move |probe| {
+                let x = probe.operand(ty);
+                let graph = &mut probe.graph();
+                let [outer, inner] = bounds.map(|bound| graph.float(ty, bound));
+                let (is_outer, is_inner) =
+                    (graph.compare(predicate, x, outer), graph.compare(predicate.swapped(), x, inner));
+                let half_clamped = graph.select(is_inner, inner, x);
+                let clamped = graph.select(is_outer, outer, half_clamped);
+                let narrow = graph.cast(CastOp::FloatToInt(Signed), half_clamped, Scalar::Int(8));
+                let narrow_bound = graph.constant(ty.with_bits(8), bounds[0] as i64 as u64);
+                let narrow = graph.select(is_outer, narrow_bound, narrow);
+                probe.result(clamped);
+                narrow
+            });
+        }
+        for place in 0..3 {
+            self.add(format!("fma {ty} with operand {place} negated"), move |probe| {
+                let mut operands = [(); 3].map(|()| probe.operand(ty));
+                operands[place] = probe.graph().unary(UnaryOp::FNeg, operands[place]);
+                probe.add(Op::Fma, ty, &operands)
+            });
+        }
+        for (sign, shift) in [(Signed, 3), (Unsigned, ty.bits() / 4)] {
+            let narrow = ty.with_bits(ty.bits() / 4);
+            self.add(format!("{narrow} widened, multiplied and narrowed, {sign:?}"), move |probe| {
+                let factors = [(); 2].map(|()| probe.operand(narrow));
+                let graph = &mut probe.graph();
+                let [x, y] = factors.map(|factor| graph.resize(sign, factor, 2 * narrow.bits()));
+                let product = graph.binary(Mul, x, y);
+                let scaled = graph.binary_constant(LShr, product, shift.into());
+                graph.resize(sign, scaled, narrow.bits())
+            });
+        }
+        self.add(format!("pairs of {ty} in reverse"), move |probe| {
+            let (wide, other) = (ty.with_lanes(ty.lanes.times(2)), probe.operand(ty));
+            let pairs = probe.operand(wide);
+            let member = probe.add(Op::Deinterleave { factor: 2, member: 1 }, ty, &[pairs]);
+            let backwards = probe.add(Op::Reverse, ty, &[member]);
+            let sum = probe.graph().binary(FAdd, backwards, other);
+            let members = [sum, other].map(|member| probe.add(Op::Reverse, ty, &[member]));
+            probe.add(Op::Interleave, wide, &members)
+        });
+    }
+
     fn floats(&mut self, ty: Type) {
+        self.chains(ty);
         use {Compound::*, UnaryOp::*};
         [FAdd, FSub, FMul, FDiv, FLesser, FGreater].into_iter().for_each(|op| self.apply(Op::Binary(op), ty, &[ty; 2]));
         [FNeg, FAbs, Sqrt, Floor, Ceil, RoundToZero, RoundToEven]
@@ -337,7 +387,12 @@ impl Cases {
             }
         }
         for op in [Op::Compress, Op::Expand].into_iter().filter(|op| supports(target, op, ty, false)) {
-            self.apply(op, ty, &[ty, ty.with_bits(1)]);
+            self.apply(op.clone(), ty, &[ty, ty.with_bits(1)]);
+            self.add(format!("{op} {ty} under its own mask"), move |probe| {
+                let (x, other, mask) = (probe.operand(ty), probe.operand(ty), probe.mask(ty.lanes));
+                let moved = probe.add(op.clone(), ty, &[x, mask]);
+                probe.graph().select(mask, moved, other)
+            });
         }
     }
 }

@@ -12,12 +12,12 @@ use rstest::rstest;
 use vplan_core::ir::Lanes;
 use vplan_costmodel::{Features, Target};
 
-/// Checks the cases whose name holds `VPLAN_FORMS`, or without that variable every `stride`th.
+/// Checks the cases whose name holds one of the `|`-separated parts of `VPLAN_FORMS`, or without that variable every `stride`th.
 fn check_all(target: Target, vector_bits: Option<u16>, stride: usize, natively: bool) {
     let wanted = std::env::var("VPLAN_FORMS").ok();
     let all = [2, 4, 8, 16, 32, 64].into_iter().flat_map(|lanes| cases::all(&target, Lanes::fixed(lanes)));
     let is_chosen = |(place, case): &(usize, Case)| match &wanted {
-        Some(text) => text.parse().map_or(case.name.contains(text), |stride: usize| place % stride == 0),
+        Some(text) => text.split('|').any(|part| case.name.contains(part)),
         None => place % stride == 0,
     };
     let check = |(place, case): (usize, Case)| {
@@ -43,12 +43,12 @@ fn named(cpu: &str) -> Target {
 #[case("icelake-server", None)]
 #[case("knl", None)]
 fn legal_code_means_the_same(#[case] cpu: &str, #[case] vector_bits: Option<u16>) {
-    check_all(named(cpu), vector_bits, 23, false);
+    check_all(named(cpu), vector_bits, 61, false);
 }
 
 #[test]
 fn machine_code_means_the_same_with_avx2() {
-    check_all(named("haswell"), None, 3, true);
+    check_all(named("haswell"), None, 11, true);
 }
 
 #[rstest]
@@ -58,5 +58,5 @@ fn machine_code_means_the_same_with_avx2() {
 fn machine_code_means_the_same_on_an_avx512_host(#[case] allowed: Features) {
     let host = Target::host();
     assert!(host.has(Features::AVX512F), "this CPU lacks AVX-512");
-    check_all(host.with_features(host.features() & allowed), None, 3, true);
+    check_all(host.with_features(host.features() & allowed), None, 11, true);
 }

@@ -235,6 +235,10 @@ fn floats(forms: &mut Forms) {
         let fused = |order, operands| {
             row(Op::Fma, &format!("vfmadd{order}{suffix} {operands}"), &[F::FloatMultiplyAdd]).of(element)
         };
+        for (op, name) in [(MachineOp::SubtractProduct, "fnmadd"), (MachineOp::SubtractFromProduct, "fmsub")] {
+            let negating = row(Op::Machine(op), &format!("v{name}231{suffix} d=2, 0, 1"), &[F::FloatMultiplyAdd]);
+            negating.of(element).lane_wise(1).commutes(true).add(forms, Era::Since(Features::FMA));
+        }
         let adds_invariant = |site: &Site| site.operand(2).op.floats() || site.operand(2).op == Op::Broadcast;
         fused("132", "d=0, 2, 1").when(adds_invariant).lane_wise(1).add(forms, Era::Since(Features::FMA));
         fused("231", "d=2, 0, 1").lane_wise(1).commutes(true).add(forms, Era::Since(Features::FMA));

@@ -149,8 +149,9 @@ fn permutes(forms: &mut Forms) {
         let era = if element.bits(64) < 32 { Era::Evex(Features::AVX512VBMI2) } else { AVX512 };
         let prefix = if suffix.len() == 1 { "vp" } else { "v" };
         for (op, name) in [(Op::Compress, "compress"), (Op::Expand, "expand")] {
+            let is_lane_wise = op == Op::Expand;
             let moved = row(op, &format!("{prefix}{name}{suffix} d, 0"), &[F::Compress]).of(element);
-            moved.mask_operand(1, Inactive::Zeroed).add(forms, era);
+            moved.edit(|form| form.folds.write_mask = is_lane_wise).mask_operand(1, Inactive::Zeroed).add(forms, era);
         }
     }
 }

@@ -12,6 +12,10 @@ pub(super) fn add_forms(forms: &mut Forms) {
     comparisons(forms);
     selects(forms);
     mask_registers(forms);
+    let low_bits = row(Op::Machine(MachineOp::KeepLowBits), "bzhi d, 0, 1", &[F::Logic]).at(&[Size::Scalar]).of(I64);
+    low_bits
+        .edit(|form| form.llvm = Spelling::Call("llvm.x86.bmi.bzhi.64($0, $1)".into()))
+        .add(forms, Era::Since(Features::BMI2));
     for (bits, mnemonic) in [(8, "vpmovmskb"), (32, "vmovmskps"), (64, "vmovmskpd")] {
         let signs = row(Op::Machine(MachineOp::MaskBits), &format!("{mnemonic} d, 0"), &[F::ToScalar]);
         signs.from(Scalar::Mask(bits)).when(is_whole).add(forms, Era::Vex(Features::SSE2));

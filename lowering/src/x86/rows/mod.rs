@@ -185,7 +185,7 @@ impl Row {
             Some(_) => "$0, $1, $2",
             None => "$0, $1",
         };
-        name.map_or(Spelling::Plain, |name| Spelling::Call(format!("llvm.x86.{name}({arguments})")))
+        name.map_or(self.form.llvm.clone(), |name| Spelling::Call(format!("llvm.x86.{name}({arguments})")))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Compounds shaped like vector instructions. Only legalization makes them.
 
 use crate::ir::BinaryOp::{self, *};
-use crate::ir::{CastOp, Compound, Emit, Lanes, Op, Predicate, Scalar, Sign, Type};
+use crate::ir::{CastOp, Compound, Emit, Lanes, Op, Predicate, Scalar, Sign, Type, UnaryOp};
 
 /// A compound for machine code. A "block" is 128 bits of a vector; all vectors are fixed unless the operation
 /// works by lane.
@@ -35,6 +35,12 @@ pub enum MachineOp {
     MultiplyAddBytes,
     /// `(x, y)`: the sums of eight neighbouring absolute differences of unsigned bytes, as `i64`.
     SumByteDifferences,
+    /// `(x, y, z)`: `z - x * y`, rounded once.
+    SubtractProduct,
+    /// `(x, y, z)`: `x * y - z`, rounded once.
+    SubtractFromProduct,
+    /// `(x, count)`: the lowest `count` bits of a scalar, where `count` is at most its width.
+    KeepLowBits,
     /// One of Arm's or RISC-V's.
     Risc(super::RiscOp),
 }
@@ -42,7 +48,16 @@ pub enum MachineOp {
 impl MachineOp {
     /// Whether each lane of the result depends on that lane of the operands alone.
     pub fn is_lane_wise(self) -> bool {
-        matches!(self, Self::AndNot | Self::Ternary(_) | Self::AsMask | Self::TestBits(_) | Self::MultiplyLowHalves(_))
+        matches!(
+            self,
+            Self::AndNot
+                | Self::Ternary(_)
+                | Self::AsMask
+                | Self::TestBits(_)
+                | Self::MultiplyLowHalves(_)
+                | Self::SubtractProduct
+                | Self::SubtractFromProduct
+        )
     }
 
     /// The type rule: whether operands of these types can give a `ty`.
@@ -56,6 +71,8 @@ impl MachineOp {
             (Self::Risc(op), _) => op.accepts(ty, operands),
             (Self::AndNot, &[x, y]) => bitwise && [x, y] == [ty; 2],
             (Self::Ternary(_), &[x, y, z]) => bitwise && [x, y, z] == [ty; 3],
+            (Self::SubtractProduct | Self::SubtractFromProduct, &[x, y, z]) => ty.is_float() && [x, y, z] == [ty; 3],
+            (Self::KeepLowBits, &[x, count]) => ty == Type::int(ty.bits()) && [x, count] == [ty; 2],
             (Self::AsMask, &[x]) => x.is_int() && ty == x.with_element(Scalar::Mask(x.bits() as u8)),
             (Self::TestBits(_), &[x, y]) => x.is_int() && x == y && ty.is_boolean() && ty.lanes == x.lanes,
             (Self::MaskBits, &[x]) => x.is_boolean() && ty == Type::int(ty.bits()) && ty.bits() >= x.lanes.min.into(),
@@ -104,6 +121,21 @@ impl MachineOp {
                 let count = graph.resize(Sign::Unsigned, count, ty.bits());
                 let counts = graph.broadcast(count, ty.lanes);
                 graph.binary(shift, x, counts)
+            }
+            Self::SubtractProduct => {
+                let negated = graph.unary(UnaryOp::FNeg, x);
+                graph.emit(Op::Fma, ty, &[negated, y, z])
+            }
+            Self::SubtractFromProduct => {
+                let negated = graph.unary(UnaryOp::FNeg, z);
+                graph.emit(Op::Fma, ty, &[x, y, negated])
+            }
+            Self::KeepLowBits => {
+                let ones = graph.constant(ty, u64::MAX);
+                let (dropped, is_all) =
+                    (graph.binary(Shl, ones, y), graph.compare_constant(Predicate::EQ, y, ty.bits().into()));
+                let kept = graph.emit(Op::Machine(Self::AndNot), ty, &[dropped, x]);
+                graph.select(is_all, x, kept)
             }
             Self::Pack(sign) => pack(graph, sign, x, y, ty),
             Self::ShuffleBytes => shuffle_bytes(graph, x, y),
