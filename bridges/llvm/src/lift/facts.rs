@@ -69,9 +69,14 @@ impl<'m> Objects<'m> {
     fn root(&mut self, context: Context<'m>, operand: &Operand<'m>) -> Object {
         let definition = context.definition;
         match operand.term {
-            Term::Global(name) if matches!(context.module.globals.get(name), Some(Global::Variable { .. })) => {
+            Term::Global(name) => {
+                let Some(Global::Variable { linkage, .. }) = context.module.globals.get(name) else {
+                    return Object::Unknown;
+                };
                 let next = (definition.locals.len() + self.globals.len()) as u32;
-                Object::Global(*self.globals.entry(name).or_insert(next))
+                let number = *self.globals.entry(name).or_insert(next);
+                // Nothing is written to a constant, so it is apart even from what arguments point into.
+                if linkage.has("constant") { Object::Exclusive(number) } else { Object::Global(number) }
             }
             Term::Local(local) => match definition.local(local).place {
                 Place::Parameter(row) => parameter_object(&definition.signature.parameters[row as usize].1, local),

@@ -33,7 +33,8 @@ impl<'m> Lifter<'m> {
     pub(super) fn scalar(&mut self, instruction: &'m Instruction<'m>) -> Lifted<Value> {
         let unsupported = || Obstacle::Instruction(instruction.opcode.into());
         let (operands, flags) = (&instruction.operands[..], instruction.flags);
-        let ty = self.ty(instruction.ty.ok_or_else(unsupported)?)?;
+        let ty =
+            self.ty(instruction.ty.filter(|_| !matches!(instruction.kind, Kind::Other)).ok_or_else(unsupported)?)?;
         let op = match instruction.kind {
             Kind::Binary(op) => Op::Binary(op),
             Kind::Unary => Op::Unary(if instruction.opcode == "fneg" { UnaryOp::FNeg } else { UnaryOp::Freeze }),

@@ -82,6 +82,10 @@ impl<'m> Lifter<'m> {
         let (arguments, results) = (&instruction.operands[1..], self.field_types(result)?);
         let sign = if name.starts_with('s') { Sign::Signed } else { Sign::Unsigned };
         let value = match (name, operation(name), &results[..]) {
+            // Vector code would use the object where it is not alive, and so may share its place with another.
+            ("lifetime.start", ..) if self.header.is_some() => {
+                return Err(Obstacle::Feature("a local array or struct"));
+            }
             (_, _, []) if is_annotation(instruction) => return Ok(Some(Fields::new())),
             (_, Some((op, count)), &[ty]) => {
                 let values =

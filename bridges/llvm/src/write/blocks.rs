@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use vplan_core::ir::{
-    AccessKind, Block, Edge, Emit, Function, Handover, Origin, Predicate, Scalar, Sign, Terminator, Type, Value,
+    AccessKind, Block, Edge, Emit, Function, Handover, Op, Origin, Predicate, Scalar, Sign, Terminator, Type, Value,
     sign_extend,
 };
 use vplan_costmodel::Target;
@@ -77,8 +77,11 @@ impl Printer<'_, '_> {
     /// A value that has been printed, or one that belongs to no block.
     pub(super) fn value(&mut self, values: &mut Values, value: Value) -> Printed {
         let definition = &values.function[value];
-        values.rows[value.index()]
-            .unwrap_or_else(|| self.append(definition.op.clone(), definition.ty, &[], definition.flags))
+        let known = values.rows[value.index()];
+        let printed = known.unwrap_or_else(|| self.append(definition.op.clone(), definition.ty, &[], definition.flags));
+        // Poison takes an instruction, which other blocks may not see.
+        values.rows[value.index()] = Some(printed).filter(|_| definition.op != Op::Poison);
+        printed
     }
 
     /// Prints `lowered`, whose entry block has been begun under the label `entry`. A way out jumps to `exit`'s label.

@@ -3,3 +3,4 @@
 mod lifting;
 mod metadata;
 mod reading;
+mod splicing;
