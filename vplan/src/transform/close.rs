@@ -28,7 +28,7 @@ pub(crate) fn close_loop(loop_plan: &mut LoopPlan, stage: Stage, control: Contro
                 if !is_worth_a_phi || stage.tail == Tail::Overlap || ty.is_float() || !editor.plan.is_invariant(first) {
                     return lanes_at(editor, ty, first, step, now);
                 }
-                let first = lanes_at(editor, ty, first, step, start);
+                let first = lanes_at(editor, ty, first, step, control.search.map_or(start, |search| search.first));
                 let phi = editor.at(body).phi(Carry::Threaded, first);
                 phis.push((phi, step));
                 phi
@@ -39,16 +39,34 @@ pub(crate) fn close_loop(loop_plan: &mut LoopPlan, stage: Stage, control: Contro
     for (phi, step) in phis {
         let none = editor.constant(editor.type_of(step), 0);
         let distance = editor.step_to(none, step, control.advance);
+        let distance = if control.search.is_some() { editor.negate(distance) } else { distance };
         let distance = editor.broadcast(distance, editor.type_of(phi).lanes);
         editor.plan[phi].operands[1] = editor.advance(phi, distance);
     }
     let next = editor.binary(BinaryOp::Add, control.index, control.advance);
     editor.plan[index].operands[1] = next;
     let is_last = is_last(&mut editor, stage, control, next);
-    editor.recipe(Kind::Break, Type::VOID, &[is_last]);
+    let stops = control.search.map_or(is_last, |search| editor.binary(BinaryOp::Or, search.found, is_last));
+    editor.recipe(Kind::Break, Type::VOID, &[stops]);
     if let Some(remaining) = control.remaining {
         count_from_the_end(loop_plan, has_exits.then_some(remaining));
     }
+    if let Some(search) = control.search {
+        end_search(loop_plan, search.end);
+    }
+}
+
+/// A search answers for its whole range wherever it stops, and works out its inductions only there.
+fn end_search(loop_plan: &mut LoopPlan, end: RecipeId) {
+    loop_plan.plan.rewrite(loop_plan.middle, |middle, id| {
+        middle.hoists = false;
+        let (Kind::Induction, &[first, step, now]) = (&middle.plan[id].kind, &middle.plan[id].operands[..]) else {
+            return None.into();
+        };
+        Some(lanes_at(middle, middle.type_of(id), first, step, now)).into()
+    });
+    let handover = loop_plan.handover();
+    loop_plan.plan[handover].operands[0] = end;
 }
 
 /// The value of an induction, as a `ty`, when lane 0 is at `iteration`.

@@ -38,7 +38,7 @@ pub(crate) fn form_groups(loop_plan: &mut LoopPlan, context: &Context) -> Outcom
             let place = is_aligned.then(|| members.get_mut((distance / site.bytes as u64) as usize)).flatten();
             place.filter(|place| place.is_none()).map(|place| *place = member.recipe).is_none()
         });
-        loop_plan.groups.extend(group(context, family, site, members, breaks > 0));
+        loop_plan.groups.extend(group(context, family, site, members, breaks > 0 || loop_plan.exact_rounds));
     }
     Ok(())
 }
@@ -60,17 +60,18 @@ fn candidate<'a>(plan: &Plan, site: &'a Site, segments: &RecipeMap<usize>) -> Op
     (is_strided && site.fills_lanes).then_some((family, start.constant, site))
 }
 
+/// `may_stop` says that an exit or a wrap may keep the next iteration from reading on.
 fn group(
     context: &Context,
     family: Family,
     site: &Site,
     members: Vec<Option<RecipeId>>,
-    has_exits: bool,
+    may_stop: bool,
 ) -> Option<Group> {
     let count = members.iter().flatten().count();
     let is_sparse =
         count == 1 && (family.writes || context.machine.has_strided_access() || members.len() as i64 * site.bytes > 32);
-    let reads_on = family.stride > 0 && family.mask.is_none() && !has_exits;
+    let reads_on = family.stride > 0 && family.mask.is_none() && !may_stop;
     let masks_gaps =
         if family.writes { count < members.len() } else { members[members.len() - 1].is_none() && !reads_on };
     let op = if family.writes { Op::Store(site.access) } else { Op::Load(site.access) };

@@ -1,6 +1,7 @@
 //! The rewrites of a plan, one to a file. [`crate::vectorize`] lists them in order.
 
 mod addresses;
+mod backwards;
 mod bitmaps;
 mod bundle;
 mod carried;
@@ -32,6 +33,7 @@ mod widen;
 mod widen_memory;
 
 pub(crate) use addresses::analyse_addresses;
+pub(crate) use backwards::search_backwards;
 pub(crate) use bitmaps::find_bitmaps;
 pub(crate) use bundle::{bundle_accesses, bundle_sums};
 pub(crate) use carried::{lower_horner, resolve_phis};

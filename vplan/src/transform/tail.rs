@@ -4,6 +4,7 @@
 //! accesses and reductions take the length in its place, and everything advances by it: any iteration may be short,
 //! and an unrolled part may be empty. An overlapping vector repeats lanes, which only reductions must not see.
 
+use super::backwards::Search;
 use crate::analysis::variation::Variation;
 use crate::ir::{BinaryOp, Compound, Effects, Emit, Op, Predicate, Sign, Type};
 use crate::plan::{Carry, Editor, Kind, Quantity, RecipeId, RecipeMap, Rewrite};
@@ -18,6 +19,19 @@ pub(crate) struct Control {
     pub advance: RecipeId,
     /// The iterations left before this part, if the tail is folded.
     pub remaining: Option<RecipeId>,
+    pub search: Option<Search>,
+}
+
+impl Control {
+    fn new(index: RecipeId, advance: RecipeId) -> Self {
+        Self { index, advance, remaining: None, search: None }
+    }
+
+    /// The recipes that it names.
+    pub fn recipes(self) -> impl Iterator<Item = RecipeId> {
+        let search = self.search.into_iter().flat_map(|search| [search.first, search.end, search.found]);
+        [self.index, self.advance].into_iter().chain(self.remaining).chain(search)
+    }
 }
 
 /// The lanes that stand for iterations.
@@ -33,7 +47,7 @@ pub(crate) fn fold_tail(loop_plan: &mut LoopPlan, stage: Stage) -> Outcome<Contr
     let (index, body) = (loop_plan.index, loop_plan.body);
     let lanes = loop_plan.setup().lane_count(stage.vf);
     if stage.tail == Tail::Epilogue {
-        return Ok(Control { index, advance: lanes, remaining: None });
+        return Ok(Control::new(index, lanes));
     }
     if stage.tail == Tail::Overlap && !can_overlap(loop_plan, stage) {
         return Err(Reason::Impossible("running an iteration twice would change the result".into()).into());
@@ -81,10 +95,7 @@ fn step_back(loop_plan: &mut LoopPlan, lanes: RecipeId) -> (Control, Header) {
     let index = body.binary(BinaryOp::UMin, done, last_start);
     let repeated = body.binary(BinaryOp::Sub, done, index);
     let repeated = body.recipe(Kind::HeaderMask, Type::BOOL, &[repeated]);
-    (
-        Control { index, advance: lanes, remaining: None },
-        Header { mask: body.not(repeated), count: None, tail: Tail::Overlap },
-    )
+    (Control::new(index, lanes), Header { mask: body.not(repeated), count: None, tail: Tail::Overlap })
 }
 
 /// `stops_at_zero` says that the count is read after a part has overshot it.
@@ -106,7 +117,10 @@ fn count_down(loop_plan: &mut LoopPlan, stage: Stage, lanes: RecipeId, stops_at_
         _ => body.binary(BinaryOp::Sub, remaining, advance),
     };
     let mask = body.recipe(Kind::HeaderMask, Type::BOOL, &[if stage.tail == Tail::Evl { count } else { remaining }]);
-    (Control { index, advance, remaining: Some(remaining) }, Header { mask, count: Some(count), tail: stage.tail })
+    (
+        Control { remaining: Some(remaining), ..Control::new(index, advance) },
+        Header { mask, count: Some(count), tail: stage.tail },
+    )
 }
 
 impl Header {

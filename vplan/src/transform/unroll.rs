@@ -52,7 +52,8 @@ impl Unroller {
         let last_part = self.parts.len() - 1;
         for part in 0..=last_part {
             for &id in recipes {
-                if !matches!(editor.plan[id].kind, Kind::Across(_)) {
+                let is_across = |id: RecipeId| matches!(editor.plan[id].kind, Kind::Across(_));
+                if !is_across(id) && !editor.plan[id].inputs().any(is_across) {
                     self.value(editor, part, id);
                 }
             }

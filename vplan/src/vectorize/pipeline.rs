@@ -169,9 +169,10 @@ impl<'a> Prepared<'a> {
 
     fn shape(&self, loop_plan: &mut LoopPlan, stage: Stage, is_main: bool, observer: &mut Observer) -> Outcome<bool> {
         let [after_tail, after_widen, after_close, after_unroll, after_replicate, last] = STAGE_PASSES;
-        let control = fold_tail(loop_plan, stage)?;
+        let mut control = fold_tail(loop_plan, stage)?;
+        control.search = is_main.then(|| search_backwards(loop_plan, stage, control)).flatten();
         observer.after(after_tail, loop_plan);
-        let pins = control.remaining.into_iter().chain([control.index, control.advance, loop_plan.index]);
+        let pins = control.recipes().chain([loop_plan.index]);
         loop_plan.plan.pins.extend(pins.map(|id| (Role::Kept, id)));
         widen(loop_plan, self.machine, stage)?;
         unscan_sums_of_sums(loop_plan);

@@ -2,6 +2,7 @@
 //!
 //! Each kind has a file. They add recipes at the end of the body and leave it to [`schedule`] to order them.
 
+mod copies;
 mod horner;
 mod packing;
 mod recurrence;
@@ -25,6 +26,7 @@ pub(crate) fn resolve_phis(loop_plan: &mut LoopPlan, context: &Context) -> Outco
     if loop_plan.open_phis().is_empty() && loop_plan.breaks().is_empty() {
         return Ok(());
     }
+    let copies = copies::detach(loop_plan);
     let mut users = PhiUsers::of(loop_plan)?;
     if packing::pack_accesses(loop_plan, &users) {
         schedule(loop_plan)?;
@@ -36,6 +38,7 @@ pub(crate) fn resolve_phis(loop_plan: &mut LoopPlan, context: &Context) -> Outco
     for &phi in users.phis.iter().filter(|phi| !selected.contains(phi)) {
         resolve(loop_plan, context, &users, phi, &mut replacements)?;
     }
+    copies::attach(loop_plan, &copies);
     loop_plan.plan.replace_uses(&replacements);
     loop_plan.remove_dead();
     schedule(loop_plan)
