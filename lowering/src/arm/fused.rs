@@ -27,7 +27,10 @@ fn add_signed<const SIGNED: bool>(neon: &mut Neon) {
     neon.signed(sign, "vmull.? ?mull", Mul, &[F::MultiplyWiden]).absorbing(both_widened::<SIGNED>);
     neon.signed(sign, "vmlal.? ?mlal", Add, &[F::MultiplyWidenAccumulate]).absorbing(adds_wide_product::<SIGNED>);
     neon.signed(sign, "vmlsl.? ?mlsl", Sub, &[F::MultiplyWidenAccumulate]).absorbing(adds_wide_product::<SIGNED>);
-    neon.signed(sign, "vpadal.? ?adalp", Add, &[F::AddPairsAccumulate]).absorbing(adds_pairs::<SIGNED>);
+    // LLVM does not join `vpaddl` and a sum into A32's `vpadal`.
+    if neon.arm == Arm::A64 {
+        neon.signed(sign, "?adalp", Add, &[F::AddPairsAccumulate]).absorbing(adds_pairs::<SIGNED>);
+    }
     neon.signed(sign, "vsra.? ?sra", Add, &[F::ShiftAccumulate]).absorbing(adds_shifted::<SIGNED>);
     for (op, long, wide) in [(Add, "vaddl.? ?addl", "vaddw.? ?addw"), (Sub, "vsubl.? ?subl", "vsubw.? ?subw")] {
         neon.signed(sign, long, op, &[F::AddWiden]).when(|site| !by_constant(site)).absorbing(both_widened::<SIGNED>);

@@ -29,6 +29,11 @@ pub(super) fn rewrite(graph: &mut Legalizer, instruction: &Instruction) -> Optio
     match (op, &operands[..]) {
         (Op::AnyLane | Op::FirstLane | Op::LastLane | Op::CountLanes, &[mask]) => Some(search_mask(graph, op, mask)),
         (Op::Compress | Op::Expand, &[x, mask]) => move_by_table(graph, op, x, mask),
+        // Lane by lane, the outcomes would have no width, and users count on the one that suits the operands.
+        (Op::Compare(_), &[x, _]) => {
+            let outcomes = graph.split_at(instruction, 1)?;
+            Some(graph.mask_for(outcomes, graph.type_of(x)))
+        }
         // One scalar instruction for each lane beats four scalar products.
         (Op::Compound(Compound::MulHigh(_)), _) if ty.bits() == 64 => graph.split_at(instruction, 1),
         _ => None,

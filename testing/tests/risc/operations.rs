@@ -323,3 +323,18 @@ fn lowered_code_equals_generic_code(#[case] cpu: &str, #[case] scalable: bool, #
     }
     assert_none(&failures);
 }
+
+/// ARMv7 compares 64-bit lanes one by one.
+#[test]
+fn first_lanes_govern_lanes_that_have_no_comparison() {
+    let (target, ty) = (Target::named("cortex-a9").unwrap(), Type::I64.with_lanes(Lanes::fixed(8)));
+    let case = Case::new(32, (Op::Select, ty, false), |draft| {
+        let (count, x, zero) = (draft.some_lane(ty.lanes), draft.input(ty), draft.cursor.constant(ty, 0));
+        let first = draft.cursor.emit(Op::FirstLanes, ty.with_bits(1), &[count]);
+        draft.cursor.select(first, zero, x)
+    });
+    let (lowered, mut buffer) = (lower(&case.function, &target).unwrap(), cases::buffer());
+    verify::verify(&lowered.function).unwrap();
+    cases::run(&lowered.function, &mut buffer, &Settings { lowered: true, ..Settings::default() }).unwrap();
+    assert_eq!(case.difference(1, &buffer[3 * REGION..]), None);
+}
