@@ -193,7 +193,7 @@ pub(crate) struct Instruction {
 
 impl Instruction {
     pub fn new(action: Action, operands: &[Operand]) -> Self {
-        Self { action, operands: operands.iter().copied().collect(), mask: None, implicit: Vec::new() }
+        Self { action, operands: SmallVec::from_slice(operands), mask: None, implicit: Vec::new() }
     }
 
     pub fn is_call(&self) -> bool {
