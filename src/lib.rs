@@ -26,6 +26,7 @@
 //! | vectorize LLVM IR, or compile it to an object file | [`Module`] |
 //! | choose a CPU, or overrule the planner | [`Options`], [`Target`] |
 //! | learn what became of each loop, and why | [`Remark`] |
+//! | lower a shader for a GPU | the module `shader`, with the feature of that name |
 
 mod argument;
 mod error;
@@ -37,6 +38,8 @@ mod options;
 mod plan;
 mod price;
 mod remark;
+#[cfg(feature = "shader")]
+pub mod shader;
 mod target;
 
 pub use argument::{Argument, Arguments, Element, Returned};

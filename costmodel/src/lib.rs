@@ -8,6 +8,7 @@ mod class;
 mod cores;
 mod cpus;
 mod features;
+pub mod gpu;
 mod host;
 mod pipeline;
 mod pressure;

@@ -6,6 +6,7 @@
 
 mod arm;
 mod form;
+pub mod gpu;
 mod legalize;
 mod lowered;
 mod machine;

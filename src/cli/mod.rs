@@ -6,6 +6,10 @@ mod explain;
 mod files;
 mod picture;
 mod planning;
+#[cfg(feature = "shader")]
+mod report;
+#[cfg(feature = "shader")]
+mod shader;
 mod targets;
 mod translate;
 
@@ -25,6 +29,12 @@ enum Command {
     Explain(explain::Explain),
     /// Run clang with this vectorizer in place of its own, for use as CC
     Cc(cc::Cc),
+    /// Lower WGSL, GLSL or SPIR-V shaders for a GPU
+    #[cfg(feature = "shader")]
+    Shader(shader::Lower),
+    /// Compare two runs of `vplan shader --format json`, as shader-db does
+    #[cfg(feature = "shader")]
+    Report(report::Report),
     /// List the CPUs and GPUs, with their features
     Targets,
 }
@@ -35,6 +45,10 @@ pub fn main() -> ExitCode {
         Command::Compile(command) => command.run(),
         Command::Explain(command) => command.run(),
         Command::Cc(command) => command.run(),
+        #[cfg(feature = "shader")]
+        Command::Shader(command) => command.run(),
+        #[cfg(feature = "shader")]
+        Command::Report(command) => command.run(),
         Command::Targets => targets::run(),
     };
     outcome.unwrap_or_else(|error| {

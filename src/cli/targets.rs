@@ -20,6 +20,14 @@ pub fn run() -> Result<ExitCode> {
             writeln!(text, "  {:<16} also: {}", "", target.aliases().format(" "))?;
         }
     }
+    #[cfg(feature = "shader")]
+    {
+        text += "\nGPUs, for --gpu:\n";
+        for gpu in vplan::shader::Gpu::all() {
+            let features = Some(gpu.features().join(" ")).filter(|all| !all.is_empty());
+            writeln!(text, "  {gpu:<16} features: {}", features.as_deref().unwrap_or("none"))?;
+        }
+    }
     files::print(&text)?;
     Ok(ExitCode::SUCCESS)
 }

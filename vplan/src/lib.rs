@@ -6,5 +6,6 @@ pub mod clean;
 pub mod interpret;
 pub mod ir;
 pub mod plan;
+pub mod shading;
 pub mod transform;
 pub mod vectorize;

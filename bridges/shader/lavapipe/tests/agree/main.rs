@@ -1,0 +1,52 @@
+//! Runs original and lowered shaders on lavapipe, and compares what they compute.
+//!
+//! Integers must be equal. Floats must be within [`BOUND`] of the original's, relative to the greater of 1 and it.
+
+mod compute;
+mod corpus;
+mod device;
+mod fragment;
+mod random;
+
+use vplan_costmodel::gpu::Gpu;
+use vplan_lowering::gpu::{Options, lower};
+use vplan_shader::{Language, Module};
+
+const BOUND: f32 = 1e-4;
+
+/// The shader, lowered for `gpu`, as WGSL.
+fn lowered(source: &[u8], language: Language, gpu: &str, options: &Options) -> String {
+    let module = Module::read(source, language).unwrap();
+    let plan = lower(&module.entries[0].body, Gpu::named(gpu).unwrap(), options).plan;
+    module.to_wgsl(&[&plan]).unwrap()
+}
+
+fn spirv_as_wgsl(bytes: &[u8]) -> String {
+    use naga::valid::{Capabilities, ValidationFlags, Validator};
+    let options = naga::front::spv::Options { adjust_coordinate_space: false, ..Default::default() };
+    let module = naga::front::spv::parse_u8_slice(bytes, &options).unwrap();
+    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).unwrap();
+    naga::back::wgsl::write_string(&module, &info, naga::back::wgsl::WriterFlags::empty()).unwrap()
+}
+
+/// The places at which `found` is further than `bound` from `expected`, with both values. Where the original has
+/// no finite value, any will do.
+fn differences(expected: &[u32], found: &[u32], bound: f32) -> Vec<(usize, f32, f32)> {
+    assert_eq!(expected.len(), found.len());
+    let pairs = expected.iter().zip(found).enumerate().map(|(place, (&x, &y))| (place, f32::from_bits(x), f32::from_bits(y)));
+    pairs.filter(|(_, x, y)| x.is_finite() && (y.is_nan() || (x - y).abs() > bound * x.abs().max(1.0))).collect()
+}
+
+/// Floats from 0.1 to 0.9.
+fn floats(seed: u64, count: usize) -> Vec<u32> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    (0..count).map(|_| (0.1 + 0.8 * random.f32()).to_bits()).collect()
+}
+
+/// Words of every magnitude, with the edge cases among them.
+fn words(binding: u32) -> Vec<u32> {
+    let mut random = fastrand::Rng::with_seed(binding.into());
+    let edges = [0, 1, u32::MAX, 1 << 31, 1 << 23, (1 << 24) - 1];
+    (0..4096).map(|_| if random.u8(..4) == 0 { edges[random.usize(..edges.len())] } else { random.u32(..) >> random.u32(..32) }).collect()
+}
+

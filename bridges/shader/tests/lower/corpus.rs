@@ -1,0 +1,82 @@
+//! Other people's shaders, from the folder `shared/shaders` beside the repository.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use rstest::rstest;
+use vplan_lowering::gpu::{FlrpChoice, Options};
+use vplan_shader::{Language, Module};
+
+use crate::{assert_outputs_are_valid, lower};
+
+fn folder() -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../../shared/shaders")
+}
+
+/// Each shader whose name ends in `extension`, by its path within the folder.
+fn read_all(extension: &str, language: Language) -> BTreeMap<String, Result<Module, vplan_shader::Error>> {
+    let mut modules = BTreeMap::new();
+    for group in ["paper", "transitions", "vello"] {
+        let paths = folder().join(group).read_dir().unwrap().map(|entry| entry.unwrap().path());
+        for path in paths.filter(|path| path.extension().is_some_and(|found| found == extension)) {
+            let name = format!("{group}/{}", path.file_name().unwrap().display());
+            modules.insert(name, Module::read(&std::fs::read(path).unwrap(), language));
+        }
+    }
+    modules
+}
+
+static MODULES: LazyLock<BTreeMap<String, Module>> = LazyLock::new(|| {
+    let modules = read_all("spv", Language::SpirV).into_iter().chain(read_all("wgsl", Language::Wgsl));
+    modules.map(|(name, module)| (name.clone(), module.expect(&name))).collect()
+});
+
+/// Spearman's coefficient.
+fn rank_correlation(pairs: &[[u32; 2]]) -> f64 {
+    let centred_rank = |side: usize, pair: &[u32; 2]| pairs.iter().map(|other| f64::from(pair[side].cmp(&other[side]) as i8)).sum::<f64>();
+    let product = |x, y| pairs.iter().map(|pair| centred_rank(x, pair) * centred_rank(y, pair)).sum::<f64>();
+    product(0, 1) / (product(0, 0) * product(1, 1)).sqrt()
+}
+
+#[rstest]
+#[ignore = "needs ../shared/shaders"]
+fn every_shader_lowers_and_no_choice_hurts(
+    #[values("gm45", "ironlake", "skylake", "icelake", "adreno330", "adreno630", "gcn", "rdna2")] gpu: &str,
+) {
+    assert_eq!(MODULES.len(), 158);
+    let (mut flrp_gain, mut amul_gain, mut counts) = (0, 0, BTreeMap::new());
+    for (name, module) in MODULES.iter() {
+        let (body, usual) = (&module.entries[0].body, Options::default());
+        let [plan, mesa, imul] = [usual, Options { flrp: FlrpChoice::Mesa, ..usual }, Options { narrows_multiplies: false, ..usual }].map(|options| lower(body, gpu, options));
+        assert_outputs_are_valid(module, &plan.plan);
+        assert!(plan.statistics.is_no_worse_than(&mesa.statistics), "{name}: flrp");
+        assert!(plan.statistics.is_no_worse_than(&imul.statistics), "{name}: amul");
+        flrp_gain += mesa.statistics.instructions - plan.statistics.instructions;
+        amul_gain += imul.statistics.instructions - plan.statistics.instructions;
+        counts.insert(name.as_str(), plan.statistics.instructions);
+    }
+    assert!(flrp_gain > 0 || !["gm45", "ironlake", "icelake"].contains(&gpu));
+    assert!(amul_gain > 0 || gpu != "adreno630");
+
+    let table = std::fs::read_to_string(folder().join("driver-counts.tsv")).unwrap();
+    let rows = table.lines().map(|line| line.split('\t').collect_vec()).collect_vec();
+    let Some(column) = rows[0].iter().position(|&name| name == gpu) else { return assert_eq!(gpu, "adreno330") };
+    let pairs = rows[1..].iter().filter_map(|row| Some([counts[row[0]], row[column].parse().ok()?])).collect_vec();
+    let correlation = rank_correlation(&pairs);
+    println!("{gpu}: rank correlation {correlation:.3} over {} shaders", pairs.len());
+    assert!(pairs.len() > 100 && correlation >= 0.9);
+}
+
+#[test]
+#[ignore = "needs ../shared/shaders"]
+fn glsl_is_read_unless_naga_fails_on_it() {
+    let modules = read_all("frag", Language::GlslFragment);
+    let failures = modules.iter().filter_map(|(name, module)| Some((name.as_str(), module.as_ref().err()?))).collect_vec();
+    assert_eq!(failures.iter().map(|failure| failure.0).collect_vec(), ["paper/halftone-cmyk.frag", "transitions/pixelize.frag"]);
+    assert!(failures[0].1.cause.contains("panicked") && failures[1].1.place.is_some(), "{failures:?}");
+    for module in modules.values().flatten() {
+        assert_outputs_are_valid(module, &lower(&module.entries[0].body, "skylake", Options::default()).plan);
+    }
+}

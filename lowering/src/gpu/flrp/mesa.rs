@@ -1,0 +1,45 @@
+//! The procedure of Mesa's `nir_lower_flrp`, as the baseline.
+//!
+//! It differs in one point: an exact flrp never becomes an LRP instruction, whose end points are not documented.
+
+use itertools::Itertools;
+use vplan_core::plan::{Plan, RecipeId};
+use vplan_core::shading::FlrpForm;
+use vplan_costmodel::gpu::{Gpu, GpuFeatures};
+
+use super::Forms;
+
+/// How far apart the exponents of constant ends may be for their difference to be precise enough.
+const EXPONENT_GAP: u32 = 11;
+
+/// The form of an exact flrp.
+pub fn strict_form(gpu: &Gpu) -> FlrpForm {
+    if gpu.has(GpuFeatures::FMA) { FlrpForm::StrictFma } else { FlrpForm::Strict }
+}
+
+pub fn choose(plan: &Plan, flrps: &[RecipeId], gpu: &Gpu) -> Forms {
+    let with_t = |id: RecipeId, end: usize| (plan[id].operands[end], plan[id].operands[2]);
+    let partners = [0, 1].map(|end| flrps.iter().map(|&id| with_t(id, end)).counts());
+    let form = |id: RecipeId| {
+        let [a, b, t] = [0, 1, 2].map(|place| plan.constant(plan[id].operands[place]).map(|bits| f32::from_bits(bits as u32)));
+        let [shares_a, shares_b] = [0, 1].map(|end| partners[end][&with_t(id, end)] > 1);
+        let is_unit = |end: Option<f32>| end.is_some_and(|end| end.abs() == 1.0);
+        match () {
+            () if !FlrpForm::Fast.suits(plan, id) => strict_form(gpu),
+            () if gpu.has(GpuFeatures::LRP) => FlrpForm::Native,
+            () if a.zip(b).is_some_and(|(a, b)| exponent(a).abs_diff(exponent(b)) <= EXPONENT_GAP) => FlrpForm::Fast,
+            () if is_unit(a) => FlrpForm::UnitA,
+            () if is_unit(b) => FlrpForm::Strict,
+            () if shares_a => strict_form(gpu),
+            () if shares_b && gpu.has(GpuFeatures::FMA) => FlrpForm::SingleFma,
+            () if shares_b || t.is_some() => FlrpForm::Strict,
+            () => FlrpForm::Fast,
+        }
+    };
+    flrps.iter().map(|&id| (id, form(id))).collect()
+}
+
+/// As `frexp` gives it.
+fn exponent(value: f32) -> i32 {
+    if value == 0.0 { 0 } else { (f64::from(value).to_bits() >> 52 & 0x7ff) as i32 - 1022 }
+}

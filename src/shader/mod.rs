@@ -1,0 +1,101 @@
+//! Lowers shaders for GPUs: chooses the form of each interpolation and address multiply, and says what the result
+//! costs.
+//!
+//! ```
+//! use vplan::shader::{Gpu, Language, Options, Shader};
+//!
+//! let source = "@fragment fn main(@location(0) v: vec4f) -> @location(0) vec2f {
+//!     return vec2(mix(v.x, v.y, v.w), mix(v.x, v.z, v.w));
+//! }";
+//! let shader = Shader::parse("blend.wgsl", source.as_bytes(), Language::Wgsl)?;
+//! let lowered = shader.lower(Gpu::named("icelake")?, &Options::new());
+//!
+//! // The two interpolations share their first multiply-add.
+//! assert_eq!(lowered.entry_points()[0].listing().to_string().matches("mad").count(), 3);
+//! assert!(lowered.to_wgsl()?.contains("fma("));
+//! # Ok::<(), vplan::Error>(())
+//! ```
+
+mod gpu;
+mod lowered;
+mod options;
+
+use std::path::Path;
+use std::sync::Arc;
+
+pub use gpu::Gpu;
+pub use lowered::{EntryPoint, Lowered};
+pub use options::{Amul, Flrp, Options};
+use vplan_shader::{Module, Place};
+
+use crate::{Error, ErrorKind, Location};
+
+/// A shader module that has been read. It is cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Shader(Arc<Module>);
+
+/// What a shader is written in. A GLSL file does not say its stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Language {
+    /// WGSL.
+    Wgsl,
+    /// SPIR-V, in little-endian words.
+    SpirV,
+    /// A vertex shader in Vulkan's GLSL.
+    GlslVertex,
+    /// A fragment shader in Vulkan's GLSL.
+    GlslFragment,
+    /// A compute shader in Vulkan's GLSL.
+    GlslCompute,
+}
+
+impl Language {
+    /// The language of a file that ends in `.wgsl`, `.spv`, `.vert`, `.frag` or `.comp`, in any letter case.
+    pub fn of_path(path: impl AsRef<Path>) -> Option<Self> {
+        Some(match path.as_ref().extension()?.to_ascii_lowercase().to_str()? {
+            "wgsl" => Self::Wgsl,
+            "spv" => Self::SpirV,
+            "vert" => Self::GlslVertex,
+            "frag" => Self::GlslFragment,
+            "comp" => Self::GlslCompute,
+            _ => return None,
+        })
+    }
+}
+
+impl Shader {
+    /// The most bytes that [`Shader::parse`] takes.
+    pub const SIZE_LIMIT: usize = vplan_shader::FILE_LIMIT;
+
+    /// The name of the threads that shaders are translated on. A panic in one becomes an [`Error`], so a panic hook
+    /// may leave it unprinted.
+    pub const THREAD_NAME: &str = vplan_shader::THREAD_NAME;
+
+    /// Reads a shader. Errors name it `file`.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Input`] if it is not valid, is past a limit, or uses what is not supported: numbers other than
+    /// of 32 bits, binding arrays, and stages other than vertex, fragment and compute.
+    pub fn parse(file: &str, bytes: &[u8], language: Language) -> Result<Self, Error> {
+        let language = match language {
+            Language::Wgsl => vplan_shader::Language::Wgsl,
+            Language::SpirV => vplan_shader::Language::SpirV,
+            Language::GlslVertex => vplan_shader::Language::GlslVertex,
+            Language::GlslFragment => vplan_shader::Language::GlslFragment,
+            Language::GlslCompute => vplan_shader::Language::GlslCompute,
+        };
+        Module::read(bytes, language).map(|module| Self(Arc::new(module))).map_err(|error| match error.place {
+            Some(Place::Text(line, column)) => {
+                Error::new(ErrorKind::Input, error.cause).at(Some(Location::new(file, line, column)), None)
+            }
+            Some(Place::Byte(_)) | None => Error::new(ErrorKind::Input, error),
+        })
+    }
+
+    /// Lowers each entry point for `gpu`.
+    pub fn lower(&self, gpu: Gpu, options: &Options) -> Lowered {
+        let entry_points = self.0.entries.iter().map(|entry| EntryPoint::new(&entry.name, entry.stage, &entry.body, gpu, options));
+        Lowered::new(Some(self.0.clone()), entry_points.collect(), options)
+    }
+}
