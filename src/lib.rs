@@ -64,4 +64,7 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../docs/embedding.md")]
     struct Embedding;
+    #[cfg(feature = "shader")]
+    #[doc = include_str!("../docs/shaders.md")]
+    struct Shaders;
 }

@@ -137,7 +137,8 @@ impl Lower {
 
     fn lower(&self, path: &Path) -> Result<Vec<Shown>> {
         let shader = read(path)?;
-        let lowered = shader.lower(self.gpu, &self.options().explain(self.after.is_some() || self.format == Format::Html));
+        let lowered =
+            shader.lower(self.gpu, &self.options().explain(self.after.is_some() || self.format == Format::Html));
         if let Some(output) = &self.output {
             write(&lowered, output).with_context(|| path.display().to_string())?;
         }
@@ -190,7 +191,12 @@ impl Lower {
         let bar = |(index, (label, options))| {
             let lowered = shader.lower(self.gpu, &options);
             let entry = &lowered.entry_points()[place];
-            Bar { label, value: entry.instructions() as f32, note: format!("{} cycles", entry.cycles()), stands_out: index == 0 }
+            Bar {
+                label,
+                value: entry.instructions() as f32,
+                note: format!("{} cycles", entry.cycles()),
+                stands_out: index == 0,
+            }
         };
         let bars = choices.chain([("--amul imul".into(), self.options().amul(Amul::Imul))]).enumerate().map(bar);
         Chart { title: "Instructions".into(), bars: bars.collect() }
@@ -200,7 +206,9 @@ impl Lower {
         let text = |entry: &Shown| format!("{}\n{}\n{}\n", entry.title, entry.plans.iter().format("\n"), entry.summary);
         match self.format {
             Format::Text => shown.iter().map(text).join("\n"),
-            Format::Json => format!("{:#}\n", shown.into_iter().map(|entry| entry.record).collect::<serde_json::Value>()),
+            Format::Json => {
+                format!("{:#}\n", shown.into_iter().map(|entry| entry.record).collect::<serde_json::Value>())
+            }
             Format::Dot => picture::dot(&shown.iter_mut().map(Shown::subject).collect_vec()),
             Format::Html => picture::html(&shown.iter_mut().map(Shown::subject).collect_vec()),
         }

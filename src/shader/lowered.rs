@@ -48,7 +48,9 @@ impl Lowered {
         self.module()?.to_wgsl(&self.plans()).map_err(Error::unsupported)
     }
 
-    /// The same as SPIR-V. In an exact shader, all float arithmetic is marked `NoContraction`.
+    /// The same as SPIR-V, in which each override has its default value.
+    ///
+    /// In an exact shader, all float arithmetic is marked `NoContraction`.
     ///
     /// # Errors
     /// [`ErrorKind::Unsupported`](crate::ErrorKind::Unsupported) if SPIR-V cannot say something that it does.

@@ -26,13 +26,20 @@ use std::sync::Arc;
 pub use gpu::Gpu;
 pub use lowered::{EntryPoint, Lowered};
 pub use options::{Amul, Flrp, Options};
+use vplan_core::shading::Body;
 use vplan_shader::{Module, Place};
 
-use crate::{Error, ErrorKind, Location};
+use crate::{Error, ErrorKind, Function, Location};
 
-/// A shader module that has been read. It is cheap to clone.
+/// A shader module that has been read, or a function that stands for one. It is cheap to clone.
 #[derive(Clone, Debug)]
-pub struct Shader(Arc<Module>);
+pub struct Shader(Code);
+
+#[derive(Clone, Debug)]
+enum Code {
+    Read(Arc<Module>),
+    Built(String, Arc<Body>),
+}
 
 /// What a shader is written in. A GLSL file does not say its stage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -85,17 +92,39 @@ impl Shader {
             Language::GlslFragment => vplan_shader::Language::GlslFragment,
             Language::GlslCompute => vplan_shader::Language::GlslCompute,
         };
-        Module::read(bytes, language).map(|module| Self(Arc::new(module))).map_err(|error| match error.place {
-            Some(Place::Text(line, column)) => {
-                Error::new(ErrorKind::Input, error.cause).at(Some(Location::new(file, line, column)), None)
+        Module::read(bytes, language).map(|module| Self(Code::Read(Arc::new(module)))).map_err(|error| {
+            match error.place {
+                Some(Place::Text(line, column)) => {
+                    Error::new(ErrorKind::Input, error.cause).at(Some(Location::new(file, line, column)), None)
+                }
+                Some(Place::Byte(_)) | None => Error::new(ErrorKind::Input, error),
             }
-            Some(Place::Byte(_)) | None => Error::new(ErrorKind::Input, error),
         })
+    }
+
+    /// Takes a function from the [`Builder`](crate::Builder) as one invocation of a compute shader. Its scalar
+    /// parameters are inputs, and its slices are storage buffers whose size is not stated. As in any shader, no index
+    /// or divisor is checked. The result can be lowered and measured, but not written as WGSL or SPIR-V.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Unsupported`] for numbers other than of 32 bits, raw pointers, host calls, and the few operations
+    /// that GPUs lack.
+    pub fn from_function(function: &Function) -> Result<Self, Error> {
+        let code = &function.0.function;
+        let body = Body::of_function(code)
+            .map_err(|error| Error::unsupported(&error).in_source(&code.sources[error.origin.0 as usize]))?;
+        Ok(Self(Code::Built(function.name().into(), Arc::new(body))))
     }
 
     /// Lowers each entry point for `gpu`.
     pub fn lower(&self, gpu: Gpu, options: &Options) -> Lowered {
-        let entry_points = self.0.entries.iter().map(|entry| EntryPoint::new(&entry.name, entry.stage, &entry.body, gpu, options));
-        Lowered::new(Some(self.0.clone()), entry_points.collect(), options)
+        let lower = |name, stage, body| EntryPoint::new(name, stage, body, gpu, options);
+        match &self.0 {
+            Code::Read(module) => {
+                let entry_points = module.entries.iter().map(|entry| lower(&entry.name, entry.stage, &entry.body));
+                Lowered::new(Some(module.clone()), entry_points.collect(), options)
+            }
+            Code::Built(name, body) => Lowered::new(None, vec![lower(name, "compute", body)], options),
+        }
     }
 }

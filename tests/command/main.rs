@@ -3,6 +3,8 @@
 mod bad_input;
 mod explain;
 mod pictures;
+#[cfg(feature = "shader")]
+mod shader;
 mod translate;
 
 use std::io::{Seek, Write};

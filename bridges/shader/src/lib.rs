@@ -108,21 +108,26 @@ impl Module {
         })
     }
 
-    /// The same as SPIR-V. With `exact`, all float arithmetic is marked `NoContraction`.
+    /// The same as SPIR-V, in which each override has its default value.
+    ///
+    /// With `exact`, all float arithmetic is marked `NoContraction`.
     ///
     /// # Errors
     /// If SPIR-V cannot say something that the module does.
     pub fn to_spirv(&self, plans: &[&Plan], exact: bool) -> Result<Vec<u32>, Error> {
-        use naga::back::spv;
+        use naga::back::{pipeline_constants, spv};
         read::guarded(|| {
             let (module, info) = write::module(self, plans)?;
+            let (module, info) = pipeline_constants::process_overrides(&module, &info, None, &Default::default())
+                .map_err(|error| Error::caused_by(None, &error))?;
             let options = spv::Options {
                 lang_version: (1, 3),
                 flags: spv::WriterFlags::LABEL_VARYINGS,
                 force_loop_bounding: false,
                 ..spv::Options::default()
             };
-            let words = spv::write_vec(&module, &info, &options, None).map_err(|error| Error::caused_by(None, &error))?;
+            let words =
+                spv::write_vec(&module, &info, &options, None).map_err(|error| Error::caused_by(None, &error))?;
             Ok(if exact { words::forbid_contraction(&words) } else { words })
         })
     }

@@ -98,7 +98,9 @@ fn handles<'a, const N: usize, const M: usize>(
 
 fn expression_operands(expression: &mut Expression) -> Handles<'_> {
     match expression {
-        Expression::Load { pointer: only } | Expression::ArrayLength(only) | Expression::Derivative { expr: only, .. } => {
+        Expression::Load { pointer: only }
+        | Expression::ArrayLength(only)
+        | Expression::Derivative { expr: only, .. } => {
             vec![only]
         }
         Expression::Math { arg, arg1, arg2, arg3, .. } => handles([arg], [arg1, arg2, arg3].map(Option::as_mut)),
@@ -108,7 +110,10 @@ fn expression_operands(expression: &mut Expression) -> Handles<'_> {
                 SampleLevel::Exact(only) | SampleLevel::Bias(only) => (Some(only), None),
                 SampleLevel::Gradient { x, y } => (Some(x), Some(y)),
             };
-            handles([image, sampler, coordinate], [array_index.as_mut(), offset.as_mut(), depth_ref.as_mut(), first, second])
+            handles(
+                [image, sampler, coordinate],
+                [array_index.as_mut(), offset.as_mut(), depth_ref.as_mut(), first, second],
+            )
         }
         Expression::ImageLoad { image, coordinate, array_index, sample, level } => {
             handles([image, coordinate], [array_index, sample, level].map(Option::as_mut))
@@ -123,7 +128,9 @@ fn expression_operands(expression: &mut Expression) -> Handles<'_> {
 fn statement_operands(statement: &mut Statement) -> Handles<'_> {
     match statement {
         Statement::Kill | Statement::ControlBarrier(_) | Statement::MemoryBarrier(_) => Vec::new(),
-        Statement::Return { value: only } | Statement::SubgroupBallot { predicate: only, .. } => only.iter_mut().collect(),
+        Statement::Return { value: only } | Statement::SubgroupBallot { predicate: only, .. } => {
+            only.iter_mut().collect()
+        }
         Statement::Store { pointer, value } => vec![pointer, value],
         Statement::Atomic { pointer, value, fun: AtomicFunction::Exchange { compare }, .. } => {
             handles([pointer, value], [compare.as_mut()])

@@ -110,7 +110,10 @@ fn too_deep(text: &str) -> Option<(usize, String)> {
             [b'/', b'*', ..] => offset += skip_to("*/") + 1,
             [b'(' | b'[' | b'{', ..] => chains.push(0),
             [b')' | b']' | b'}', ..] if chains.len() > 1 => total -= chains.pop()?,
-            [b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'!' | b'~' | b'<' | b'>' | b'=' | b'?' | b'.', ..]
+            [
+                b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'!' | b'~' | b'<' | b'>' | b'=' | b'?' | b'.',
+                ..,
+            ]
             | [b'i', b'f', b' ' | b'(', ..] => (*chains.last_mut()?, total) = (chains.last()? + 1, total + 1),
             _ => {}
         }
@@ -165,7 +168,8 @@ fn parse_spirv(bytes: &[u8]) -> Result<(naga::Module, bool), Error> {
 }
 
 fn has_invariant_position(module: &naga::Module) -> bool {
-    let is_invariant = |binding: &Option<Binding>| *binding == Some(Binding::BuiltIn(BuiltIn::Position { invariant: true }));
+    let is_invariant =
+        |binding: &Option<Binding>| *binding == Some(Binding::BuiltIn(BuiltIn::Position { invariant: true }));
     module.entry_points.iter().filter_map(|entry| entry.function.result.as_ref()).any(|result| {
         match &module.types[result.ty].inner {
             naga::TypeInner::Struct { members, .. } => members.iter().any(|member| is_invariant(&member.binding)),

@@ -106,7 +106,9 @@ impl<'a> Shape<'a> {
     pub fn bytes(self) -> Option<u32> {
         let ends_open = match self.inner {
             TypeInner::Array { size, .. } => !matches!(size, ArraySize::Constant(_)),
-            TypeInner::Struct { .. } => self.parts().last().is_some_and(|last| Shape::of(self.module, &last.ty).bytes().is_none()),
+            TypeInner::Struct { .. } => {
+                self.parts().last().is_some_and(|last| Shape::of(self.module, &last.ty).bytes().is_none())
+            }
             _ => false,
         };
         self.inner.try_size(self.module.to_ctx()).filter(|_| !ends_open)

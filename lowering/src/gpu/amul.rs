@@ -36,8 +36,11 @@ pub fn lower_multiplies(plan: &mut Plan, context: Context, options: &Options) {
 /// A copy of `plan` with every multiply narrowed that can be, if any can.
 fn narrow(plan: &Plan, context: Context, binding_limit: Option<u64>) -> Option<Plan> {
     let (reaches, mut ranges) = (reaches(plan, context, binding_limit), counter_ranges(plan));
-    let signs: RecipeMap<Sign> =
-        plan.walk(plan.root).into_iter().filter_map(|id| Some((id, sign_for(plan, id, &reaches, &mut ranges)?))).collect();
+    let signs: RecipeMap<Sign> = plan
+        .walk(plan.root)
+        .into_iter()
+        .filter_map(|id| Some((id, sign_for(plan, id, &reaches, &mut ranges)?)))
+        .collect();
     let mut narrowed = (!signs.is_empty()).then(|| plan.clone())?;
     narrowed.rewrite(plan.root, |editor, id| {
         let operands = editor.plan[id].operands.clone();
@@ -48,7 +51,9 @@ fn narrow(plan: &Plan, context: Context, binding_limit: Option<u64>) -> Option<P
 
 /// How `id` can be read as a 24-bit multiply, if it is a multiply and can.
 fn sign_for(plan: &Plan, id: RecipeId, reaches: &RecipeMap<Reach>, ranges: &mut Ranges) -> Option<Sign> {
-    let (op @ (Op::Shading(ShadingOp::Amul) | Op::Binary(BinaryOp::Mul)), &[x, y]) = plan.operation(id)? else { return None };
+    let (op @ (Op::Shading(ShadingOp::Amul) | Op::Binary(BinaryOp::Mul)), &[x, y]) = plan.operation(id)? else {
+        return None;
+    };
     let stride = plan.constant(y).filter(|&stride| *op == AMUL && (1..1 << 31).contains(&stride));
     let in_bounds = stride.zip(reaches.get(id)).and_then(|(stride, reach)| reach.indices(stride));
     let (x, y) = (ranges.of(plan, x), ranges.of(plan, y));
@@ -108,7 +113,8 @@ fn reaches(plan: &Plan, context: Context, binding_limit: Option<u64>) -> RecipeM
 fn offsets(plan: &Plan, order: &[RecipeId]) -> RecipeMap<()> {
     let mut offsets = RecipeMap::new();
     for &id in order {
-        let is_term = |&term: &RecipeId| offsets.contains_key(term) || plan.constant(term).is_some_and(|bytes| bytes < 1 << 31);
+        let is_term =
+            |&term: &RecipeId| offsets.contains_key(term) || plan.constant(term).is_some_and(|bytes| bytes < 1 << 31);
         match plan.operation(id) {
             Some((Op::Binary(BinaryOp::Add), terms)) if terms.iter().all(is_term) => offsets.insert(id, ()),
             Some((Op::Shading(ShadingOp::Amul), _)) => offsets.insert(id, ()),
@@ -125,12 +131,15 @@ fn widen(plan: &mut Plan, context: Context) {
 }
 
 fn widened(editor: &mut Editor, id: RecipeId) -> Option<RecipeId> {
-    let (op @ (Op::Binary(BinaryOp::Mul) | Op::Shading(ShadingOp::Amul | ShadingOp::Imul24(_))), &[x, y]) = editor.definition(id)?
+    let (op @ (Op::Binary(BinaryOp::Mul) | Op::Shading(ShadingOp::Amul | ShadingOp::Imul24(_))), &[x, y]) =
+        editor.definition(id)?
     else {
         return None;
     };
     match editor.as_constant(y) {
-        Some(factor) if factor.is_power_of_two() => Some(editor.binary_constant(BinaryOp::Shl, x, factor.ilog2().into())),
+        Some(factor) if factor.is_power_of_two() => {
+            Some(editor.binary_constant(BinaryOp::Shl, x, factor.ilog2().into()))
+        }
         _ => (*op == AMUL).then(|| editor.binary(BinaryOp::Mul, x, y)),
     }
 }

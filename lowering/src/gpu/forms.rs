@@ -35,6 +35,8 @@ const ONE: &[(u32, GpuClass)] = &[(1, Simple)];
 pub const MOVE: Form = float("mov", ONE);
 /// Makes a number of a boolean.
 pub const FROM_BOOLEAN: Form = plain("b2n", ONE);
+/// Divides one by its source.
+pub const RECIPROCAL: Form = float("rcp", &[(1, Transcendental)]);
 /// Computes an input from the triangle's corners.
 pub const INTERPOLATE: Form = plain("interpolate", &[(1, Interpolate)]);
 /// The start and the end of a branch with one arm.
@@ -76,11 +78,10 @@ impl Form {
     }
 }
 
-/// The form of `op`, given the bits of its first and last operands where those are constants.
-pub fn of_operation(op: &Op, [first, last]: [Option<u64>; 2], gpu: &Gpu) -> Form {
+/// The form of `op`, given the bits of its last operand if that is a constant.
+pub fn of_operation(op: &Op, last: Option<u64>, gpu: &Gpu) -> Form {
     match op {
         Op::Unary(op) => unary(*op),
-        Op::Binary(BinaryOp::FDiv) if first == Some(1f32.to_bits().into()) => float("rcp", &[(1, Transcendental)]),
         Op::Binary(op) => binary(*op, last),
         Op::Compare(predicate) if predicate.domain == Domain::Float => from_float("fcmp", ONE),
         Op::Compare(_) => plain("icmp", ONE),

@@ -107,10 +107,10 @@ impl Meter<'_> {
             let sources = if matches!(plan[id].kind, Kind::Phi(_) | Kind::Merge) { &[] } else { &*instruction.sources };
             let start = sources.iter().map(|source| self.read(source)).max().unwrap_or(0);
             self.execute(id, instruction.form.cost(self.gpu), start);
-            let merges = plan.merges(&recipes[place + 1..]);
+            let merges = || plan.merges(&recipes[place + 1..]);
             match plan[id].kind {
-                Kind::If(arms) => self.branch(arms, merges, weight),
-                Kind::Loop(body) => self.repeat(body, merges, weight),
+                Kind::If(arms) => self.branch(arms, merges(), weight),
+                Kind::Loop(body) => self.repeat(body, merges(), weight),
                 Kind::Break => self.start_run(weight),
                 _ => {}
             }

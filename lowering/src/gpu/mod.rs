@@ -80,6 +80,20 @@ pub struct Context<'a> {
 
 /// Lowers `body` for `gpu`.
 pub fn lower(body: &Body, gpu: &Gpu, options: &Options) -> LoweredBody {
+    let (context, mut snapshots) = (Context { gpu, interface: &body.interface }, Vec::new());
+    let plan = run(body, gpu, options, &PASSES, |name, plan| {
+        snapshots.extend(options.snapshots.then(|| Dump::of(plan, &body.interface.sources, name)));
+    });
+    LoweredBody { statistics: context.measure(&plan), plan, snapshots }
+}
+
+/// The plan of `body` when only its flrps are left to lower.
+pub fn before_flrps(body: &Body, gpu: &Gpu, options: &Options) -> Plan {
+    run(body, gpu, options, &PASSES[..PASSES.len() - 1], |_, _| {})
+}
+
+/// Runs the first passes, as many as there are `names`, and shows `observe` the plan after each.
+fn run(body: &Body, gpu: &Gpu, options: &Options, names: &[&str], mut observe: impl FnMut(&str, &Plan)) -> Plan {
     let context = Context { gpu, interface: &body.interface };
     let withdrawn = if options.exact { Flags::PERMISSIONS } else { Flags::empty() };
     let passes: [&dyn Fn(&mut Plan); PASSES.len()] = [
@@ -90,13 +104,13 @@ pub fn lower(body: &Body, gpu: &Gpu, options: &Options) -> LoweredBody {
         &|plan| amul::lower_multiplies(plan, context, options),
         &|plan| flrp::lower_flrps(plan, context, options.flrp),
     ];
-    let (mut plan, mut snapshots) = (body.plan.clone(), Vec::new());
-    for (name, pass) in PASSES.into_iter().zip(passes) {
+    let mut plan = body.plan.clone();
+    for (name, pass) in names.iter().zip(passes) {
         pass(&mut plan);
         debug_assert_eq!(verify(&plan), Ok(()), "after {name}");
-        snapshots.extend(options.snapshots.then(|| Dump::of(&plan, &body.interface.sources, name)));
+        observe(name, &plan);
     }
-    LoweredBody { statistics: context.measure(&plan), plan, snapshots }
+    plan
 }
 
 impl Context<'_> {

@@ -137,7 +137,10 @@ impl Selector<'_> {
         if *op == Op::Select && constant(1).is_some() && constant(2) == Some(0) {
             return (forms::FROM_BOOLEAN, &operands[..2]);
         }
-        (forms::of_operation(op, [constant(0), constant(operands.len() - 1)], self.context.gpu), operands)
+        if *op == Op::Binary(BinaryOp::FDiv) && constant(0) == Some(1f32.to_bits().into()) {
+            return (forms::RECIPROCAL, &operands[1..]);
+        }
+        (forms::of_operation(op, constant(operands.len() - 1), self.context.gpu), operands)
     }
 
     fn without_instruction(self, id: RecipeId) -> Instruction {

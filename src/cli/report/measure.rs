@@ -34,7 +34,10 @@ impl Change<'_> {
 impl<'a> Measure<'a> {
     /// The changes that helped and those that hurt.
     fn affected(&self) -> (Vec<Change<'a>>, Vec<Change<'a>>) {
-        self.changes.iter().filter(|change| change.before != change.after).partition(|change| change.after < change.before)
+        self.changes
+            .iter()
+            .filter(|change| change.before != change.after)
+            .partition(|change| change.after < change.before)
     }
 
     /// A line for each program that changed, from the most helped to the most hurt.
@@ -53,12 +56,19 @@ impl<'a> Measure<'a> {
         let absolute = confidence_interval(affected.iter().map(Change::difference).collect());
         let relative = confidence_interval(affected.iter().map(Change::relative).collect());
         writeln!(out, "95% mean confidence interval for {name} value: {:.2} {:.2}", absolute.0, absolute.1)?;
-        writeln!(out, "95% mean confidence interval for {name} %-change: {} {}", percent(relative.0), percent(relative.1))?;
+        writeln!(
+            out,
+            "95% mean confidence interval for {name} %-change: {} {}",
+            percent(relative.0),
+            percent(relative.1)
+        )?;
         let has_zero = |(least, greatest): (f64, f64)| least < 0.0 && greatest > 0.0;
         let doubt = match () {
             () if has_zero(absolute) => "value mean confidence interval includes 0",
             () if has_zero(relative) => "%-change mean confidence interval includes 0",
-            () if (absolute.0 < 0.0) != (relative.0 < 0.0) => "value mean confidence interval and %-change mean confidence interval disagree",
+            () if (absolute.0 < 0.0) != (relative.0 < 0.0) => {
+                "value mean confidence interval and %-change mean confidence interval disagree"
+            }
             () => {
                 let verdict = if absolute.0 < 0.0 { "helped" } else { "HURT" };
                 return writeln!(out, "{}{} are {verdict}.", name[..1].to_uppercase(), &name[1..]);
@@ -81,7 +91,11 @@ impl Display for Measure<'_> {
         for (group, label, gap) in [(&helped, "helped", ""), (&hurt, "HURT", "  ")] {
             if group.len() > 2 || !helped.is_empty() && !hurt.is_empty() {
                 let [least, greatest, mean, median] = spread(group, Change::difference);
-                writeln!(out, "{label} stats (abs){gap} min: {least} max: {greatest} x̄: {mean:.2} x̃: {}", median.trunc())?;
+                writeln!(
+                    out,
+                    "{label} stats (abs){gap} min: {least} max: {greatest} x̄: {mean:.2} x̃: {}",
+                    median.trunc()
+                )?;
                 let [least, greatest, mean, median] = spread(group, Change::relative).map(percent);
                 writeln!(out, "{label} stats (rel){gap} min: {least} max: {greatest} x̄: {mean} x̃: {median}")?;
             }

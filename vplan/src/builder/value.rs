@@ -6,7 +6,7 @@ use super::arithmetic::{BITS, FLOAT, INTEGER, NUMBER, SIGNED, by_type};
 use super::state::Typed;
 use super::{Builder, Scalar, Type};
 use crate::ir::BinaryOp::*;
-use crate::ir::{Compound, Op, Outcomes, UnaryOp};
+use crate::ir::{Compound, Op, Outcomes, ShadingOp, UnaryOp};
 
 /// A scalar that the built function computes. It can be used until the end of the branch or loop that made it.
 ///
@@ -109,6 +109,14 @@ impl<'b> Value<'b> {
         self.builder.value("mul_add", |state| state.apply(FLOAT, &operands, |_| Op::Fma))
     }
 
+    /// `self * (1 - t) + to * t` of floats: a shader's `mix`. It gives `self` at 0 and `to` at 1 exactly, unless it has
+    /// [`Permission::Reassociate`](super::Permission::Reassociate).
+    #[track_caller]
+    pub fn mix(self, to: impl Into<Operand<'b>>, t: impl Into<Operand<'b>>) -> Self {
+        let operands = [self.into(), to.into(), t.into()];
+        self.builder.value("mix", |state| state.apply(FLOAT, &operands, |_| Op::Shading(ShadingOp::Flrp)))
+    }
+
     unary_methods! {
         /// The magnitude. The least integer stays as it is.
         abs: SIGNED, |ty| if ty.is_float() { Op::Unary(UnaryOp::FAbs) } else { Op::Compound(Compound::Abs) };
@@ -159,6 +167,9 @@ impl<'b> Value<'b> {
         saturating_add: |state, x, y| state.apply(INTEGER, &[x, y], |ty| Op::Compound(Compound::AddSat(ty.sign())));
         /// The difference of integers, clamped to their type.
         saturating_sub: |state, x, y| state.apply(INTEGER, &[x, y], |ty| Op::Compound(Compound::SubSat(ty.sign())));
+        /// The product of an index and a stride, for use as an index. Where the access is in bounds it equals
+        /// `self * other`, and a shader may compute it with a 24-bit multiply.
+        amul: |state, x, y| state.apply(INTEGER, &[x, y], |_| Op::Shading(ShadingOp::Amul));
         /// A float with the sign of `other`.
         copysign: |state, x, y| state.apply(FLOAT, &[x, y], |_| Op::Compound(Compound::CopySign));
         /// An integer rotated left by `other` bits.

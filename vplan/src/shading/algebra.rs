@@ -67,11 +67,10 @@ fn reduce<E: Emit<Value = RecipeId>>(
     let constant = operands.get(1).and_then(|&second| number(graph, second));
     let add = |graph: &mut E, op, operands: &[RecipeId]| Some(simplified(graph, op, operands, flags));
     match (op, operands) {
-        (Op::Binary(FAdd | FMul) | Op::Compound(Compound::MinNum | Compound::MaxNum | Compound::MulAdd), &[x, y, ..])
-            if rank(graph, x) > rank(graph, y) =>
-        {
-            add(graph, op.clone(), &[&[y, x], &operands[2..]].concat())
-        }
+        (
+            Op::Binary(FAdd | FMul) | Op::Compound(Compound::MinNum | Compound::MaxNum | Compound::MulAdd),
+            &[x, y, ..],
+        ) if rank(graph, x) > rank(graph, y) => add(graph, op.clone(), &[&[y, x], &operands[2..]].concat()),
         (Op::Unary(FNeg), &[x]) => negated(graph, x),
         (Op::Unary(FAbs), &[x]) => add(graph, op.clone(), &[negated(graph, x)?]),
         (Op::Binary(FSub), &[x, y]) => {
@@ -168,7 +167,12 @@ fn factor_out(editor: &mut Editor, operands: &[RecipeId], flags: Flags) -> Optio
     Some(simplified(editor, Op::Binary(op), &[common, inner], flags))
 }
 
-fn transcendental(editor: &mut Editor, function: Transcendental, operands: &[RecipeId], flags: Flags) -> Option<RecipeId> {
+fn transcendental(
+    editor: &mut Editor,
+    function: Transcendental,
+    operands: &[RecipeId],
+    flags: Flags,
+) -> Option<RecipeId> {
     let x = operands[0];
     let last = number(editor, *operands.last()?).filter(|_| flags.contains(Flags::APPROXIMATE))?;
     match (number(editor, x), function, last) {

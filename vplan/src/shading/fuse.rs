@@ -61,7 +61,8 @@ fn sums_of(
     let mut sums: SmallVec<[(RecipeId, Fusion); 2]> = SmallVec::new();
     for term in terms {
         for &sum in users[term].iter().filter(|&&user| term != product || !is_negation(user)) {
-            let is_sum = plan[sum].op() == Some(&Op::Binary(add)) && (plan[sum].flags & plan[product].flags).contains(needs);
+            let is_sum =
+                plan[sum].op() == Some(&Op::Binary(add)) && (plan[sum].flags & plan[product].flags).contains(needs);
             let place = plan[sum].operands.iter().position(|&operand| operand == term).filter(|_| is_sum)?;
             sums.push((sum, Fusion { product, place, is_negated: term != product }));
         }

@@ -4,6 +4,7 @@
 //! leaves a loop only through a merge. What the IR has no operation for is a call that [`Interface`] describes.
 
 mod algebra;
+mod built;
 mod flrp;
 mod fuse;
 mod interface;
@@ -13,6 +14,7 @@ mod structure;
 mod trips;
 
 pub use algebra::{apply_algebra, simplified};
+pub use built::NotAShader;
 pub use flrp::{FlrpForm, as_flrp, recognize_flrps};
 pub use fuse::{fuse_multiply_adds, operation_of};
 pub use interface::{Input, Interface, Intrinsic, MemoryOp, Object, Space, Transcendental};
@@ -37,12 +39,13 @@ pub struct Body {
 pub fn clean_up(plan: &mut Plan, interface: &Interface) {
     /// Each round can flatten one more level of branches.
     const ROUNDS: usize = 8;
-    for _ in 0..ROUNDS {
+    for round in 0..ROUNDS {
         let before = plan.recipes.len();
         apply_algebra(plan, interface);
         simplify(plan, plan.root);
         *plan = rebuild(plan, &RecipeMap::new());
-        if plan.recipes.len() == before {
+        // The first round puts operations in the shapes that some rules look for.
+        if round > 0 && plan.recipes.len() == before {
             break;
         }
     }

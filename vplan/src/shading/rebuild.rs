@@ -6,14 +6,17 @@ use itertools::Itertools;
 
 use super::{Arm, Structure};
 use crate::ir::{Emit, Op};
-use crate::plan::{Editor, Kind, Plan, Recipe, RecipeId, RecipeMap, RegionId};
+use crate::plan::{Editor, Kind, Plan, RecipeId, RecipeMap, RegionId};
 
 /// A copy of `plan` in which each loop that is a key of `unrolled` is written out. Such a loop must be left, on a
 /// condition that folds, before it has been entered more often than its value says.
 pub fn rebuild(plan: &Plan, unrolled: &RecipeMap<u32>) -> Plan {
     let mut empty = Plan::new(plan.index_type);
     empty.inputs.clone_from(&plan.inputs);
-    let copies = RecipeMap::with_capacity(plan.recipes.capacity());
+    let mut copies = RecipeMap::with_capacity(plan.recipes.capacity());
+    for (id, input) in plan.recipes.iter().filter(|(_, recipe)| matches!(recipe.kind, Kind::Input(_))) {
+        copies.insert(id, empty.recipes.insert(input.clone()));
+    }
     let mut copier = Copier { old: plan, new: Structure::new(empty), copies, unrolled, carried: RecipeMap::new() };
     copier.region(plan.root);
     copier.new.finish()
@@ -114,10 +117,8 @@ impl Copier<'_> {
         if let Some(&copy) = self.copies.get(id) {
             return copy;
         }
-        let copy = match &self.old[id] {
-            Recipe { kind: Kind::Op(op), ty, .. } => self.new.edit().emit(op.clone(), *ty, &[]),
-            input => self.new.plan.recipes.insert(input.clone()),
-        };
+        let constant = self.old[id].op().expect("all that is not yet copied is a constant").clone();
+        let copy = self.new.edit().emit(constant, self.old[id].ty, &[]);
         self.copies.insert(id, copy);
         copy
     }

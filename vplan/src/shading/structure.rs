@@ -155,7 +155,8 @@ impl Structure {
         pairs().zip(merges).map(|((x, y), merge)| merge.unwrap_or_else(|| self.choose(condition, x, y))).collect()
     }
 
-    fn choose(&mut self, condition: RecipeId, then: RecipeId, otherwise: RecipeId) -> RecipeId {
+    /// `condition ? then : otherwise`, where poison stands for a value that nothing will look at.
+    pub(super) fn choose(&mut self, condition: RecipeId, then: RecipeId, otherwise: RecipeId) -> RecipeId {
         match (self.plan[then].op(), self.plan[otherwise].op()) {
             (Some(Op::Poison), _) => otherwise,
             (_, Some(Op::Poison)) => then,

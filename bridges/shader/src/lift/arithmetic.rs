@@ -49,8 +49,14 @@ impl Scalars<'_> {
     }
 
     /// Applies `each` to the components at one place, for every place. A scalar stands at all of them.
-    pub fn by_component(&mut self, operands: &[Leaves], mut each: impl FnMut(&mut Self, &[RecipeId]) -> RecipeId) -> Leaves {
-        let at = |place: usize| -> SmallVec<[RecipeId; 3]> { operands.iter().map(|leaves| leaves[place % leaves.len()]).collect() };
+    pub fn by_component(
+        &mut self,
+        operands: &[Leaves],
+        mut each: impl FnMut(&mut Self, &[RecipeId]) -> RecipeId,
+    ) -> Leaves {
+        let at = |place: usize| -> SmallVec<[RecipeId; 3]> {
+            operands.iter().map(|leaves| leaves[place % leaves.len()]).collect()
+        };
         (0..operands.iter().map(Leaves::len).max().unwrap_or(0)).map(|place| each(self, &at(place))).collect()
     }
 
@@ -128,7 +134,9 @@ impl Scalars<'_> {
                 let zero = self.editor.constant(self.editor.type_of(x), 0);
                 self.compare(from, !Outcomes::EQUAL, x, zero)
             }
-            (ScalarKind::Float, _) => self.editor.emit(Op::Compound(Compound::FloatToIntSat(sign_of(to))), Type::I32, &[x]),
+            (ScalarKind::Float, _) => {
+                self.editor.emit(Op::Compound(Compound::FloatToIntSat(sign_of(to))), Type::I32, &[x])
+            }
             (_, ScalarKind::Float) => self.editor.cast(CastOp::IntToFloat(sign_of(from)), x, Type::F32.element),
             _ => x,
         }
@@ -154,12 +162,19 @@ impl Lifter<'_> {
         }))
     }
 
-    pub(super) fn binary(&mut self, op: BinaryOperator, left: Handle<Expression>, right: Handle<Expression>) -> Result<Leaves> {
+    pub(super) fn binary(
+        &mut self,
+        op: BinaryOperator,
+        left: Handle<Expression>,
+        right: Handle<Expression>,
+    ) -> Result<Leaves> {
         let (kind, x, y) = (self.kind_of(left), self.value(left)?, self.value(right)?);
         let types = (self.shape(self.type_of(left)).inner, self.shape(self.type_of(right)).inner);
         let rows = match types {
             _ if op != BinaryOperator::Multiply => None,
-            (TypeInner::Matrix { rows, .. }, TypeInner::Matrix { .. } | TypeInner::Vector { .. }) => Some(*rows as usize),
+            (TypeInner::Matrix { rows, .. }, TypeInner::Matrix { .. } | TypeInner::Vector { .. }) => {
+                Some(*rows as usize)
+            }
             (TypeInner::Vector { .. }, TypeInner::Matrix { .. }) => Some(1),
             _ => None,
         };

@@ -47,7 +47,11 @@ impl Lifter<'_> {
             [ty] => Leaves::from_elem(editor.append(op, ty, &values, self.flags), 1),
             _ => {
                 let tuple = editor.append(op, Type::TUPLE, &values, self.flags);
-                results.into_iter().zip(0..=u8::MAX).map(|(ty, place)| editor.emit(Op::Field(place), ty, &[tuple])).collect()
+                results
+                    .into_iter()
+                    .zip(0..=u8::MAX)
+                    .map(|(ty, place)| editor.emit(Op::Field(place), ty, &[tuple]))
+                    .collect()
             }
         })
     }
@@ -73,7 +77,12 @@ impl Lifter<'_> {
     }
 
     /// Calls one of the current function's own operations.
-    fn call_as_written(&mut self, what: Description, mut node: Node, result: Option<Handle<Expression>>) -> Result<Leaves> {
+    fn call_as_written(
+        &mut self,
+        what: Description,
+        mut node: Node,
+        result: Option<Handle<Expression>>,
+    ) -> Result<Leaves> {
         let (info, mut operands) = (self.frame.info, Vec::new());
         for handle in node.operands() {
             let handle = std::mem::replace(handle, placeholder());
@@ -89,7 +98,9 @@ impl Lifter<'_> {
             Expression::ImageSample { .. } => ("sample", Intrinsic::Texture, Effects::TRAPS),
             Expression::ImageQuery { .. } => ("measure", Intrinsic::Texture, Effects::TRAPS),
             Expression::ImageLoad { image, .. } => match self.shape(&self.frame.info[image].ty).inner {
-                TypeInner::Image { class: ImageClass::Storage { .. }, .. } => ("fetch", Intrinsic::Texture, Effects::READS),
+                TypeInner::Image { class: ImageClass::Storage { .. }, .. } => {
+                    ("fetch", Intrinsic::Texture, Effects::READS)
+                }
                 _ => ("fetch", Intrinsic::Texture, Effects::TRAPS),
             },
             Expression::Derivative { .. } => ("derivative", Intrinsic::CrossLane, Effects::TRAPS),
@@ -112,7 +123,9 @@ impl Lifter<'_> {
             Statement::ImageStore { .. } => ("store", Intrinsic::Texture, Effects::WRITES),
             Statement::ImageAtomic { .. } => ("atomic", Intrinsic::Texture, ORDERED),
             Statement::Atomic { pointer, .. } => ("atomic", self.access(MemoryOp::Atomic, pointer)?, ORDERED),
-            Statement::WorkGroupUniformLoad { pointer, .. } => ("broadcast", self.access(MemoryOp::Load, pointer)?, ORDERED),
+            Statement::WorkGroupUniformLoad { pointer, .. } => {
+                ("broadcast", self.access(MemoryOp::Load, pointer)?, ORDERED)
+            }
             Statement::SubgroupBallot { .. }
             | Statement::SubgroupGather { .. }
             | Statement::SubgroupCollectiveOperation { .. }

@@ -90,8 +90,10 @@ impl<'m> Lifter<'m> {
             {
                 let condition = self.value(*condition)?[0];
                 let (accept_jumps, reject_jumps) = (self.sets_a_flag(accept), self.sets_a_flag(reject));
-                let arm = |block, jumps| move |lifter: &mut Self| {
-                    lifter.block(block).and_then(|()| lifter.statements(if jumps { &[] } else { rest }))
+                let arm = |block, jumps| {
+                    move |lifter: &mut Self| {
+                        lifter.block(block).and_then(|()| lifter.statements(if jumps { &[] } else { rest }))
+                    }
                 };
                 return self.branch(condition, arm(accept, accept_jumps), arm(reject, reject_jumps));
             }
@@ -226,7 +228,9 @@ impl<'m> Lifter<'m> {
             }
             let mut run = cases[place..].iter().take_while_inclusive(|case| case.fall_through);
             let take = |lifter: &mut Self| {
-                lifter.clear_flags().toward(TargetKind::Case, |lifter| run.try_for_each(|case| lifter.block(&case.body)))
+                lifter
+                    .clear_flags()
+                    .toward(TargetKind::Case, |lifter| run.try_for_each(|case| lifter.block(&case.body)))
             };
             self.branch(std::mem::replace(&mut condition, never), take, |_| Ok(()))?;
         }

@@ -50,9 +50,13 @@ impl<'m> Lifter<'m> {
         let expression = &self.frame.function.expressions[handle];
         Ok(Lifted::Value(match *expression {
             Expression::FunctionArgument(place) => return Ok(self.frame.arguments[place as usize].clone()),
-            Expression::LocalVariable(local) => return Ok(Lifted::Pointer(self.frame.locals[local.index()].clone().into())),
+            Expression::LocalVariable(local) => {
+                return Ok(Lifted::Pointer(self.frame.locals[local.index()].clone().into()));
+            }
             // A variable that is pointed to, but never used, has not been declared.
-            Expression::GlobalVariable(global) => return Ok(self.globals.get(&global).cloned().unwrap_or(Lifted::Resource(global))),
+            Expression::GlobalVariable(global) => {
+                return Ok(self.globals.get(&global).cloned().unwrap_or(Lifted::Resource(global)));
+            }
             Expression::AccessIndex { base, index } => return self.fixed_access(base, index),
             Expression::Access { base, index } => return self.varying_access(base, index),
             Expression::Load { pointer } => {
@@ -139,7 +143,10 @@ impl<'m> Lifter<'m> {
                 let (mut editor, mut chosen) = (self.code.edit(), Leaves::from_slice(&leaves[..size]));
                 for (part, place) in leaves.chunks(size).zip(0..).skip(1) {
                     let is_part = editor.compare_constant(Predicate::EQ, index, place);
-                    chosen.iter_mut().zip(part).for_each(|(known, &leaf)| *known = editor.select(is_part, leaf, *known));
+                    chosen
+                        .iter_mut()
+                        .zip(part)
+                        .for_each(|(known, &leaf)| *known = editor.select(is_part, leaf, *known));
                 }
                 Lifted::Value(chosen)
             }

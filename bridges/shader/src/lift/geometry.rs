@@ -59,7 +59,10 @@ impl Scalars<'_> {
         let depth = self.binary(BinaryOp::FAdd, scaled, root);
         let (across, along) = (self.combined(FMul, incident, &[ratio]), self.combined(FMul, normal, &[depth]));
         let is_reflected = self.editor.compare(Predicate::OLT, bent_cosine_squared, zero);
-        self.combined(FSub, &across, &along).into_iter().map(|bent| self.editor.select(is_reflected, zero, bent)).collect()
+        self.combined(FSub, &across, &along)
+            .into_iter()
+            .map(|bent| self.editor.select(is_reflected, zero, bent))
+            .collect()
     }
 
     /// The product of `x`, which has this many `rows`, and `y`.
@@ -79,7 +82,8 @@ impl Scalars<'_> {
 
     pub fn inverse(&mut self, matrix: &[RecipeId]) -> Leaves {
         let (size, determinant) = (matrix.len().isqrt(), self.determinant(matrix));
-        let adjugate: Leaves = (0..matrix.len()).map(|place| self.cofactor(matrix, place % size, place / size)).collect();
+        let adjugate: Leaves =
+            (0..matrix.len()).map(|place| self.cofactor(matrix, place % size, place / size)).collect();
         self.combined(FDiv, &adjugate, &[determinant])
     }
 

@@ -25,7 +25,8 @@ impl Lifter<'_> {
         others: [Option<Handle<Expression>>; 2],
     ) -> Result<Leaves> {
         use MathFunction as Source;
-        let operands: Vec<Leaves> = [Some(first)].into_iter().chain(others).flatten().map(|x| self.value(x)).try_collect()?;
+        let operands: Vec<Leaves> =
+            [Some(first)].into_iter().chain(others).flatten().map(|x| self.value(x)).try_collect()?;
         let (kind, x, y) = (self.kind_of(first), &operands[0], &operands[operands.len().min(2) - 1]);
         let columns = self.shape(self.type_of(first)).count().max(1) as usize;
         if let Some(op) = single_operation(function, kind) {
@@ -64,7 +65,8 @@ impl Lifter<'_> {
                 self.scalars().by_component(&[power], |scalars, x| scalars.scaled(x[0], consts::LN_2))
             }
             Source::Tan => {
-                let (sine, cosine) = (self.transcendental(Source::Sin, &operands)?, self.transcendental(Source::Cos, &operands)?);
+                let (sine, cosine) =
+                    (self.transcendental(Source::Sin, &operands)?, self.transcendental(Source::Cos, &operands)?);
                 self.scalars().combined(FDiv, &sine, &cosine)
             }
             _ if approximated(function).is_some() => self.transcendental(function, &operands)?,
@@ -78,7 +80,8 @@ impl Lifter<'_> {
         let intrinsic = approximated(function).map_or(Intrinsic::Repack, Intrinsic::Math);
         let float = || TypeResolution::Value(TypeInner::Scalar(Scalar::F32));
         let arg1 = (operands.len() > 1).then(placeholder);
-        let node = Node::Expression(Expression::Math { fun: function, arg: placeholder(), arg1, arg2: None, arg3: None });
+        let node =
+            Node::Expression(Expression::Math { fun: function, arg: placeholder(), arg1, arg2: None, arg3: None });
         let component = |place: usize| {
             let scalars = operands.iter().map(|leaves| (Lifted::Value(leaves[place..=place].into()), float()));
             self.call((&name, intrinsic, Effects::empty()), node.clone(), scalars.collect(), Some(float()))
@@ -169,7 +172,8 @@ fn sign(scalars: &mut Scalars, kind: ScalarKind, x: &[RecipeId]) -> RecipeId {
         return clamp(scalars, kind, &[x[0], bounds[0], bounds[1]]);
     }
     let zero = scalars.number(0.0);
-    let [is_positive, is_negative] = [Predicate::OGT, Predicate::OLT].map(|order| scalars.editor.compare(order, x[0], zero));
+    let [is_positive, is_negative] =
+        [Predicate::OGT, Predicate::OLT].map(|order| scalars.editor.compare(order, x[0], zero));
     let (rest, one) = (scalars.pick(is_negative, -1.0, 0.0), scalars.number(1.0));
     scalars.editor.select(is_positive, one, rest)
 }

@@ -90,10 +90,19 @@ impl Lifter<'_> {
         Pointer { ty, place: Place::Promoted(vec![only]) }
     }
 
-    fn in_memory(&mut self, root: Root, name: &Option<String>, ty: TypeResolution, space: Space, is_read_only: bool) -> Pointer {
+    fn in_memory(
+        &mut self,
+        root: Root,
+        name: &Option<String>,
+        ty: TypeResolution,
+        space: Space,
+        is_read_only: bool,
+    ) -> Pointer {
         let object = self.interface.objects.len();
         self.interface.objects.push(Object { space, bytes: self.shape(&ty).bytes() });
-        let name = name.clone().filter(|name| !name.is_empty()).unwrap_or_else(|| format!("object{object}"));
+        // An anonymous block of GLSL has only the name of its type.
+        let mut names = name.iter().chain(ty.handle().and_then(|ty| self.module.types[ty].name.as_ref()));
+        let name = names.find(|name| !name.is_empty()).cloned().unwrap_or_else(|| format!("object{object}"));
         let (route, varying_bytes) = (Route { root, steps: Vec::new(), fixed_bytes: 0 }, self.code.edit().index(0));
         Pointer { ty, place: Place::Memory(Address { object, name, route, varying_bytes, is_read_only }) }
     }
@@ -106,7 +115,9 @@ impl Lifter<'_> {
     pub(super) fn fixed_part(&self, pointer: &Pointer, index: u32) -> Result<Pointer> {
         let (part, mut place) = (self.part(&pointer.ty, index)?, pointer.place.clone());
         match &mut place {
-            Place::Promoted(choices) => choices.iter_mut().for_each(|(_, first)| *first += self.shape(&pointer.ty).leaves_before(index)),
+            Place::Promoted(choices) => {
+                choices.iter_mut().for_each(|(_, first)| *first += self.shape(&pointer.ty).leaves_before(index))
+            }
             Place::Memory(Address { route, .. }) => {
                 route.steps.push(Step::Fixed(index));
                 route.fixed_bytes = route.fixed_bytes.wrapping_add(part.offset);

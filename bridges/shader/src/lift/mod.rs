@@ -97,7 +97,9 @@ fn entry(parsed: &Parsed, place: usize, budget: &mut Budget) -> Result<Entry> {
         ShaderStage::Vertex => "vertex",
         ShaderStage::Fragment => "fragment",
         ShaderStage::Compute => "compute",
-        other => return Err(Error::new(None, format!("`{}` is a {other:?} shader, which is not supported", entry.name))),
+        other => {
+            return Err(Error::new(None, format!("`{}` is a {other:?} shader, which is not supported", entry.name)));
+        }
     };
     let mut lifter = Lifter {
         parsed,
@@ -225,7 +227,9 @@ impl<'m> Lifter<'m> {
     fn spend(&mut self, steps: usize) -> Result<()> {
         match self.budget.work.checked_sub(steps).filter(|_| self.code.plan.recipes.len() <= self.budget.recipes) {
             Some(work) => self.budget.work = work,
-            None => return Err(self.refuse(format!("inlined, the shader is past the limit of {RECIPE_LIMIT} operations"))),
+            None => {
+                return Err(self.refuse(format!("inlined, the shader is past the limit of {RECIPE_LIMIT} operations")));
+            }
         }
         Ok(())
     }

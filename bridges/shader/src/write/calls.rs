@@ -55,7 +55,10 @@ impl Writer<'_> {
     pub(super) fn take_apart(&mut self, value: Value, ty: &TypeResolution) -> SmallVec<[Value; 4]> {
         let shape = Shape::of(self.module, ty);
         if let Some(scalar) = shape.leaf() {
-            return SmallVec::from_elem(self.reinterpret(value, scalar, plan_type(scalar).map_or(scalar, scalar_of)), 1);
+            return SmallVec::from_elem(
+                self.reinterpret(value, scalar, plan_type(scalar).map_or(scalar, scalar_of)),
+                1,
+            );
         }
         let mut leaves = SmallVec::new();
         for (part, index) in shape.parts().collect_vec().into_iter().zip(0..) {

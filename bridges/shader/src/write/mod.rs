@@ -11,8 +11,9 @@ use naga::valid::ModuleInfo;
 use naga::{Block, Expression, Handle, LocalVariable, Span, Statement};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use vplan_core::ir::{Op, ShadingOp};
+use vplan_core::ir::{Compound, Flags, Op, ShadingOp};
 use vplan_core::plan::{Kind, Plan, RecipeId, RecipeMap, RegionId};
+use vplan_core::shading::operation_of;
 
 use crate::native::{Native, Root};
 use crate::{Error, Module, read};
@@ -44,29 +45,34 @@ pub fn module(source: &Module, plans: &[&Plan]) -> Result<(naga::Module, ModuleI
         };
         module.entry_points[place].function = writer.finish();
     }
-    let validate = |module: &naga::Module| read::validate(module).map_err(|error| Error::caused_by(None, error.as_inner()));
+    let validate =
+        |module: &naga::Module| read::validate(module).map_err(|error| Error::caused_by(None, error.as_inner()));
     validate(&module)?;
     compact(&mut module, KeepUnused::No);
     validate(&module).map(|info| (module, info))
 }
 
-/// A copy of `plan` with its bundles and 24-bit multiplies written as the operations that they stand for.
+/// A copy of `plan` in which what naga has no operation for is written as the operations that it stands for.
 fn spelled_out(plan: &Plan) -> Plan {
-    let mut plan = plan.clone();
-    plan.rewrite(plan.root, |editor, id| {
-        let recipe = editor.plan[id].clone();
-        let mut spell = |op: &Op, ty, operands: &[RecipeId]| match op {
-            Op::Shading(op @ (ShadingOp::Amul | ShadingOp::Imul24(_) | ShadingOp::Imad24(_))) => Some(op.expand(editor, ty, operands)),
-            _ => None,
+    let mut spelled = plan.clone();
+    spelled.rewrite(plan.root, |editor, id| {
+        let expands = |op: &&Op| match op {
+            Op::Shading(ShadingOp::Amul | ShadingOp::Imul24(_) | ShadingOp::Imad24(_)) => true,
+            Op::Compound(Compound::MulAdd) => must_stay_apart(plan, id),
+            _ => false,
         };
-        match &recipe.kind {
-            Kind::Op(op) => spell(op, recipe.ty, &recipe.operands),
-            Kind::Expression(bundle) => bundle.whole.as_ref().and_then(|op| spell(op, recipe.ty, &recipe.operands)),
-            _ => None,
-        }
-        .into()
+        let operands = editor.plan[id].operands.clone();
+        operation_of(plan, id).filter(expands).and_then(|op| op.expand(editor, plan[id].ty, &operands)).into()
     });
-    plan
+    spelled
+}
+
+/// Whether a multiply-add is written as a product and a sum. `NoContraction` goes on those, and not on an `fma`.
+/// Without it, Mesa pulls the common factor out of two nested `fma`s, which makes the fast flrp of a strict one.
+fn must_stay_apart(plan: &Plan, id: RecipeId) -> bool {
+    let (factors, addend) = (&plan[id].operands[..2], &plan[plan[id].operands[2]]);
+    !plan[id].flags.contains(Flags::CONTRACT)
+        || addend.kind == plan[id].kind && addend.operands[..2].iter().any(|factor| factors.contains(factor))
 }
 
 struct Writer<'a> {
@@ -214,7 +220,9 @@ impl<'a> Writer<'a> {
     fn type_handle(&mut self, ty: &TypeResolution) -> Handle<naga::Type> {
         match ty {
             TypeResolution::Handle(handle) => *handle,
-            TypeResolution::Value(inner) => self.module.types.insert(naga::Type { name: None, inner: inner.clone() }, Span::UNDEFINED),
+            TypeResolution::Value(inner) => {
+                self.module.types.insert(naga::Type { name: None, inner: inner.clone() }, Span::UNDEFINED)
+            }
         }
     }
 }

@@ -100,19 +100,25 @@ impl Writer<'_> {
         let is_signed = matches!(op, Op::Binary(SDiv | SRem | AShr | SMin | SMax) | Op::Compound(Compound::Abs));
         let scalar = if is_signed { Scalar::I32 } else { scalar_of(ty) };
         let read_as = |place| if place == 1 && *op == Op::Binary(AShr) { Scalar::U32 } else { scalar };
-        let values: SmallVec<[Value; 3]> = operands.iter().enumerate().map(|(place, &id)| self.value_as(id, read_as(place))).collect();
+        let values: SmallVec<[Value; 3]> =
+            operands.iter().enumerate().map(|(place, &id)| self.value_as(id, read_as(place))).collect();
         let result = self.add(match spelling(op, ty) {
             Spelling::Unary(op) => Expression::Unary { op, expr: values[0] },
             Spelling::Binary(op) => Expression::Binary { op, left: values[0], right: values[1] },
-            Spelling::Math(fun) => {
-                Expression::Math { fun, arg: values[0], arg1: values.get(1).copied(), arg2: values.get(2).copied(), arg3: None }
-            }
+            Spelling::Math(fun) => Expression::Math {
+                fun,
+                arg: values[0],
+                arg1: values.get(1).copied(),
+                arg2: values.get(2).copied(),
+                arg3: None,
+            },
         });
         self.reinterpret(result, scalar, scalar_of(ty))
     }
 
     fn compare(&mut self, predicate: Predicate, x: RecipeId, y: RecipeId) -> Value {
-        let scalar = if predicate.domain == Domain::Int(Sign::Signed) { Scalar::I32 } else { scalar_of(self.plan[x].ty) };
+        let scalar =
+            if predicate.domain == Domain::Int(Sign::Signed) { Scalar::I32 } else { scalar_of(self.plan[x].ty) };
         let [left, right] = [x, y].map(|id| self.value_as(id, scalar));
         let op = match predicate.name() {
             "ne" | "une" => BinaryOperator::NotEqual,

@@ -58,7 +58,7 @@ fn multiplies(listing: &str) -> Vec<&str> {
 #[case::written("(i & 0xffff) * (j >> 9) + i", None, u32::MAX, &["imad24"])]
 #[case::written_signed("u32((i32(i) >> 8) * -12)", None, u32::MAX, &["imul24"])]
 #[case::written_with_mixed_signs("u32((i32(i) >> 8) * i32(j >> 8))", None, u32::MAX, &["imul"])]
-#[case::written_unproven("small[i * 3].a", None, 333, &["imul", "imul24"])]
+#[case::written_unproven("small[i * j].a", None, 0, &["imul", "imul24"])]
 fn a_multiply_is_narrowed_only_where_that_is_safe(
     #[case] result: &str,
     #[case] binding_limit: Option<u64>,
@@ -69,9 +69,10 @@ fn a_multiply_is_narrowed_only_where_that_is_safe(
     let listing = listing(&body, "adreno630", options);
     assert_eq!(itertools::sorted(multiplies(&listing)).collect::<Vec<_>>(), expected, "{listing}");
     for gpu in Gpu::ALL {
-        let [narrow, wide] = [true, false].map(|narrows_multiplies| lower(&body, gpu.name, Options { narrows_multiplies, ..options }));
+        let [narrow, wide] =
+            [true, false].map(|narrows_multiplies| lower(&body, gpu.name, Options { narrows_multiplies, ..options }));
         assert!(narrow.statistics.is_no_worse_than(&wide.statistics));
-        for inputs in [[greatest.into(), u32::MAX.into()], [u64::from(greatest / 2 + 1), 1 << 31], [0, 0]] {
+        for inputs in [[greatest.into(), u32::MAX.into()], [greatest.div_ceil(2).into(), 1 << 31], [0, 0]] {
             let run = |plan| evaluate(plan, &body.interface, &inputs);
             assert_eq!(run(&narrow.plan), run(&body.plan), "{inputs:?} on {}", gpu.name);
         }
@@ -85,7 +86,10 @@ fn constant_offsets_move_into_the_access_before_bundling() {
     assert_eq!(multiplies(&text), ["imul24"], "{text}");
     assert!(text.contains("load.table %0, 48") && text.contains("load.table %0, 116"), "{text}");
     let minus_one = [u32::MAX.into(), 0];
-    assert_eq!(evaluate(&lower(&body, "adreno630", Options::default()).plan, &body.interface, &minus_one).outputs, [68]);
+    assert_eq!(
+        evaluate(&lower(&body, "adreno630", Options::default()).plan, &body.interface, &minus_one).outputs,
+        [68]
+    );
 }
 
 #[test]

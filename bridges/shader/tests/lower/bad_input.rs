@@ -18,7 +18,7 @@ fn error(source: impl AsRef<[u8]>, language: Language) -> String {
 #[case::empty(String::new(), "the shader has no entry point")]
 #[case::truncated(format!("{WGSL}\treturn v."), "2:11: expected")]
 #[case::invalid(format!("{WGSL}return; }}"), "2:1: Entry point main at Fragment is invalid")]
-#[case::wide(format!("{WGSL}return f32(f64(v.x)); }}"), "64-bit numbers are not supported")]
+#[case::wide(format!("enable f16;\n{WGSL}return f32(f16(v.x)); }}"), "3:12: 16-bit numbers are not supported")]
 #[case::brackets("(".repeat(100_000), "1:256: brackets nest deeper than the limit")]
 #[case::chain(format!("{WGSL}return {}1.0; }}", "- ".repeat(100_000)), "more operators than the limit")]
 #[case::else_ifs(format!("{WGSL}{}{{}}", "if true {} else ".repeat(100_000)), "more operators than the limit")]
@@ -32,14 +32,21 @@ fn bad_wgsl(#[case] source: String, #[case] expected: &str) {
 
 #[test]
 fn inlining_that_doubles_at_each_level_is_refused() {
-    let functions = (0..40).map(|level| format!("fn f{}(x: f32) -> f32 {{ return f{level}(f{level}(x)); }}\n", level + 1));
-    let source = format!("fn f0(x: f32) -> f32 {{ let y = vec4(x) * x + x; return dot(y, y); }}\n{}{WGSL}return f40(v.x); }}", functions.format(""));
+    let functions =
+        (0..40).map(|level| format!("fn g{}(x: f32) -> f32 {{ return g{level}(g{level}(x)); }}\n", level + 1));
+    let source = format!(
+        "fn g0(x: f32) -> f32 {{ let y = vec4(x) * x + x; return dot(y, y); }}\n{}{WGSL}return g40(v.x); }}",
+        functions.format("")
+    );
     assert!(error(source, Language::Wgsl).contains("inlined, the shader is past the limit"));
 }
 
 #[test]
 fn bad_glsl_and_binary_files() {
-    assert!(error(format!("{GLSL}void main() {{ o = w; }}"), Language::GlslFragment).starts_with("4:19: Unknown variable: w"));
+    assert!(
+        error(format!("{GLSL}void main() {{ o = w; }}"), Language::GlslFragment)
+            .starts_with("4:19: Unknown variable: w")
+    );
     assert_eq!(error(b"ab\xff", Language::GlslCompute), "byte 2: the file is not UTF-8 text");
     assert_eq!(error([3, 2, 35, 7, 0], Language::SpirV), "byte 4: SPIR-V ends in the middle of a word");
 }
@@ -59,7 +66,9 @@ fn damaged_spirv_is_an_error_or_a_shader_but_never_a_panic() {
 #[case::wgsl(format!("{WGSL}let NAME = v.x;\nreturn mix(NAME, v.y, v.z);\n}}\n"), Language::Wgsl)]
 #[case::glsl(format!("{GLSL}#define HALF \\\n 0.5\n// NAME\nvoid main() {{\no = mix(v.x, HALF, v.z);\n}}\n"), Language::GlslFragment)]
 fn line_ends_marks_tabs_and_scripts_change_nothing(#[case] clean: String, #[case] language: Language) {
-    let listed = |text: &str| listing(&Module::read(text.as_bytes(), language).unwrap().entries[0].body, "gcn", Options::default());
+    let listed = |text: &str| {
+        listing(&Module::read(text.as_bytes(), language).unwrap().entries[0].body, "gcn", Options::default())
+    };
     let unusual = format!("\u{feff}{}", clean.replace('\n', "\r\n").replace(' ', "\t").replace("NAME", "色Ω"));
     assert_eq!(listed(&unusual), listed(&clean));
 }

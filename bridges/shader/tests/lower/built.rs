@@ -17,10 +17,16 @@ fn an_flrp_is_exact_unless_it_may_be_reassociated() {
     let end = |is_loose: bool| {
         let body = built(|b| {
             let [from, to, t] = ["from", "to", "t"].map(|name| b.parameter(name, Type::F32));
-            b.return_value(if is_loose { b.allow(Permission::Reassociate, || from.mix(to, t)) } else { from.mix(to, t) });
+            b.return_value(if is_loose {
+                b.allow(Permission::Reassociate, || from.mix(to, t))
+            } else {
+                from.mix(to, t)
+            });
         });
         let plan = lower(&body, "icelake", Options { flrp: FlrpChoice::Fast, ..Options::default() }).plan;
-        f32::from_bits(evaluate(&plan, &body.interface, &[1e38f32, 1.0, 1.0].map(|x| x.to_bits().into())).outputs[0] as u32)
+        f32::from_bits(
+            evaluate(&plan, &body.interface, &[1e38f32, 1.0, 1.0].map(|x| x.to_bits().into())).outputs[0] as u32,
+        )
     };
     assert_eq!([end(false), end(true)], [1.0, 0.0]);
 }
@@ -58,7 +64,7 @@ fn control_flow_computes_what_the_interpreter_does() {
     let lowered = lower(&body, "gcn", Options::default());
     assert_eq!(lowered.statistics.loops, 2);
     for n in 0..40 {
-        let expected = run(&function, &[n], &mut Memory::default(), &Settings::default()).unwrap().values[0].unwrap();
+        let expected = run(&function, &[n], &mut Memory::new(), &Settings::default()).unwrap().values[0].unwrap();
         assert_eq!(evaluate(&lowered.plan, &body.interface, &[n]).outputs, [expected], "for {n}");
     }
 }

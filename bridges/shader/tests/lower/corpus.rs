@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -9,7 +10,7 @@ use rstest::rstest;
 use vplan_lowering::gpu::{FlrpChoice, Options};
 use vplan_shader::{Language, Module};
 
-use crate::{assert_outputs_are_valid, lower};
+use crate::{assert_outputs_are_valid, bytes_of, lower};
 
 fn folder() -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../../shared/shaders")
@@ -35,7 +36,9 @@ static MODULES: LazyLock<BTreeMap<String, Module>> = LazyLock::new(|| {
 
 /// Spearman's coefficient.
 fn rank_correlation(pairs: &[[u32; 2]]) -> f64 {
-    let centred_rank = |side: usize, pair: &[u32; 2]| pairs.iter().map(|other| f64::from(pair[side].cmp(&other[side]) as i8)).sum::<f64>();
+    let centred_rank = |side: usize, pair: &[u32; 2]| {
+        pairs.iter().map(|other| f64::from(pair[side].cmp(&other[side]) as i8)).sum::<f64>()
+    };
     let product = |x, y| pairs.iter().map(|pair| centred_rank(x, pair) * centred_rank(y, pair)).sum::<f64>();
     product(0, 1) / (product(0, 0) * product(1, 1)).sqrt()
 }
@@ -49,7 +52,9 @@ fn every_shader_lowers_and_no_choice_hurts(
     let (mut flrp_gain, mut amul_gain, mut counts) = (0, 0, BTreeMap::new());
     for (name, module) in MODULES.iter() {
         let (body, usual) = (&module.entries[0].body, Options::default());
-        let [plan, mesa, imul] = [usual, Options { flrp: FlrpChoice::Mesa, ..usual }, Options { narrows_multiplies: false, ..usual }].map(|options| lower(body, gpu, options));
+        let [plan, mesa, imul] =
+            [usual, Options { flrp: FlrpChoice::Mesa, ..usual }, Options { narrows_multiplies: false, ..usual }]
+                .map(|options| lower(body, gpu, options));
         assert_outputs_are_valid(module, &plan.plan);
         assert!(plan.statistics.is_no_worse_than(&mesa.statistics), "{name}: flrp");
         assert!(plan.statistics.is_no_worse_than(&imul.statistics), "{name}: amul");
@@ -73,10 +78,28 @@ fn every_shader_lowers_and_no_choice_hurts(
 #[ignore = "needs ../shared/shaders"]
 fn glsl_is_read_unless_naga_fails_on_it() {
     let modules = read_all("frag", Language::GlslFragment);
-    let failures = modules.iter().filter_map(|(name, module)| Some((name.as_str(), module.as_ref().err()?))).collect_vec();
-    assert_eq!(failures.iter().map(|failure| failure.0).collect_vec(), ["paper/halftone-cmyk.frag", "transitions/pixelize.frag"]);
+    let failures =
+        modules.iter().filter_map(|(name, module)| Some((name.as_str(), module.as_ref().err()?))).collect_vec();
+    assert_eq!(
+        failures.iter().map(|failure| failure.0).collect_vec(),
+        ["paper/halftone-cmyk.frag", "transitions/pixelize.frag"]
+    );
     assert!(failures[0].1.cause.contains("panicked") && failures[1].1.place.is_some(), "{failures:?}");
     for module in modules.values().flatten() {
         assert_outputs_are_valid(module, &lower(&module.entries[0].body, "skylake", Options::default()).plan);
+    }
+}
+
+#[test]
+#[ignore = "needs spirv-val and ../shared/shaders"]
+fn spirv_output_passes_spirv_val() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for ((name, module), (gpu, exact)) in
+        MODULES.iter().zip([("adreno630", false), ("skylake", false), ("gm45", true)].iter().cycle())
+    {
+        let plan = lower(&module.entries[0].body, gpu, Options { exact: *exact, ..Options::default() }).plan;
+        std::fs::write(&file, bytes_of(&module.to_spirv(&[&plan], *exact).unwrap())).unwrap();
+        let output = Command::new("spirv-val").args(["--target-env", "vulkan1.1"]).arg(file.path()).output().unwrap();
+        assert!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr));
     }
 }

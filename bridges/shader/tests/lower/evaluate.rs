@@ -75,12 +75,17 @@ impl Machine<'_> {
         let offset = || (bits[0] + bits[1]) as u32;
         match self.interface.intrinsic(plan, id) {
             Some(Intrinsic::Memory(MemoryOp::Load, _)) => return word_at(offset()),
-            Some(Intrinsic::Memory(MemoryOp::Store, object)) => self.trace.stores.push((object, offset(), bits[2..].into())),
+            Some(Intrinsic::Memory(MemoryOp::Store, object)) => {
+                self.trace.stores.push((object, offset(), bits[2..].into()))
+            }
             Some(Intrinsic::Output) => self.trace.outputs = bits,
             Some(other) => panic!("{other:?} needs a GPU"),
             None => {
-                let operands: Vec<_> = plan[id].operands.iter().zip(bits).map(|(&id, bits)| (plan[id].ty, bits)).collect();
-                return Numbers.append(operation_of(plan, id).unwrap().clone(), plan[id].ty, &operands, Flags::empty()).1;
+                let operands: Vec<_> =
+                    plan[id].operands.iter().zip(bits).map(|(&id, bits)| (plan[id].ty, bits)).collect();
+                return Numbers
+                    .append(operation_of(plan, id).unwrap().clone(), plan[id].ty, &operands, Flags::empty())
+                    .1;
             }
         }
         0
@@ -119,6 +124,7 @@ impl Emit for Numbers {
             return (ty, bits);
         }
         let lanes: Vec<u64> = operands.iter().map(|operand| operand.1).collect();
-        op.expand(self, ty, operands).unwrap_or_else(|| (ty, eval::lane(&op, operands[0].0.element, ty.element, &lanes).unwrap().unwrap()))
+        op.expand(self, ty, operands)
+            .unwrap_or_else(|| (ty, eval::lane(&op, operands[0].0.element, ty.element, &lanes).unwrap().unwrap()))
     }
 }

@@ -16,8 +16,13 @@ const CHOICES: [FlrpChoice; 4] = [FlrpChoice::Plan, FlrpChoice::Mesa, FlrpChoice
 /// A shader of the inputs `a` to `d`, `t` and `u`, whose outputs are these expressions.
 fn source(outputs: &[&str]) -> String {
     let members = (0..outputs.len()).map(|place| format!("@location({place}) o{place}: f32")).join(", ");
-    let inputs = "abcdtu".chars().zip(0..).map(|(name, place)| format!("@location({place}) @interpolate(flat) {name}: f32"));
-    format!("struct Out {{ {members} }} @fragment fn main({}) -> Out {{ return Out({}); }}", inputs.format(", "), outputs.join(", "))
+    let inputs =
+        "abcdtu".chars().zip(0..).map(|(name, place)| format!("@location({place}) @interpolate(flat) {name}: f32"));
+    format!(
+        "struct Out {{ {members} }} @fragment fn main({}) -> Out {{ return Out({}); }}",
+        inputs.format(", "),
+        outputs.join(", ")
+    )
 }
 
 fn options(flrp: FlrpChoice) -> Options {
@@ -39,14 +44,14 @@ fn run(body: &Body, plan: &vplan_core::plan::Plan, inputs: [f32; 6]) -> Vec<f32>
 #[rstest]
 #[case::alone(&["mix(a, b, t)"], [3, 3], [2, 2])]
 #[case::unit_a(&["mix(1.0, b, t)"], [3, 3], [2, 2])]
-#[case::unit_b(&["mix(a, -1.0, t)"], [3, 3], [3, 2])]
+#[case::unit_b(&["mix(a, -1.0, t)"], [3, 3], [2, 2])]
 #[case::constant_t(&["mix(a, b, 0.3)"], [3, 3], [2, 2])]
 #[case::constant_ends(&["mix(2.0, 5.0, t)"], [2, 2], [1, 1])]
 #[case::shared_t(&["mix(a, b, t)", "mix(c, d, t)"], [6, 6], [4, 4])]
 #[case::shared_a_and_t(&["mix(a, b, t)", "mix(a, c, t)", "mix(a, d, t)"], [8, 8], [4, 4])]
 #[case::shared_b_and_t(&["mix(b, a, t)", "mix(c, a, t)", "mix(d, a, t)"], [8, 8], [5, 5])]
 #[case::shared_ends(&["mix(a, b, t)", "mix(a, b, u)"], [5, 5], [3, 3])]
-#[case::shared_ends_beat_a_partner(&["mix(a, b, t)", "mix(a, b, u)", "mix(c, b, t)"], [8, 8], [6, 5])]
+#[case::shared_ends_beat_a_partner(&["mix(a, b, t)", "mix(a, b, u)", "mix(c, b, t)"], [9, 8], [6, 5])]
 #[case::existing_terms(&["mix(a, b, t)", "1.0 - t", "b * t"], [5, 4], [4, 3])]
 #[case::trivial(&["mix(a, b, 0.0)", "mix(c, c, t)", "mix(0.0, b, t)", "mix(a, a + d, u)"], [3, 3], [2, 2])]
 #[case::from_a_boolean(&["mix(a, b, step(c, d))"], [2, 2], [2, 2])]
@@ -71,9 +76,12 @@ fn random_outputs(seed: u64, most: usize) -> Vec<String> {
     let mut random = fastrand::Rng::with_seed(seed);
     let (count, existing) = (random.usize(1..=most), random.usize(..3));
     let mut pick = |choices: &[&'static str]| choices[random.usize(..choices.len())];
-    let ends = ["a", "a", "a", "b", "b", "c", "d", "1.0", "-1.0", "0.3", "-a", "abs(b)"];
-    let mut outputs = (0..count).map(|_| format!("mix({}, {}, {})", pick(&ends), pick(&ends), pick(&["t", "t", "t", "u", "0.7"]))).collect_vec();
-    outputs.extend((0..existing).map(|_| pick(&["1.0 - t", "b - a", "b * t", "a * (1.0 - t)", "fma(c, d, 0.3)"]).into()));
+    let ends = ["a", "a", "a", "b", "b", "c", "d", "1f", "-1f", "0.3f", "-a", "abs(b)"];
+    let mut outputs = (0..count)
+        .map(|_| format!("mix({}, {}, {})", pick(&ends), pick(&ends), pick(&["t", "t", "t", "u", "0.7f"])))
+        .collect_vec();
+    outputs
+        .extend((0..existing).map(|_| pick(&["1.0 - t", "b - a", "b * t", "a * (1.0 - t)", "fma(c, d, 0.3)"]).into()));
     outputs
 }
 
@@ -85,11 +93,18 @@ fn the_search_equals_an_exhaustive_one_on_small_groups() {
         let body = body(&source(&outputs.iter().map(String::as_str).collect_vec()));
         let context = Context { gpu, interface: &body.interface };
         let plan = vplan_lowering::gpu::before_flrps(&body, gpu, &Options::default());
-        let forms = flrps(&plan).into_iter().map(|id| candidates(&plan, context, id).map(|form| (id, form)).collect_vec());
+        let forms =
+            flrps(&plan).into_iter().map(|id| candidates(&plan, context, id).map(|form| (id, form)).collect_vec());
         let cost = |forms: Vec<(_, FlrpForm)>| context.measure(&with_forms(&plan, context, &Forms::from_iter(forms)));
-        let [chosen, mesa] = [FlrpChoice::Plan, FlrpChoice::Mesa].map(|flrp| lower(&body, gpu.name, options(flrp)).statistics);
+        let [chosen, mesa] =
+            [FlrpChoice::Plan, FlrpChoice::Mesa].map(|flrp| lower(&body, gpu.name, options(flrp)).statistics);
         let allowed = forms.multi_cartesian_product().map(cost).filter(|cost| cost.is_no_worse_than(&mesa));
-        assert_eq!(Some(chosen.instructions), allowed.map(|cost| cost.instructions).min(), "{outputs:?} on {}", gpu.name);
+        assert_eq!(
+            Some(chosen.instructions),
+            allowed.map(|cost| cost.instructions).min(),
+            "{outputs:?} on {}",
+            gpu.name
+        );
         gains += u32::from(chosen.instructions < mesa.instructions);
     }
     assert!(gains > 10, "only {gains} groups had anything to find");
@@ -104,7 +119,10 @@ fn every_choice_computes_the_interpolation() {
         let expected = run(&body, &body.plan, inputs);
         for flrp in CHOICES {
             let found = run(&body, &lower(&body, gpu.name, options(flrp)).plan, inputs);
-            assert!(expected.iter().zip_eq(&found).all(|(x, y)| (x - y).abs() < 1e-6), "{outputs:?}, {flrp:?}: {found:?}");
+            assert!(
+                expected.iter().zip_eq(&found).all(|(x, y)| (x - y).abs() < 1e-6),
+                "{outputs:?}, {flrp:?}: {found:?}"
+            );
         }
     }
 }

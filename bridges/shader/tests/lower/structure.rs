@@ -23,7 +23,11 @@ fn with_statements(statements: &str) -> String {
 #[case::float_counter("for (var x = 0.0; x < 1.0; x += 0.25) { sum += 2; }", 0, 13)]
 #[case::left_early("for (var i = 0u; i < 8; i++) { if i == n { break; } sum += data[i]; }", 0, 45)]
 #[case::skipped("for (var i = 0u; i < 8; i++) { if i < n { continue; } sum += data[i]; }", 0, 77)]
-#[case::returned("for (var i = 0u; i < 3; i++) { for (var j = 0u; j < 3; j++) { if i * 3 + j == n { return i; } } }", 0, 1)]
+#[case::returned(
+    "for (var i = 0u; i < 3; i++) { for (var j = 0u; j < 3; j++) { if i * 3 + j == n { return i; } } }",
+    0,
+    1
+)]
 #[case::triangle("for (var i = 0u; i < 4; i++) { for (var j = 0u; j < i; j++) { sum += j; } }", 0, 9)]
 #[case::too_many("for (var i = 0u; i < 33; i++) { sum += i; }", 1, 533)]
 #[case::unknown("for (var i = 0u; i < n; i++) { sum += i; }", 1, 15)]
@@ -52,8 +56,9 @@ fn modifiers_and_immediates_follow_the_gpu() {
             return clamp(0.3 - abs(v.x) * v.y, 0.0, 1.0);
         }",
     );
-    let listed = |gpu| listing(&body, gpu, Options::default()).lines().skip(1).map(str::trim).collect::<Vec<_>>().join("; ");
-    assert_eq!(listed("gm45"), "%0 = fmul in[1], |in[0]|; %1 = fadd.sat -%0, 0.3; output %1; }");
+    let listed =
+        |gpu| listing(&body, gpu, Options::default()).lines().skip(1).map(str::trim).collect::<Vec<_>>().join("; ");
+    assert_eq!(listed("gm45"), "%0 = fmul |in[0]|, in[1]; %1 = fadd.sat -%0, 0.3; output %1; }");
     assert!(listed("skylake").contains("mad.sat") && listed("skylake").contains("(0.3)"), "{}", listed("skylake"));
     assert!(listed("adreno630").starts_with("%0 = mov |in[0]|; %1 = mad.sat"), "{}", listed("adreno630"));
 }
@@ -64,11 +69,17 @@ fn modifiers_and_immediates_follow_the_gpu() {
 #[case::floats(include_str!("../shaders/floats.wgsl"))]
 #[case::integers(include_str!("../shaders/integers.wgsl"))]
 #[case::strides(include_str!("../shaders/strides.wgsl"))]
-#[case::vertex("@vertex fn main(@location(0) p: vec3f) -> @invariant @builtin(position) vec4f { return vec4(p, 1.0); }")]
+#[case::vertex(
+    "@vertex fn main(@location(0) p: vec3f) -> @invariant @builtin(position) vec4f { return vec4(p, 1.0); }"
+)]
 #[case::endless("@compute @workgroup_size(1) fn main() { loop {} }")]
 #[case::infinite("@fragment fn main() -> @location(0) f32 { var x = 0.0; return 1.0 / x; }")]
-#[case::out_of_bounds("var<workgroup> a: array<u32, 2>; @compute @workgroup_size(1) fn main() { var i = 9; a[i] = 1; }")]
-#[case::exchange("var<workgroup> a: atomic<i32>; @compute @workgroup_size(1) fn main() { while !atomicCompareExchangeWeak(&a, 0, 1).exchanged {} }")]
+#[case::out_of_bounds(
+    "var<workgroup> a: array<u32, 2>; @compute @workgroup_size(1) fn main() { var i = 9; a[i] = 1; }"
+)]
+#[case::exchange(
+    "var<workgroup> a: atomic<i32>; @compute @workgroup_size(1) fn main() { while !atomicCompareExchangeWeak(&a, 0, 1).exchanged {} }"
+)]
 fn outputs_are_valid(#[case] source: &str) {
     let module = Module::read(source.as_bytes(), Language::Wgsl).unwrap();
     for gpu in Gpu::ALL.into_iter().step_by(2) {

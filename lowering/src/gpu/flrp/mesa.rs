@@ -21,7 +21,8 @@ pub fn choose(plan: &Plan, flrps: &[RecipeId], gpu: &Gpu) -> Forms {
     let with_t = |id: RecipeId, end: usize| (plan[id].operands[end], plan[id].operands[2]);
     let partners = [0, 1].map(|end| flrps.iter().map(|&id| with_t(id, end)).counts());
     let form = |id: RecipeId| {
-        let [a, b, t] = [0, 1, 2].map(|place| plan.constant(plan[id].operands[place]).map(|bits| f32::from_bits(bits as u32)));
+        let [a, b, t] =
+            [0, 1, 2].map(|place| plan.constant(plan[id].operands[place]).map(|bits| f32::from_bits(bits as u32)));
         let [shares_a, shares_b] = [0, 1].map(|end| partners[end][&with_t(id, end)] > 1);
         let is_unit = |end: Option<f32>| end.is_some_and(|end| end.abs() == 1.0);
         match () {

@@ -54,7 +54,11 @@ pub fn with_forms(plan: &Plan, context: Context, forms: &Forms) -> Plan {
     lowered.rewrite(plan.root, |editor, id| {
         let flags = flags_of_form(editor.plan, id);
         let chosen = forms.get(id).zip(as_flrp(editor.plan, id));
-        chosen.map(|(form, operands)| form.expand(editor, operands, flags, |editor, sum| fusing_pays(editor.plan, context, sum))).into()
+        chosen
+            .map(|(form, operands)| {
+                form.expand(editor, operands, flags, |editor, sum| fusing_pays(editor.plan, context, sum))
+            })
+            .into()
     });
     context.finish(&mut lowered);
     lowered

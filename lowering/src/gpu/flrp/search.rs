@@ -20,6 +20,9 @@ const BEAM: usize = 256;
 /// The beam narrows so that one group tries about this many states in all.
 const STATE_BUDGET: usize = 8192;
 
+/// The most terms that a state remembers.
+const TERM_LIMIT: usize = 48;
+
 /// Forms that take no more instructions than `baseline`.
 pub fn improve(plan: &Plan, context: Context, baseline: &Forms) -> Forms {
     let needs = needs(plan, context);
@@ -103,6 +106,7 @@ impl Search<'_> {
         }
         next.terms.retain(|term| self.last_need[term.value] > place);
         next.terms.sort_unstable();
+        next.terms.drain(..next.terms.len().saturating_sub(TERM_LIMIT));
         next
     }
 }

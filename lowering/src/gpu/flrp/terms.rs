@@ -10,7 +10,7 @@ use vplan_core::shading::{FlrpForm, as_flrp};
 
 use super::{candidates, flags_of_form};
 use crate::gpu::Context;
-use crate::gpu::select::{Place, Selector, fusing_pays, select};
+use crate::gpu::select::{Place, Selector, Source, fusing_pays, select};
 
 /// An instruction, or the move of a constant or uniform. It is free where an equal one already stands in its own
 /// region or in one around that.
@@ -45,21 +45,23 @@ pub fn needs(plan: &Plan, context: Context) -> Vec<Need> {
     }
     let wanted: RecipeMap<()> =
         ways.values().flatten().flat_map(|way| &way.terms).map(|(term, _)| (term.value, ())).collect();
-    let (selection, mut moves, mut needs) = (select(plan, context), RecipeMap::new(), Vec::new());
-    let fixed = |recipe, value, region| {
+    let fixed = |recipe, region| {
+        let value = numbers.get(recipe).copied().unwrap_or(recipe);
         let terms = SmallVec::from_slice(&[(Term { value, region }, 1)]);
         wanted.contains_key(value).then(|| Need { recipe, ways: vec![Way { form: None, terms }] })
     };
+    let (selector, selection) = (Selector { plan, context }, select(plan, context));
+    let (mut moves, mut needs) = (RecipeMap::new(), Vec::new());
     for &id in &order {
         if let Some(ways) = ways.remove(id) {
             needs.push(Need { recipe: id, ways });
-        } else if let Some(instruction) = selection.get(id) {
-            let moved = instruction.sources.iter().filter(|source| source.place == Place::Moved);
-            moves.extend(moved.map(|source| (numbers.get(source.value).copied().unwrap_or(source.value), ())));
-            needs.extend(plan[id].region.and_then(|region| fixed(id, numbers[id], region)));
+        } else if let Some(instruction) = selection.get(id).filter(|_| !selector.is_modifier(id)) {
+            let is_move = |source: &&Source| source.place == Place::Moved || selector.is_modifier(source.value);
+            moves.extend(instruction.sources.iter().filter(is_move).map(|source| (source.value, ())));
+            needs.extend(plan[id].region.and_then(|region| fixed(id, region)));
         }
     }
-    moves.keys().filter_map(|value| fixed(value, value, plan.root)).chain(needs).collect()
+    moves.keys().filter_map(|value| fixed(value, plan.root)).chain(needs).collect()
 }
 
 /// A plan in which equal operations are one recipe, wherever they stand.
@@ -78,21 +80,24 @@ impl Numbered {
             let recipe = &mut self.plan[id];
             recipe.inputs_mut().for_each(|input| *input = numbers.get(*input).copied().unwrap_or(*input));
             let op = recipe.op().filter(|op| op.effects().is_empty() && recipe.ty.is_float());
-            numbers.insert(id, op.map_or(id, |op| *self.known.entry((op.clone(), recipe.operands.clone())).or_insert(id)));
+            numbers
+                .insert(id, op.map_or(id, |op| *self.known.entry((op.clone(), recipe.operands.clone())).or_insert(id)));
         }
         numbers
     }
 
     fn way(&mut self, id: RecipeId, form: FlrpForm, context: Context) -> Way {
-        let (operands, flags) = (as_flrp(&self.plan, id).expect("only flrps have forms"), flags_of_form(&self.plan, id));
+        let (operands, flags) =
+            (as_flrp(&self.plan, id).expect("only flrps have forms"), flags_of_form(&self.plan, id));
         let (root, region) = (self.plan.root, self.plan[id].region.unwrap_or(self.plan.root));
         self.touched.clear();
         let result = form.expand(self, operands, flags, |graph, sum| fusing_pays(&graph.plan, context, sum));
         let selector = Selector { plan: &self.plan, context };
         let (mut pending, mut terms) = (vec![result], SmallVec::new());
         while let Some(value) = pending.pop() {
-            // A modifier that comes up here is one that its user could not take in.
+            // A modifier that comes up here is one that its user could not take in. It is a move, made once.
             let is_own = self.touched.contains(&value) || selector.is_modifier(value);
+            let region = if selector.is_modifier(value) { root } else { region };
             let Some(instruction) = is_own.then(|| selector.instruction(value)).flatten() else { continue };
             terms.push((Term { value, region }, instruction.form.cost(context.gpu).instructions));
             for source in &instruction.sources {

@@ -23,7 +23,9 @@ fn integers_are_equal(
     let expected = bindings.compute(source);
     assert_ne!(expected[1], words(1), "{name} writes nothing");
     let limited = Options { binding_limit: Some(4 * 4096), ..Options::default() };
-    for (gpu, options) in [("adreno630", Options::default()), ("adreno630", limited), ("gcn", limited), ("gm45", limited)] {
+    for (gpu, options) in
+        [("adreno630", Options::default()), ("adreno630", limited), ("gcn", limited), ("gm45", limited)]
+    {
         let shader = lowered(source.as_bytes(), Language::Wgsl, gpu, &options);
         assert!(bindings.compute(&shader) == expected, "{name} on {gpu}:\n{shader}");
     }
@@ -48,7 +50,8 @@ fn an_index_past_23_bits_into_an_unsized_buffer_stays_right() {
         @group(0) @binding(0) var<storage> points: array<Point>;
         @group(0) @binding(1) var<storage, read_write> slot: u32;
         @compute @workgroup_size(1) fn main() { slot = points[slot].y; }";
-    let bindings = Bindings::of(source, |binding| if binding == 0 { (0..3 * INDEX + 3).collect() } else { vec![INDEX] });
+    let bindings =
+        Bindings::of(source, |binding| if binding == 0 { (0..3 * INDEX + 3).collect() } else { vec![INDEX] });
     let result = |binding_limit| {
         let options = Options { binding_limit, ..Options::default() };
         bindings.compute(&lowered(source.as_bytes(), Language::Wgsl, "adreno630", &options))[1][0]
@@ -64,7 +67,12 @@ fn built_in_functions_are_within_the_bound() {
     let bindings = Bindings::of(FLOATS, |binding| floats(binding.into(), 4096));
     let expected = bindings.compute(FLOATS);
     for (gpu, exact) in [("gm45", false), ("skylake", false), ("rdna2", true)] {
-        let found = bindings.compute(&lowered(FLOATS.as_bytes(), Language::Wgsl, gpu, &Options { exact, ..Options::default() }));
+        let found = bindings.compute(&lowered(
+            FLOATS.as_bytes(),
+            Language::Wgsl,
+            gpu,
+            &Options { exact, ..Options::default() },
+        ));
         assert_eq!(differences(&expected[1], &found[1], BOUND), [], "{gpu}");
     }
 }

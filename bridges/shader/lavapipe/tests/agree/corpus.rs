@@ -30,7 +30,8 @@ fn fragment_shaders_render_the_same() {
         let bindings = Bindings::of(&original, |binding| floats(binding.into(), 256));
         let expected = bindings.render(&original);
         let wrong = [true, false].map(|exact| {
-            let found = bindings.render(&lowered(&source, Language::SpirV, gpu.name, &Options { exact, ..Options::default() }));
+            let found =
+                bindings.render(&lowered(&source, Language::SpirV, gpu.name, &Options { exact, ..Options::default() }));
             differences(&expected, &found, FILTERED_BOUND).len()
         });
         println!("R {wrong:?} {} {}", gpu.name, path.display());

@@ -18,7 +18,10 @@ const FULL_SCREEN: &str = "
     }";
 
 static LAVAPIPE: LazyLock<(Device, Queue)> = LazyLock::new(|| {
-    let instance = Instance::new(InstanceDescriptor { flags: InstanceFlags::empty(), ..InstanceDescriptor::new_without_display_handle() });
+    let instance = Instance::new(InstanceDescriptor {
+        flags: InstanceFlags::empty(),
+        ..InstanceDescriptor::new_without_display_handle()
+    });
     let adapters = pollster::block_on(instance.enumerate_adapters(Backends::VULKAN));
     let adapter = adapters.into_iter().find(|adapter| adapter.get_info().device_type == DeviceType::Cpu);
     let adapter = adapter.expect("lavapipe is missing: install mesa-vulkan-drivers");
@@ -41,11 +44,14 @@ enum Resource {
 impl Bindings {
     /// Those of `original`, which is WGSL, with the `contents` of each buffer by its binding.
     pub fn of(original: &str, contents: impl Fn(u32) -> Vec<u32>) -> Self {
-        let module = naga::front::wgsl::parse_str(original).unwrap_or_else(|error| panic!("{}", error.emit_to_string(original)));
+        let module =
+            naga::front::wgsl::parse_str(original).unwrap_or_else(|error| panic!("{}", error.emit_to_string(original)));
         let entry = |global: &naga::GlobalVariable| {
             let buffer = |ty| BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
             let ty = match (global.space, &module.types[global.ty].inner) {
-                (AddressSpace::Storage { access }, _) => buffer(BufferBindingType::Storage { read_only: access == StorageAccess::LOAD }),
+                (AddressSpace::Storage { access }, _) => {
+                    buffer(BufferBindingType::Storage { read_only: access == StorageAccess::LOAD })
+                }
                 (AddressSpace::Uniform, _) => buffer(BufferBindingType::Uniform),
                 (_, TypeInner::Sampler { .. }) => BindingType::Sampler(SamplerBindingType::Filtering),
                 _ => BindingType::Texture {
@@ -80,7 +86,9 @@ impl Bindings {
             pass.dispatch_workgroups(1, 1, 1);
         });
         let contents = |resource: &Resource| match resource {
-            Resource::Buffer(buffer) => Some(read(buffer.size(), |encoder, to| encoder.copy_buffer_to_buffer(buffer, 0, to, 0, None))),
+            Resource::Buffer(buffer) => {
+                Some(read(buffer.size(), |encoder, to| encoder.copy_buffer_to_buffer(buffer, 0, to, 0, None)))
+            }
             Resource::Texture(_) | Resource::Sampler(_) => None,
         };
         resources.iter().filter_map(contents).collect()
@@ -95,31 +103,50 @@ impl Bindings {
             label: None,
             layout: Some(&layout),
             vertex: VertexState { module: &vertex, entry_point: None, compilation_options: options(), buffers: &[] },
-            fragment: Some(FragmentState { module: &fragment, entry_point: None, compilation_options: options(), targets: &[Some(format.into())] }),
+            fragment: Some(FragmentState {
+                module: &fragment,
+                entry_point: None,
+                compilation_options: options(),
+                targets: &[Some(format.into())],
+            }),
             primitive: Default::default(),
             depth_stencil: None,
             multisample: Default::default(),
             multiview_mask: None,
             cache: None,
         });
-        let target = device.create_texture(&square(SIDE, format, TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC));
+        let target =
+            device.create_texture(&square(SIDE, format, TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC));
         let view = target.create_view(&Default::default());
         submit(|encoder| {
-            let attachment = RenderPassColorAttachment { view: &view, depth_slice: None, resolve_target: None, ops: Default::default() };
-            let mut pass = encoder.begin_render_pass(&RenderPassDescriptor { color_attachments: &[Some(attachment)], ..Default::default() });
+            let attachment = RenderPassColorAttachment {
+                view: &view,
+                depth_slice: None,
+                resolve_target: None,
+                ops: Default::default(),
+            };
+            let mut pass = encoder.begin_render_pass(&RenderPassDescriptor {
+                color_attachments: &[Some(attachment)],
+                ..Default::default()
+            });
             pass.set_pipeline(&pipeline);
             pass.set_bind_group(0, &group, &[]);
             pass.draw(0..3, 0..1);
         });
         let layout = TexelCopyBufferLayout { bytes_per_row: Some(SIDE * 16), ..Default::default() };
         read((SIDE * SIDE * 16).into(), |encoder, buffer| {
-            encoder.copy_texture_to_buffer(target.as_image_copy(), TexelCopyBufferInfo { buffer, layout }, target.size());
+            encoder.copy_texture_to_buffer(
+                target.as_image_copy(),
+                TexelCopyBufferInfo { buffer, layout },
+                target.size(),
+            );
         })
     }
 
     fn create(&self) -> (Vec<Resource>, PipelineLayout, BindGroup) {
         let (device, _) = &*LAVAPIPE;
-        let resources: Vec<_> = self.layout.iter().zip(&self.contents).map(|(entry, words)| resource(entry, words)).collect();
+        let resources: Vec<_> =
+            self.layout.iter().zip(&self.contents).map(|(entry, words)| resource(entry, words)).collect();
         let entries = self.layout.iter().zip(&resources).map(|(entry, resource)| BindGroupEntry {
             binding: entry.binding,
             resource: match resource {
@@ -129,7 +156,11 @@ impl Bindings {
             },
         });
         let layout = device.create_bind_group_layout(&BindGroupLayoutDescriptor { label: None, entries: &self.layout });
-        let group = device.create_bind_group(&BindGroupDescriptor { label: None, layout: &layout, entries: &entries.collect::<Vec<_>>() });
+        let group = device.create_bind_group(&BindGroupDescriptor {
+            label: None,
+            layout: &layout,
+            entries: &entries.collect::<Vec<_>>(),
+        });
         let descriptor = PipelineLayoutDescriptor { bind_group_layouts: &[Some(&layout)], ..Default::default() };
         (resources, device.create_pipeline_layout(&descriptor), group)
     }
@@ -144,7 +175,11 @@ fn resource(entry: &BindGroupLayoutEntry, words: &[u32]) -> Resource {
             usage: BufferUsages::STORAGE | BufferUsages::UNIFORM | BufferUsages::COPY_SRC,
         })),
         BindingType::Sampler(_) => {
-            let smooth = SamplerDescriptor { mag_filter: FilterMode::Linear, min_filter: FilterMode::Linear, ..Default::default() };
+            let smooth = SamplerDescriptor {
+                mag_filter: FilterMode::Linear,
+                min_filter: FilterMode::Linear,
+                ..Default::default()
+            };
             Resource::Sampler(device.create_sampler(&smooth))
         }
         _ => {
@@ -159,7 +194,17 @@ fn resource(entry: &BindGroupLayoutEntry, words: &[u32]) -> Resource {
 
 fn square(side: u32, format: TextureFormat, usage: TextureUsages) -> TextureDescriptor<'static> {
     let size = Extent3d { width: side, height: side, depth_or_array_layers: 1 };
-    TextureDescriptor { label: None, size, mip_level_count: 1, sample_count: 1, dimension: TextureDimension::D2, format, usage, view_formats: &[] }
+    TextureDescriptor {
+        label: None,
+        size,
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: TextureDimension::D2,
+        format,
+        usage,
+        view_formats: &[],
+        texture_binding_view_dimension: None,
+    }
 }
 
 fn compile(shader: &str) -> ShaderModule {

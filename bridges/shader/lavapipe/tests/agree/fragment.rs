@@ -11,7 +11,9 @@ const BLEND: &str = include_str!("../../../tests/shaders/blend.wgsl");
 
 #[rstest]
 #[ignore = "needs lavapipe"]
-fn pixels_are_within_the_bound(#[values(FlrpChoice::Plan, FlrpChoice::Mesa, FlrpChoice::Strict, FlrpChoice::Fast)] flrp: FlrpChoice) {
+fn pixels_are_within_the_bound(
+    #[values(FlrpChoice::Plan, FlrpChoice::Mesa, FlrpChoice::Strict, FlrpChoice::Fast)] flrp: FlrpChoice,
+) {
     let bindings = Bindings::of(BLEND, |binding| floats(binding.into(), 64));
     let expected = bindings.render(BLEND);
     assert!(expected.contains(&0) && expected.iter().any(|&word| word != 0), "some pixels are discarded, and some not");

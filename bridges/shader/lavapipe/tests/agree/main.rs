@@ -33,7 +33,8 @@ fn spirv_as_wgsl(bytes: &[u8]) -> String {
 /// no finite value, any will do.
 fn differences(expected: &[u32], found: &[u32], bound: f32) -> Vec<(usize, f32, f32)> {
     assert_eq!(expected.len(), found.len());
-    let pairs = expected.iter().zip(found).enumerate().map(|(place, (&x, &y))| (place, f32::from_bits(x), f32::from_bits(y)));
+    let pairs =
+        expected.iter().zip(found).enumerate().map(|(place, (&x, &y))| (place, f32::from_bits(x), f32::from_bits(y)));
     pairs.filter(|(_, x, y)| x.is_finite() && (y.is_nan() || (x - y).abs() > bound * x.abs().max(1.0))).collect()
 }
 
@@ -47,6 +48,15 @@ fn floats(seed: u64, count: usize) -> Vec<u32> {
 fn words(binding: u32) -> Vec<u32> {
     let mut random = fastrand::Rng::with_seed(binding.into());
     let edges = [0, 1, u32::MAX, 1 << 31, 1 << 23, (1 << 24) - 1];
-    (0..4096).map(|_| if random.u8(..4) == 0 { edges[random.usize(..edges.len())] } else { random.u32(..) >> random.u32(..32) }).collect()
+    (0..4096)
+        .map(
+            |_| {
+                if random.u8(..4) == 0 {
+                    edges[random.usize(..edges.len())]
+                } else {
+                    random.u32(..) >> random.u32(..32)
+                }
+            },
+        )
+        .collect()
 }
-

@@ -54,7 +54,8 @@ impl Generator {
     }
 
     fn blend(&mut self) -> String {
-        let mut operand = || self.pick(&["f.x", "f.x", "f.y", "f.z", "f.w", "f.w", "0.0", "1.0", "0.25", "(1.0 - f.w)", "f.x * f.y"]);
+        let mut operand =
+            || self.pick(&["f.x", "f.x", "f.y", "f.z", "f.w", "f.w", "0f", "1f", "0.25f", "(1.0 - f.w)", "f.x * f.y"]);
         format!("mix({}, {}, {})", operand(), operand(), operand())
     }
 
@@ -82,13 +83,17 @@ impl Generator {
             _ => {
                 self.counters += 1;
                 let (i, limit) = (format!("i{}", self.counters), self.pick(&["2", "3", "(v.x & 3)"]));
-                format!("for (var {i} = 0u; {i} < {limit}; {i}++) {{ v.y += {i}; {} }}\n", self.block(depth - 1, true, true))
+                format!(
+                    "for (var {i} = 0u; {i} < {limit}; {i}++) {{ v.y += {i}; {} }}\n",
+                    self.block(depth - 1, true, true)
+                )
             }
         }
     }
 
     fn shader(seed: u64) -> String {
-        let (mut generator, mut text) = (Self { random: Rng::with_seed(seed), counters: 0, functions: 0 }, PRELUDE.to_owned());
+        let (mut generator, mut text) =
+            (Self { random: Rng::with_seed(seed), counters: 0, functions: 0 }, PRELUDE.to_owned());
         for depth in [1, 3] {
             let body = generator.block(depth, false, false);
             writeln!(text, "fn f{}(p: u32) -> u32 {{ {body} return p ^ v.w; }}", generator.functions).unwrap();
