@@ -126,16 +126,27 @@ impl<'a> Site<'a> {
 
     /// The type, among the result's and the operands', that takes the most room.
     pub fn widest(&self) -> Type {
-        let operands = self.instruction.operands.iter().map(|&operand| self.function[operand].ty);
-        let room = |ty: &Type| (ty.is_vector(), storage_bits(*ty, self.function.pointer_bits), ty.bits());
-        operands.chain([self.instruction.ty]).max_by_key(room).unwrap_or(self.instruction.ty)
+        let room = |ty: Type| match ty.is_vector() {
+            true => (1 + storage_bits(ty, self.function.pointer_bits)) << 8 | ty.bits(),
+            false => ty.bits(),
+        };
+        let (mut widest, mut most) = (self.instruction.ty, room(self.instruction.ty));
+        for &operand in &self.instruction.operands {
+            let ty = self.function[operand].ty;
+            if ty != widest && room(ty) > most {
+                (widest, most) = (ty, room(ty));
+            }
+        }
+        widest
     }
 
     /// The instruction's size.
     pub fn size(&self) -> Size {
+        if !self.instruction.ty.is_vector() && !self.source().is_vector() {
+            return Size::Scalar;
+        }
         let widest = self.widest();
         match storage_bits(widest, self.function.pointer_bits) {
-            _ if !widest.is_vector() => Size::Scalar,
             _ if widest.lanes.scalable => Size::Scalable,
             0 => Size::Mask,
             1..=128 => Size::Bits128,

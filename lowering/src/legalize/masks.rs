@@ -75,9 +75,8 @@ impl Legalizer<'_> {
     /// `mask` in the representation that governs `governed`.
     pub fn mask_for(&mut self, mask: Value, governed: Type) -> Value {
         let ty = self.mask_type(governed);
-        if self.is_flexible(mask) {
-            return self.make_mask(self.function[mask].clone(), governed);
-        }
+        // A target that cannot compare at this width makes the mask at another.
+        let mask = if self.is_flexible(mask) { self.make_mask(self.function[mask].clone(), governed) } else { mask };
         if self.type_of(mask) == ty {
             return mask;
         }

@@ -170,8 +170,9 @@ impl Selector<'_> {
             _ => (Family::LoadOperand, form.families),
         };
         let families = folds_load.then_some(&load).into_iter().chain(own);
-        let sized = if site.widest().is_vector() || instruction.op.access().is_none() {
-            site.widest()
+        let widest = site.widest();
+        let sized = if widest.is_vector() || instruction.op.access().is_none() {
+            widest
         } else {
             self.scalar_data(instruction)
         };

@@ -148,11 +148,14 @@ fn permutes(forms: &mut Forms) {
     for (element, suffix) in INTEGERS.into_iter().chain(FLOATS) {
         let era = if element.bits(64) < 32 { Era::Evex(Features::AVX512VBMI2) } else { AVX512 };
         let prefix = if suffix.len() == 1 { "vp" } else { "v" };
-        for (op, name) in [(Op::Compress, "compress"), (Op::Expand, "expand")] {
-            let is_lane_wise = op == Op::Expand;
-            let moved = row(op, &format!("{prefix}{name}{suffix} d, 0"), &[F::Compress]).of(element);
-            moved.edit(|form| form.folds.write_mask = is_lane_wise).mask_operand(1, Inactive::Zeroed).add(forms, era);
-        }
+        let moved = |op, name| {
+            row(op, &format!("{prefix}{name}{suffix} d, 0"), &[F::Compress])
+                .of(element)
+                .mask_operand(1, Inactive::Zeroed)
+        };
+        moved(Op::Compress, "compress").add(forms, era);
+        let spelling = Spelling::Call("llvm.x86.avx512.mask.expand.{r}($0, $0, $1)".into());
+        moved(Op::Expand, "expand").when(is_whole).write_mask().edit(|form| form.llvm = spelling).add(forms, era);
     }
 }
 
