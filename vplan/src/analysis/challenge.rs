@@ -38,6 +38,7 @@ impl Challenge {
     pub fn of_extreme(editor: &Editor, next: RecipeId, holder: RecipeId) -> Option<(Self, bool)> {
         let (op, &[x, y]) = editor.definition(next)? else { return None };
         let (value, holder_is_first) = if x == holder { (y, true) } else { (Some(x).filter(|_| y == holder)?, false) };
+        let has_no_nans = editor.plan[next].flags.contains(Flags::NO_NANS);
         let ordered = |strict, loose| if holder_is_first { strict } else { loose };
         let (predicate, needs_number) = match op {
             Op::Binary(BinaryOp::SMin) => (Predicate::SLT, false),
@@ -46,6 +47,8 @@ impl Challenge {
             Op::Binary(BinaryOp::UMax) => (Predicate::UGT, false),
             Op::Binary(BinaryOp::FLesser) if !holder_is_first => (Predicate::OLT, false),
             Op::Binary(BinaryOp::FGreater) if !holder_is_first => (Predicate::OGT, false),
+            Op::Binary(BinaryOp::FLesser) if has_no_nans => (Predicate::OLE, false),
+            Op::Binary(BinaryOp::FGreater) if has_no_nans => (Predicate::OGE, false),
             Op::Compound(Compound::MinNum) => (ordered(Predicate::OLT, Predicate::OLE), true),
             Op::Compound(Compound::MaxNum) => (ordered(Predicate::OGT, Predicate::OGE), true),
             _ => return None,

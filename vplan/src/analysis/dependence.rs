@@ -49,6 +49,16 @@ pub(crate) fn between(context: &Context, first: &Site, second: &Site, swapped: b
         {
             streams(first, second, to.plus(-1, from, bits), *stride, swapped, bits)
         }
+        // Packing in place: the store never gets ahead of the load.
+        (Footprint::Stream { start: from, stride }, Footprint::Packed { start: to })
+            if !swapped
+                && !first.writes
+                && *stride >= second.bytes
+                && first.bytes >= second.bytes
+                && to.plus(-1, from, bits).as_constant().is_some_and(|gap| (-4096..=0).contains(&gap)) =>
+        {
+            Dependence::Forward
+        }
         _ => Dependence::Ranges,
     }
 }

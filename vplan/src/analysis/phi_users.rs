@@ -17,12 +17,14 @@ pub(crate) struct PhiUsers {
 }
 
 impl PhiUsers {
-    pub fn of(loop_plan: &LoopPlan) -> Outcome<Self> {
+    /// The `late_loads` count as free of every phi, since they can move out of the loop.
+    pub fn of(loop_plan: &LoopPlan, late_loads: &[RecipeId]) -> Outcome<Self> {
         let (plan, phis) = (&loop_plan.plan, loop_plan.open_phis());
         if phis.len() > PhiSet::BITS as usize {
             return Err(Reason::TooLarge("values that go round it", PhiSet::BITS as usize).into());
         }
-        let sources = phis.iter().enumerate().map(|(place, &phi)| (phi, 1 << place)).collect();
+        let own = phis.iter().enumerate().map(|(place, &phi)| (phi, 1 << place));
+        let sources = own.chain(late_loads.iter().map(|&load| (load, 0))).collect();
         let mut users = Self { phis, sources, observed: 0, feeding: Vec::new() };
         let mut nested = 0;
         plan.visit(loop_plan.body, &mut |id| {

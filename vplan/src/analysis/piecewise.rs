@@ -6,7 +6,7 @@
 use super::affine::{Affine, Evolution};
 use super::linear::Linear;
 use super::trip_count::{Ramp, iterations_while};
-use crate::ir::{BinaryOp, Emit, Op, Outcomes, Predicate, Sign, Type, low_bits};
+use crate::ir::{BinaryOp, Compound, Emit, Op, Outcomes, Predicate, Sign, Type, low_bits};
 use crate::plan::{Editor, Quantity, RecipeId, Role};
 
 /// Pieces shorter than this would spend their time between rounds.
@@ -56,7 +56,7 @@ pub(super) fn shift_right(editor: &mut Editor, x: &Affine, ty: Type, sign: Sign,
 /// The form of a mask, remainder, comparison, select, minimum or maximum.
 pub(super) fn derive(evolution: &mut Evolution, editor: &mut Editor, id: RecipeId) -> Option<Affine> {
     let (op, ty, operands) = (editor.plan[id].op()?.clone(), editor.type_of(id), editor.plan[id].operands.clone());
-    if !matches!(op, Op::Binary(_) | Op::Compare(_) | Op::Select) {
+    if !matches!(op, Op::Binary(_) | Op::Compare(_) | Op::Select | Op::Compound(Compound::SubSat(Sign::Unsigned))) {
         return None;
     }
     let forms: Vec<Affine> = operands.iter().map(|&operand| evolution.of(editor, operand)).collect::<Option<_>>()?;
@@ -75,6 +75,7 @@ pub(super) fn derive(evolution: &mut Evolution, editor: &mut Editor, id: RecipeI
         Op::Binary(BinaryOp::SMin) => choose(&mut setup, Predicate::SLT),
         Op::Binary(BinaryOp::SMax) => choose(&mut setup, Predicate::SGE),
         Op::Binary(BinaryOp::UMin) => choose(&mut setup, Predicate::ULT),
+        Op::Compound(_) => Some(choose(&mut setup, Predicate::UGE)?.plus(-1, &forms[1], ty.bits())),
         Op::Binary(BinaryOp::UMax) => choose(&mut setup, Predicate::UGE),
         Op::Binary(op @ (BinaryOp::And | BinaryOp::URem)) if forms[0].is_uniform() && op.commutes() => {
             wrap(&mut setup, op, &forms[1], &forms[0], ty)
@@ -155,6 +156,13 @@ fn compare(setup: &mut Editor, predicate: Predicate, x: &Affine, y: &Affine, ty:
 
 fn select(setup: &mut Editor, condition: &Affine, then: &Affine, otherwise: &Affine, ty: Type) -> Affine {
     let holds = condition.start.build(setup, Type::BOOL);
+    let mut needs = condition.plus(0, then, 1).plus(0, otherwise, 1).needs;
+    // Of a clamp, only the piece that moves is worth vectors.
+    if then.is_uniform() != otherwise.is_uniform() && condition.is_piecewise() {
+        let (moving, moves) = if otherwise.is_uniform() { (then, holds) } else { (otherwise, setup.not(holds)) };
+        needs.push((Role::Piece, moves));
+        return Affine { needs, ..moving.clone() };
+    }
     let step_type = if ty.is_pointer() { setup.index_type() } else { ty };
     let mut choose = |then: &Linear, otherwise: &Linear, ty| {
         let (then, otherwise) = (then.build(setup, ty), otherwise.build(setup, ty));
@@ -162,5 +170,5 @@ fn select(setup: &mut Editor, condition: &Affine, then: &Affine, otherwise: &Aff
         Linear::of(setup, chosen)
     };
     let (start, step) = (choose(&then.start, &otherwise.start, ty), choose(&then.step, &otherwise.step, step_type));
-    Affine { start, step, needs: condition.plus(0, then, 1).plus(0, otherwise, 1).needs }
+    Affine { start, step, needs }
 }

@@ -53,12 +53,14 @@ pub struct Instruction {
 
 impl Instruction {
     /// An instruction on all lanes, with no flags or origin.
+    #[inline]
     pub fn new(op: Op, ty: Type, operands: &[Value]) -> Self {
         let operands = SmallVec::from_slice(operands);
         Self { op, ty, operands, mask: None, length: None, flags: Flags::empty(), origin: Origin::NONE }
     }
 
     /// The operands, the mask and the length.
+    #[inline]
     pub fn inputs(&self) -> impl Iterator<Item = Value> + '_ {
         self.operands.iter().copied().chain(self.mask).chain(self.length)
     }
@@ -396,12 +398,14 @@ macro_rules! index_table {
     ($key:ty, $table:ident, $row:ty) => {
         impl Index<$key> for Function {
             type Output = $row;
+            #[inline]
             fn index(&self, key: $key) -> &$row {
                 &self.$table[key.0 as usize]
             }
         }
 
         impl IndexMut<$key> for Function {
+            #[inline]
             fn index_mut(&mut self, key: $key) -> &mut $row {
                 &mut self.$table[key.0 as usize]
             }

@@ -83,6 +83,7 @@ fn note(role: Role) -> Option<String> {
         Role::TripCount => "trip-count".into(),
         Role::Count => "vectorizable-iterations".into(),
         Role::Room => "most-iterations-in-round".into(),
+        Role::Piece => "round-is-consecutive".into(),
         Role::Limit => "end-of-round".into(),
         Role::Check(what) => format!("check ({what})"),
         Role::Initial | Role::Kept => return None,

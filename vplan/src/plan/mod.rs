@@ -53,6 +53,8 @@ pub enum Role {
     Limit,
     /// A condition, described by the text, without which the scalar loop runs.
     Check(&'static str),
+    /// A condition without which this round runs one iteration at a time.
+    Piece,
     /// Something that an analysis will refer to.
     Kept,
     /// The first value of the next state slot.

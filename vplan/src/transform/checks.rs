@@ -25,6 +25,17 @@ pub(crate) fn check_dependences(loop_plan: &mut LoopPlan, context: &Context) -> 
     if loop_plan.groups.iter().any(|group| !group.masks_gaps && group.members.last() == Some(&None)) {
         loop_plan.spare_iterations = loop_plan.spare_iterations.max(1);
     }
+    // Where such a condition fails, the checks look at the wrong addresses, and only source order is safe.
+    if !loop_plan.breaks().is_empty()
+        || pairs.iter().any(|pair| [pair.0, pair.1].iter().any(|&site| loop_plan.sites[site].cell.is_some()))
+    {
+        loop_plan
+            .plan
+            .pins
+            .iter_mut()
+            .filter(|pin| pin.0 == Role::Piece)
+            .for_each(|pin| pin.0 = Role::Check("no clamp"));
+    }
     let mut checks = Checks::default();
     for (first, second, dependence) in pairs {
         let (first, second) = (&loop_plan.sites[first], &loop_plan.sites[second]);

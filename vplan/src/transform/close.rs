@@ -65,8 +65,7 @@ fn end_search(loop_plan: &mut LoopPlan, end: RecipeId) {
         };
         Some(lanes_at(middle, middle.type_of(id), first, step, now)).into()
     });
-    let handover = loop_plan.handover();
-    loop_plan.plan[handover].operands[0] = end;
+    replace_iterations_done(loop_plan, |_| end);
 }
 
 /// The value of an induction, as a `ty`, when lane 0 is at `iteration`.
@@ -102,11 +101,18 @@ fn is_last(editor: &mut Editor, stage: Stage, control: Control, next: RecipeId) 
 
 /// A folded stage stops at its limit, less what `remaining` says if it can stop early.
 fn count_from_the_end(loop_plan: &mut LoopPlan, remaining: Option<RecipeId>) {
-    let done = loop_plan.after_loop(|middle| {
+    replace_iterations_done(loop_plan, |middle| {
         let limit = middle.quantity(Quantity::Limit);
         let left = remaining.map(|remaining| middle.final_value(remaining));
         left.map_or(limit, |left| middle.binary(BinaryOp::Sub, limit, left))
     });
-    let handover = loop_plan.handover();
-    loop_plan.plan[handover].operands[0] = done;
+}
+
+/// Replaces the final value of the index.
+fn replace_iterations_done(loop_plan: &mut LoopPlan, build: impl Fn(&mut Editor) -> RecipeId) {
+    let index = loop_plan.index;
+    loop_plan.plan.rewrite(loop_plan.middle, |middle, id| {
+        middle.hoists = false;
+        (middle.plan[id].kind == Kind::Final && middle.plan[id].operands[0] == index).then(|| build(middle)).into()
+    });
 }

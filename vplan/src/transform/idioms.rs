@@ -18,7 +18,7 @@ pub(crate) fn find_idioms(loop_plan: &mut LoopPlan, context: &Context) -> Outcom
         found.into()
     });
     if changed {
-        loop_plan.remove_dead();
+        super::simplify(&mut loop_plan.plan, loop_plan.body);
     }
     Ok(())
 }
@@ -39,7 +39,13 @@ struct Pair {
 impl Matcher<'_, '_> {
     fn idiom(&mut self, id: RecipeId) -> Option<RecipeId> {
         match self.editor.definition(id)? {
-            (Op::Select, &[condition, then, otherwise]) => self.selection(condition, then, otherwise),
+            (Op::Select, &[condition, then, otherwise]) => {
+                let found = self.selection(condition, then, otherwise)?;
+                if self.editor.type_of(id).is_float() && !self.editor.plan.is_invariant(found) {
+                    self.editor.plan[found].flags = self.editor.plan[id].flags | self.editor.plan[condition].flags;
+                }
+                Some(found)
+            }
             (Op::Compound(Compound::Abs), &[x]) => {
                 let (x, y) = self.editor.as_binary(x, Sub)?;
                 let (pair, sign) = self.pair(x, y)?;

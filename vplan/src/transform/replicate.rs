@@ -16,21 +16,27 @@ pub(crate) fn replicate(loop_plan: &mut LoopPlan) -> bool {
     if !replicates && !recipes.values().any(|recipe| is_masked_scalar(loop_plan, recipe)) {
         return false;
     }
-    loop_plan.plan.rewrite(loop_plan.body, |editor, id| {
-        let recipe = editor.plan[id].clone();
-        let value = match &recipe.kind {
-            Kind::Replicate(op) => by_lane(editor, op, &recipe),
-            Kind::Op(Op::Field(field)) if editor.plan[recipe.operands[0]].kind == Kind::BuildStructVector => {
-                let tuples = editor.plan[recipe.operands[0]].operands.clone();
-                let fields: Vec<_> =
-                    tuples.iter().map(|&tuple| editor.emit(Op::Field(*field), recipe.ty.lane(), &[tuple])).collect();
-                editor.emit(Op::BuildVector, recipe.ty, &fields)
-            }
-            Kind::Op(_) if recipe.mask.is_some_and(|mask| !editor.type_of(mask).is_vector()) => guarded(editor, recipe),
-            _ => return Rewrite::Keep,
-        };
-        Rewrite::Replace(value)
-    });
+    for region in [loop_plan.body, loop_plan.middle] {
+        loop_plan.plan.rewrite(region, |editor, id| {
+            let recipe = editor.plan[id].clone();
+            let value = match &recipe.kind {
+                Kind::Replicate(op) => by_lane(editor, op, &recipe),
+                Kind::Op(Op::Field(field)) if editor.plan[recipe.operands[0]].kind == Kind::BuildStructVector => {
+                    let tuples = editor.plan[recipe.operands[0]].operands.clone();
+                    let fields: Vec<_> = tuples
+                        .iter()
+                        .map(|&tuple| editor.emit(Op::Field(*field), recipe.ty.lane(), &[tuple]))
+                        .collect();
+                    editor.emit(Op::BuildVector, recipe.ty, &fields)
+                }
+                Kind::Op(_) if recipe.mask.is_some_and(|mask| !editor.type_of(mask).is_vector()) => {
+                    guarded(editor, recipe)
+                }
+                _ => return Rewrite::Keep,
+            };
+            Rewrite::Replace(value)
+        });
+    }
     loop_plan.plan.remove_dead();
     replicates
 }

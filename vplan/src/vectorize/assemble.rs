@@ -75,7 +75,7 @@ impl Assembler<'_> {
     fn all(&mut self, stages: &[&StagePlan]) -> Vec<StageBlocks> {
         let frame = &self.prepared.frame;
         let last = stages[stages.len() - 1].stage;
-        let folds_tail = matches!(last.tail, Tail::Mask | Tail::Evl);
+        let folds_tail = matches!(last.tail, Tail::Mask | Tail::Evl) && frame.plan.pinned(Role::Piece).next().is_none();
         let mut plans = stages.iter().map(|each| (each.stage, &each.loop_plan)).collect_vec();
         plans.extend(self.prepared.scalar.as_ref().filter(|_| !folds_tail).map(|scalar| (Stage::SCALAR, scalar)));
 
@@ -87,10 +87,15 @@ impl Assembler<'_> {
         let blocks = self.scoped(|assembler| {
             let fewest = plans.iter().map(|(stage, _)| stage.fewest_iterations()).min().unwrap_or(Lanes::ONE);
             assembler.open_round(fewest, stages);
-            let is_sure = |place: usize| place == 0 && plans[0].0.fewest_iterations() == fewest;
-            let blocks =
-                plans.iter().enumerate().map(|(place, (stage, plan))| assembler.stage(*stage, plan, is_sure(place)));
-            let blocks = blocks.collect();
+            let slow_start = assembler.skip_clamped_round();
+            let run = |(place, &(stage, plan)): (usize, &(Stage, &LoopPlan))| {
+                if let Some((block, mark)) = slow_start.filter(|_| stage == Stage::SCALAR) {
+                    assembler.code.forget(mark);
+                    assembler.enter(block);
+                }
+                assembler.stage(stage, plan, place == 0 && stage.fewest_iterations() == fewest)
+            };
+            let blocks = plans.iter().enumerate().map(run).collect();
             assembler.close_round(round, folds_tail && !assembler.prepared.has_early_exit());
             blocks
         });
@@ -159,6 +164,15 @@ impl Assembler<'_> {
             let fails = self.code.not(holds);
             self.code.leave_if(fails, self.edge(self.around.last_stage));
         }
+    }
+
+    /// Sends a round in which an index is clamped to a new block, which is to lead to the scalar stage.
+    fn skip_clamped_round(&mut self) -> Option<(Block, usize)> {
+        let moves =
+            self.pinned(Role::Piece).into_iter().reduce(|all, each| self.code.binary(BinaryOp::And, all, each))?;
+        let (block, is_clamped) = (self.state_block(), self.code.not(moves));
+        self.code.leave_if(is_clamped, self.edge(block));
+        Some((block, self.code.mark()))
     }
 
     fn stage(&mut self, stage: Stage, loop_plan: &LoopPlan, is_sure: bool) -> StageBlocks {

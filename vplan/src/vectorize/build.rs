@@ -113,10 +113,11 @@ impl Builder<'_> {
 
     /// Merges the edges into `block`. `known` is its mask, where another block has the same.
     fn join(&mut self, block: Block, known: Option<RecipeId>) -> Arrival {
-        let mut arrivals = self.arrivals.remove(&block).unwrap_or_default();
-        let mut joined = arrivals.pop().expect("a block follows the blocks that lead to it");
+        let mut arrivals = self.arrivals.remove(&block).unwrap_or_default().into_iter();
+        // The first edge mostly skips the others' blocks, so the selects get the masks that those blocks have.
+        let mut joined = arrivals.next().expect("a block follows the blocks that lead to it");
         let function = self.scope.function;
-        for arrival in arrivals.iter().rev() {
+        for arrival in arrivals {
             for (place, &parameter) in function[block].parameters.iter().enumerate() {
                 let mut editor = self.editor(function[parameter].origin);
                 joined.arguments[place] =

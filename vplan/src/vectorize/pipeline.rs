@@ -33,6 +33,7 @@ const SCALAR_PASSES: &[Pass] = &[
 
 const LANE_PASSES: &[Pass] = &[
     Optional("bitmaps", find_bitmaps),
+    Optional("idioms", find_idioms),
     Required("carried-values", resolve_phis),
     Required("addresses", analyse_addresses),
     Optional("derive-inductions", derive_inductions),
@@ -40,7 +41,6 @@ const LANE_PASSES: &[Pass] = &[
     Optional("interleave-groups", form_groups),
     Required("speculate", speculate),
     Required("dependences", check_dependences),
-    Optional("idioms", find_idioms),
     Optional("narrow", narrow),
     Optional("narrow-sums", narrow_sums),
     Optional("bundle", bundle_sums),

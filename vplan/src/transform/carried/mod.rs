@@ -7,6 +7,7 @@ mod horner;
 mod packing;
 mod recurrence;
 mod reduction;
+mod rotation;
 mod scan;
 mod selection;
 
@@ -27,13 +28,14 @@ pub(crate) fn resolve_phis(loop_plan: &mut LoopPlan, context: &Context) -> Outco
         return Ok(());
     }
     let copies = copies::detach(loop_plan);
-    let mut users = PhiUsers::of(loop_plan)?;
+    let late_loads = selection::late_loads(loop_plan);
+    let mut users = PhiUsers::of(loop_plan, &late_loads)?;
     if packing::pack_accesses(loop_plan, &users) {
         schedule(loop_plan)?;
         loop_plan.remove_dead();
-        users = PhiUsers::of(loop_plan)?;
+        users = PhiUsers::of(loop_plan, &late_loads)?;
     }
-    let selected = selection::select_lanes(loop_plan, &users);
+    let selected = selection::select_lanes(loop_plan, &users, &late_loads);
     let mut replacements = Replacements::new();
     for &phi in users.phis.iter().filter(|phi| !selected.contains(phi)) {
         resolve(loop_plan, context, &users, phi, &mut replacements)?;
@@ -59,6 +61,7 @@ fn resolve(
     let resolved = match trace(loop_plan, users, phi) {
         Some(chain) if escapes => scan::scan(loop_plan, phi, &chain, replacements),
         Some(chain) => reduction::reduce(loop_plan, context, phi, &chain),
+        None if !escapes && rotation::reduce_rotations(loop_plan, users, phi).is_some() => Ok(()),
         None => horner::recognize(loop_plan, users, phi, escapes, replacements),
     };
     resolved.or_else(|reason: Reason| loop_plan.blocked(reason, phi))

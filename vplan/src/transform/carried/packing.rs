@@ -54,10 +54,14 @@ impl Counter {
 
     fn pack(&mut self, loop_plan: &mut LoopPlan, access: RecipeId, bytes: i64) -> Option<()> {
         let (address, initial) = (loop_plan.plan[access].operands[0], loop_plan.initial(self.phi));
-        let (mut extensions, mask) = (Vec::new(), loop_plan.plan[access].mask?);
+        let (mut extensions, mask) = (Vec::new(), loop_plan.plan[access].mask);
+        let mask = mask.or_else(|| is_overwritten(loop_plan, access).then_some(self.mask))?;
         let slope = self.slope(&loop_plan.body(), address, &mut extensions, DEPTH)?;
         if slope.checked_mul(self.step) != Some(bytes) || !are_equal(&loop_plan.body(), mask, self.mask) {
             return None;
+        }
+        if loop_plan.plan[access].mask.replace(mask).is_none() {
+            loop_plan.spare_iterations = loop_plan.spare_iterations.max(1);
         }
         for sign in extensions {
             let unwrapped =
@@ -110,6 +114,14 @@ impl Counter {
         body.plan[scalar].operands[1] = body.add(next.masked(Some(self.mask)));
         loop_plan.set_result(self.phi, |middle| middle.final_value(scalar));
     }
+}
+
+/// Whether what the unconditional `access` stores without advancing is only ever overwritten by the next iteration.
+/// The scalar loop must then run the last.
+fn is_overwritten(loop_plan: &LoopPlan, access: RecipeId) -> bool {
+    let (own, others): (Vec<_>, Vec<_>) = loop_plan.sites.iter().partition(|site| site.recipe == Some(access));
+    let is_alone = others.iter().all(|other| other.base.is_disjoint_from(own[0].base));
+    own[0].writes && is_alone && loop_plan.breaks().is_empty()
 }
 
 /// Whether two masks are the same recipe, or the same operation on the same operands.

@@ -54,6 +54,9 @@ fn unordered(loop_plan: &mut LoopPlan, phi: RecipeId, op: BinaryOp, chain: &Chai
         chain.low_bits.filter(|&bits| bits < ty.bits()).map(|bits| cut(loop_plan, phi, chain, bits)).transpose()?;
     let mut body = Editor { origin: loop_plan.plan[phi].origin, ..loop_plan.body() };
     let mut links = chain.links.clone();
+    if op == BinaryOp::Add {
+        links.iter_mut().for_each(|link| *link = predicated(&mut body, *link).unwrap_or(*link));
+    }
     if let Some(bits) = chain.low_bits {
         let lane_bits = if bits < ty.bits() { bits.next_power_of_two().max(8).min(ty.bits()) } else { ty.bits() };
         links.iter_mut().for_each(|link| link.value = body.resize(Sign::Unsigned, link.value, lane_bits));
@@ -72,6 +75,18 @@ fn unordered(loop_plan: &mut LoopPlan, phi: RecipeId, op: BinaryOp, chain: &Chai
         middle.resize(sign, narrow, ty.bits())
     });
     Ok(())
+}
+
+/// A link that adds a value or zero, as one that adds the value under a mask. That leaves the value free to bundle.
+fn predicated(body: &mut Editor, link: Link) -> Option<Link> {
+    let (sign, chosen) = body.as_extend(link.value).unwrap_or((Sign::Unsigned, link.value));
+    let (condition, value) = match body.definition(chosen).filter(|_| !body.type_of(chosen).is_boolean())? {
+        (Op::Select, &[condition, value, zero]) if body.as_constant(zero) == Some(0) => (condition, value),
+        (Op::Select, &[condition, zero, value]) if body.as_constant(zero) == Some(0) => (body.not(condition), value),
+        _ => return None,
+    };
+    let value = body.resize(sign, value, body.type_of(link.value).bits());
+    Some(Link { value, mask: Some(body.restrict(link.mask, condition)), ..link })
 }
 
 /// `result op value`, or the difference if it `subtracts`. `result` may be a pointer.

@@ -21,16 +21,45 @@ struct Update {
     value: RecipeId,
     /// The start and step of the value, if it is a function of the iteration.
     formula: Option<(RecipeId, RecipeId)>,
+    /// Whether the formula is that of an address, from which the value is loaded after the loop.
+    is_loaded: bool,
+}
+
+/// The loads that a phi keeps whenever they run, from an address that is a function of the iteration. If the loop
+/// stores nothing, the one that counts can be done after it.
+pub(super) fn late_loads(loop_plan: &mut LoopPlan) -> Vec<RecipeId> {
+    let plan = &loop_plan.plan;
+    let kept_load = |phi: RecipeId| {
+        let (Op::Select, &[taken, load, kept]) = plan.operation(loop_plan.ends(phi).1)? else { return None };
+        let is_load = matches!(plan[load].op(), Some(Op::Load(_))) && plan[load].mask.is_none_or(|mask| mask == taken);
+        (is_load && kept == phi && !plan.is_invariant(load)).then_some((phi, load))
+    };
+    let loads: Vec<_> = loop_plan.open_phis().into_iter().filter_map(kept_load).collect();
+    if loads.is_empty() || loop_plan.sites.iter().any(|site| site.writes) {
+        return Vec::new();
+    }
+    let (uses, mut evolution) = (plan.use_counts(), loop_plan.evolution());
+    let mut body = loop_plan.body();
+    // The phi has its select and its final value as users, and the select has the phi.
+    let is_private =
+        |body: &Editor, phi, load| uses[load] == 1 && uses[phi] == 2 && uses[body.plan[phi].operands[1]] == 1;
+    let is_late = |&(phi, load): &(RecipeId, RecipeId)| {
+        let address = body.plan[load].operands[0];
+        is_private(&body, phi, load) && evolution.start_and_step(&mut body, address).is_some()
+    };
+    loads.into_iter().filter(is_late).map(|(_, load)| load).collect()
 }
 
 /// Resolves the phis that are selections, and returns them.
-pub(super) fn select_lanes(loop_plan: &mut LoopPlan, users: &PhiUsers) -> Vec<RecipeId> {
+pub(super) fn select_lanes(loop_plan: &mut LoopPlan, users: &PhiUsers, late_loads: &[RecipeId]) -> Vec<RecipeId> {
     let mut updates: Vec<Update> = users.phis.iter().filter_map(|&phi| update(loop_plan, users, phi)).collect();
     if !updates.is_empty() {
         let mut evolution = loop_plan.evolution();
-        updates
-            .iter_mut()
-            .for_each(|update| update.formula = evolution.start_and_step(&mut loop_plan.body(), update.value));
+        for update in &mut updates {
+            update.is_loaded = late_loads.contains(&update.value);
+            let stepping = if update.is_loaded { loop_plan.plan[update.value].operands[0] } else { update.value };
+            update.formula = evolution.start_and_step(&mut loop_plan.body(), stepping);
+        }
     }
     let mut resolved = Vec::new();
     for &phi in &users.phis {
@@ -83,6 +112,7 @@ fn update(loop_plan: &mut LoopPlan, users: &PhiUsers, phi: RecipeId) -> Option<U
         taken,
         value,
         formula: None,
+        is_loaded: false,
     })
 }
 
@@ -163,7 +193,13 @@ impl Winner {
             let iteration = middle.binary_constant(BinaryOp::Add, after, u64::MAX);
             let (found, value) =
                 (middle.compare_constant(Predicate::NE, time, 0), middle.step_to(first, step, iteration));
-            middle.select(found, value, start)
+            if !update.is_loaded {
+                return middle.select(found, value, start);
+            }
+            let mut load = middle.plan[update.value].clone().masked(Some(found));
+            load.operands[0] = value;
+            let loaded = middle.add(load);
+            middle.select(found, loaded, start)
         });
     }
 
