@@ -137,10 +137,12 @@ impl Pipeline {
             units: reservation.units,
             cycles: reservation.cycles * if reservation.per_lane { lanes } else { turns as f32 },
         });
+        // An in-order core has nowhere to keep the later turns, so each takes its own slot.
+        let issues = if self.core.window.is_none() { turns as f32 } else { 1.0 };
         Some(Timing {
             latency,
             accumulator_latency: group.accumulator_latency.map_or(latency, f32::from),
-            slots: f32::from(group.slots) + f32::from(group.slots_per_lane) * lanes,
+            slots: issues * f32::from(group.slots) + f32::from(group.slots_per_lane) * lanes,
             work: work.collect(),
         })
     }

@@ -36,7 +36,7 @@ pub(crate) static CORTEX_A55: Pipeline = Pipeline::new(
     &[A55_GROUPS],
 );
 
-// A 128-bit instruction takes both 64-bit units; a load or store of 128 bits counts as two turns.
+// A 128-bit instruction takes both 64-bit units and both issue slots. Stores are 128 bits wide, loads 64.
 const A55_GROUPS: &[Group] = groups! {
     [INTEGER] if SCALAR                                     => 1, ALU;
     [Address] if SCALAR                                     => 2, ALU;
@@ -54,7 +54,7 @@ const A55_GROUPS: &[Group] = groups! {
     [FloatDivide FloatSqrt] if D                            => 22, FP_DIVIDER*9.5;
     [FloatDivide FloatSqrt]                                 => 13, FP_DIVIDER*5;
 
-    [LOADS] if V128                                         => 3, LOAD*0.5;
+    [LOADS] if V128                                         => 4, LOAD; // †
     [LOADS LoadLane]                                        => 3, LOAD;
     [Load2]                                                 => 7, LOAD*2;
     [Load3]                                                 => 9, LOAD*3;

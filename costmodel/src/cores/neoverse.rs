@@ -32,7 +32,7 @@ pub(crate) static NEOVERSE_N1: Pipeline = Pipeline::new(
         name: "Neoverse N1",
         source: "llvm-mca 22's model",
         units: UNITS,
-        width: 4,
+        width: 3,
         window: Some(128),
         datapath: 128,
         fuses_branches: true,
@@ -44,6 +44,7 @@ pub(crate) static NEOVERSE_N1: Pipeline = Pipeline::new(
     &[N1_GROUPS],
 );
 
+// The source issues three micro-operations a cycle, and counts several for each vector load and store.
 const N1_GROUPS: &[Group] = groups! {
     [INTEGER] if SCALAR                                     => 1, THREE_ALUS;
     [Multiply MultiplyHigh MultiplyAccumulate] if D SCALAR  => 4, M0*3, forwards 3;
@@ -58,7 +59,7 @@ const N1_GROUPS: &[Group] = groups! {
     [SHIFTS Extend ToScalar ExtractLane]                    => 2, V1;
     [ACCUMULATING]                                          => 4, V1, forwards 1;
     [Truncate]                                              => 4, V1;
-    [Multiply MultiplyHigh MultiplyAccumulate] if V128      => 5, V0*2, forwards 2;
+    [Multiply MultiplyHigh MultiplyAccumulate] if V128      => 5, V0*2, slots 2, forwards 2;
     [MULTIPLIES MULTIPLY_ADDS]                              => 4, V0, forwards 1;
     [Reduce] if B H                                         => 6, V1*2;
     [Reduce]                                                => 3, V1;
@@ -67,24 +68,24 @@ const N1_GROUPS: &[Group] = groups! {
     [FloatMultiplyAdd]                                      => 4, V01, forwards 2;
     [FloatDivide FloatSqrt] if D                            => 15, V0*7;
     [FloatDivide FloatSqrt]                                 => 10, V0*7;
-    [FloatRound Convert] if S V128                          => 4, V0*2;
+    [FloatRound Convert] if S V128                          => 4, V0*2, slots 2;
     [FloatRound Convert ConvertResize]                      => 3, V0;
     [FloatReduce]                                           => 5, V01;
     [FromScalar]                                            => 3, M0;
-    [InsertLane]                                            => 5, M0 & V01, forwards 2;
+    [InsertLane]                                            => 5, M0 & V01, slots 2, forwards 2;
 
     [Load LoadOperand] if SCALAR                            => 4, L01;
-    [Load LoadOperand]                                      => 5, L01;
-    [LoadBroadcast LoadLane]                                => 7, L01 & V01, forwards 2;
-    [Load2]                                                 => 7, L01*2 & V01*2, slots 2;
-    [Load3]                                                 => 8, L01*3 & V01*3, slots 3;
-    [Load4]                                                 => 10, L01*4 & V01*4, slots 4;
-    [Store] if SCALAR                                       => 1, L01;
-    [Store]                                                 => 2, L01*2 & V01*2;
-    [StoreLane]                                             => 4, L01 & V01;
-    [Store2]                                                => 5, L01*2 & V01*2, slots 2;
-    [Store3]                                                => 6, L01*3 & V01*3, slots 3;
-    [Store4]                                                => 9, L01*6 & V01*6, slots 6;
+    [Load LoadOperand]                                      => 5, L01, slots 2;
+    [LoadBroadcast LoadLane]                                => 7, L01 & V01, slots 2, forwards 2;
+    [Load2]                                                 => 7, L01*2 & V01*2, slots 4;
+    [Load3]                                                 => 8, L01*3 & V01*3, slots 6;
+    [Load4]                                                 => 10, L01*4 & V01*4, slots 8;
+    [Store] if SCALAR                                       => 1, L01, slots 2;
+    [Store]                                                 => 2, L01*2 & V01*2, slots 4;
+    [StoreLane]                                             => 4, L01 & V01, slots 2;
+    [Store2]                                                => 5, L01*2 & V01*2, slots 4;
+    [Store3]                                                => 6, L01*3 & V01*3, slots 6;
+    [Store4]                                                => 9, L01*6 & V01*6, slots 12;
 };
 
 pub(crate) static NEOVERSE_V1: Pipeline = Pipeline::new(
@@ -121,7 +122,7 @@ const V1_GROUPS: &[Group] = groups! {
     [FloatMultiplyAdd]                                      => 4, V, forwards 2;
     [FloatDivide FloatSqrt] if D                            => 15, V02*7;
     [FloatDivide FloatSqrt]                                 => 10, V02*7;
-    [FloatRound Convert] if S V128 V256 V512                => 4, V02*2;
+    [FloatRound Convert] if S V128 V256 V512                => 4, V02*2, slots 2;
     [FloatRound Convert ConvertResize]                      => 3, V02;
     [FloatReduce]                                           => 6, V*3, slots 3;
     [OrderedSum]                                            => 3, V0*1.25/lane, lane_latency 1;
@@ -138,16 +139,16 @@ const V1_GROUPS: &[Group] = groups! {
     [LOADS LoadMasked] if V256 V512                         => 6, L01*0.5;
     [Load LoadOperand LoadMasked]                           => 6, L;
     [LoadBroadcast LoadLane]                                => 8, L & V, forwards 2;
-    [Load2]                                                 => 8, L*2 & V*2, slots 2;
-    [Load3]                                                 => 8, L*3 & V*3, slots 3;
-    [Load4]                                                 => 9, L*4 & V*4, slots 4;
+    [Load2]                                                 => 8, L*2 & V*2, slots 4;
+    [Load3]                                                 => 8, L*3 & V*3, slots 6;
+    [Load4]                                                 => 9, L*4 & V*4, slots 8;
     [Gather]                                                => 11, L/lane & V/lane, slots 4; // †
-    [Store] if SCALAR                                       => 1, L01;
-    [Store StoreMasked] if V256 V512                        => 2, L01*0.5 & V01*0.5;
-    [Store StoreMasked StoreLane]                           => 2, L01 & V01;
-    [Store2]                                                => 4, L01*2 & V01*2, slots 2;
-    [Store3]                                                => 5, L01*3 & V01*3, slots 3;
-    [Store4]                                                => 7, L01*6 & V01*6, slots 6;
+    [Store] if SCALAR                                       => 1, L01, slots 2;
+    [Store StoreMasked] if V256 V512                        => 2, L01*0.5 & V01*0.5, slots 2;
+    [Store StoreMasked StoreLane]                           => 2, L01 & V01, slots 2;
+    [Store2]                                                => 4, L01*2 & V01*2, slots 4;
+    [Store3]                                                => 5, L01*3 & V01*3, slots 6;
+    [Store4]                                                => 7, L01*6 & V01*6, slots 12;
     [Scatter]                                               => 10, L01/lane & V/lane, slots 4; // †
 };
 
@@ -168,7 +169,7 @@ const V2_GROUPS: &[Group] = groups! {
     [CompareToMask]                                         => 4, V0 & M0;
     [MaskFromScalar]                                        => 3, M01*2;
     [MaskShift MaskTest MaskToScalar SetLength]             => 2, M01;
-    [Store2]                                                => 4, L01*2 & V01*4, slots 3;
-    [Store3]                                                => 6, L01*3 & V01*6, slots 4;
-    [Store4]                                                => 7, L01*4 & V01*12, slots 8;
+    [Store2]                                                => 4, L01*2 & V01*4, slots 6;
+    [Store3]                                                => 6, L01*3 & V01*6, slots 8;
+    [Store4]                                                => 7, L01*4 & V01*12, slots 16;
 };

@@ -8,7 +8,7 @@ use vplan_core::ir::{Block, Lanes};
 use vplan_core::vectorize::{Declined, Prepared, Reason, Snapshot, Stage, StagePlan, Tail};
 use vplan_costmodel::{Architecture, Target};
 
-use super::demands::Demands;
+use super::demands::{Demands, MOST_LANES};
 use super::workload::{StageCost, Workload};
 use super::{Candidate, Planner, Vectorized};
 use crate::lower;
@@ -159,7 +159,12 @@ impl Chooser<'_> {
         }
         if let Some(&width) = self.target.fixed_widths().last() {
             let distance = self.prepared.safe_distance().unwrap_or(u64::MAX);
-            let (fitting, trips) = (distance.min((width / narrowest).into()) as u32, self.workload.most_trips());
+            // Unrolling an outer loop only repeats the inner one; vectors of several registers jam them together.
+            let registers = if self.prepared.has_inner_loop() { 4 } else { 1 };
+            let (fitting, trips) = (
+                distance.min((registers * width / narrowest).min(MOST_LANES).into()) as u32,
+                self.workload.most_trips(),
+            );
             series.push(halving(1 << fitting.min(trips).max(2).ilog2(), 2, Lanes::fixed));
             // A loop of a few vectors at most may be better off with no epilogue.
             let covering = trips.min(1 << fitting.max(1).ilog2()).next_power_of_two();
@@ -178,7 +183,7 @@ impl Chooser<'_> {
         let register = self.target.fixed_widths().last().copied().unwrap_or(u32::MAX);
         let parts = u32::from(vf.min) * self.prepared.lane_bits().1 / register;
         vf.scalable
-            || parts > 4
+            || parts > if self.prepared.has_inner_loop() { 1 } else { 4 }
             || share > 0.5
             || priced.price.registers().vector > self.target.registers().vector
             || self.workload.most_trips() < 8 * u32::from(vf.min)

@@ -7,7 +7,7 @@ use vplan_costmodel::Architecture;
 use super::Planner;
 
 /// The greatest vectorization factor that may be asked for.
-const MOST_LANES: u32 = 256;
+pub(super) const MOST_LANES: u32 = 256;
 /// The greatest unroll factor that may be asked for.
 const MOST_PARTS: u32 = 16;
 

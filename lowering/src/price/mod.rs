@@ -20,13 +20,13 @@ pub use listing::{Breakdown, Line, breakdown};
 use registers::Demand;
 use smallvec::SmallVec;
 use steps::{Body, Load};
-use vplan_core::ir::{Block, Value};
+use vplan_core::ir::{Block, Effects, Value};
 use vplan_costmodel::{Registers, Target, Units};
 
 use crate::Lowered;
 
 /// The part of the window that holds instructions which are still waiting; the rest are done, and wait to retire.
-const WAITING_SHARE: f32 = 0.5;
+const WAITING_SHARE: f32 = 0.55;
 
 /// What one iteration of a loop costs.
 #[derive(Clone, Debug)]
@@ -45,7 +45,10 @@ pub struct Price {
     /// All other work.
     data: Load,
     demand: Demand,
-    memory: Option<Limit>,
+    /// The worst chain through memory or round an inner loop. Unrolling shortens neither.
+    serial: Option<Limit>,
+    /// Whether it stores, which keeps unrolled parts apart in a schedule.
+    stores: bool,
     /// The cycles in which an in-order core issues nothing.
     stalls: f32,
     mispredictions: f32,
@@ -111,7 +114,8 @@ pub fn price_blocks(lowered: &Lowered, target: &Target, blocks: &[(Block, f32)])
         control,
         data,
         demand: Demand::of(&body),
-        memory: memory::limit(&body),
+        serial: memory::limit(&body).into_iter().chain(inner_loops(lowered, target, blocks)).reduce(Limit::or_worse),
+        stores: body.steps.iter().any(|step| step.effects(&lowered.function).contains(Effects::WRITES)),
         stalls: 0.0,
         mispredictions: body.mispredictions * target.pipeline().core.mispredict,
     };
@@ -121,6 +125,19 @@ pub fn price_blocks(lowered: &Lowered, target: &Target, blocks: &[(Block, f32)])
     }
     Limit { cycles: price.cycles, bottleneck: price.bottleneck } = price.unrolled(1, |_| false);
     price
+}
+
+/// The time of the longest chain in each loop that lies within the first block's.
+fn inner_loops(lowered: &Lowered, target: &Target, blocks: &[(Block, f32)]) -> impl Iterator<Item = Limit> {
+    let cfg = &lowered.cfg;
+    blocks.iter().skip(1).filter(|&&(_, rounds)| rounds > 1.0).filter_map(move |&(header, rounds)| {
+        let inner = cfg.innermost_loop(header).filter(|&inner| cfg.loops[inner].header == header)?;
+        let within = blocks.iter().filter(|(block, _)| cfg.contains(inner, *block));
+        let within: Vec<_> = within.map(|&(block, runs)| (block, runs / rounds)).collect();
+        let (_, recurrences) = chains::measure(&Body::of(lowered, target, &within));
+        let longest = recurrences.iter().map(|chain| chain.latency).reduce(f32::max)?;
+        Some(Bottleneck::Recurrence.after(longest * rounds))
+    })
 }
 
 impl Price {
@@ -140,6 +157,7 @@ impl Price {
             Some(window) => {
                 Bottleneck::Window.after(self.depth * (load.slots / (WAITING_SHARE * window as f32)).min(1.0))
             }
+            None if self.stalls > 0.0 && self.stores => Bottleneck::Schedule.after(busy.cycles + self.stalls * parts),
             // The parts fill each other's stalls.
             None if self.stalls > 0.0 => Bottleneck::Schedule.after(busy.cycles + self.stalls / parts),
             None => busy,
@@ -148,8 +166,8 @@ impl Price {
             let once = chain.is_control || is_accumulator(chain.parameter);
             Bottleneck::Recurrence.after(if once { chain.latency } else { chain.latency * parts })
         });
-        let memory = self.memory.map(|limit| limit.bottleneck.after(limit.cycles * parts));
-        let worst = chains.chain(memory).chain([overlap]).fold(busy, Limit::or_worse);
+        let serial = self.serial.map(|limit| limit.bottleneck.after(limit.cycles * parts));
+        let worst = chains.chain(serial).chain([overlap]).fold(busy, Limit::or_worse);
 
         let lost = self.mispredictions * parts;
         if lost > worst.cycles { Bottleneck::Mispredictions } else { worst.bottleneck }.after(worst.cycles + lost)

@@ -1,7 +1,10 @@
 //! When an in-order core issues each step.
 //!
 //! The compiler that comes after this one orders the instructions for such a core, so each step goes into the first
-//! cycle where its inputs are ready and there is room, even ahead of steps that come before it.
+//! cycle where its inputs are ready and there is room, even ahead of steps that come before it. Only memory
+//! accesses stay behind earlier stores, which that compiler cannot tell them apart from.
+
+use vplan_core::ir::Effects;
 
 use super::steps::{Body, Step};
 
@@ -31,7 +34,7 @@ pub(super) fn issue_cycles(body: &Body) -> Vec<usize> {
     let width = body.target.pipeline().core.width as f32;
     let mut cycles: Vec<Cycle> = Vec::new();
     let mut issued: Vec<usize> = Vec::with_capacity(body.steps.len());
-    let mut latest = 0usize;
+    let (mut latest, mut last_store) = (0usize, 0);
     for step in &body.steps {
         let ready = |&(input, latency): &(usize, f32)| {
             // An accumulator is needed that much later than the other inputs.
@@ -39,9 +42,14 @@ pub(super) fn issue_cycles(body: &Body) -> Vec<usize> {
             (issued[input] as f32 + body.steps[input].latency - slack) as usize
         };
         let floor = if step.value.is_some() { latest.saturating_sub(REACH) } else { latest };
+        let effects = step.effects(&body.lowered.function);
+        let floor = if effects.intersects(Effects::READS | Effects::WRITES) { floor.max(last_store) } else { floor };
         let mut cycle = step.inputs.iter().map(ready).fold(floor, usize::max);
         while !try_issue(&mut cycles, cycle, step, width) {
             cycle += 1;
+        }
+        if effects.contains(Effects::WRITES) {
+            last_store = cycle;
         }
         latest = latest.max(cycle);
         issued.push(cycle);

@@ -162,7 +162,7 @@ fn only_an_in_order_core_waits_out_a_chain_within_an_iteration(#[case] cpu: &str
 
     let listed = breakdown(&function, &[(BODY, 1.0)], &Target::named(cpu).unwrap()).unwrap();
     let products = listed.forms.iter().filter(|line| line.mnemonic.starts_with("fmul"));
-    let expected = [3, 7, 11, 15].map(|cycle| in_order.then_some(cycle));
+    let expected = [4, 8, 12, 16].map(|cycle| in_order.then_some(cycle));
     assert_eq!(products.map(|line| line.issue_cycle).collect::<Vec<_>>(), expected);
 }
 
