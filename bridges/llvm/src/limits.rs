@@ -7,7 +7,7 @@ pub const FILE_BYTES: usize = 1 << 30;
 pub const NESTING: u32 = 200;
 
 /// The most instructions in a loop.
-pub const LOOP_INSTRUCTIONS: usize = 4096;
+pub const LOOP_INSTRUCTIONS: usize = 4000;
 
 /// The most bytes in a constant global whose contents are read.
 pub const CONSTANT_BYTES: u64 = 1 << 24;

@@ -127,7 +127,7 @@ impl<'a> Parser<'a> {
 
     /// Whether the next token is the first on its line, or the end.
     pub fn at_line_start(&self) -> bool {
-        self.token == Token::End || self.text[self.consumed as usize..self.span.start as usize].contains('\n')
+        self.token == Token::End || self.text[self.consumed as usize..self.span.start as usize].contains(['\r', '\n'])
     }
 
     pub fn skip_line(&mut self) -> Parsed<()> {

@@ -4,7 +4,7 @@ use logos::Logos;
 
 #[derive(Clone, Copy, Debug, Logos, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\n\f\u{feff}]+")]
-#[logos(skip(r";[^\n]*", allow_greedy = true))]
+#[logos(skip(r";[^\r\n]*", allow_greedy = true))]
 #[logos(skip r"/\*([^*]|\*+[^*/])*\*+/")]
 #[logos(subpattern name = r#"[-a-zA-Z$._0-9]+|"[^"]*""#)]
 pub enum Token {

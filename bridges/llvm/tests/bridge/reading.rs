@@ -75,6 +75,11 @@ fn deep_nesting_is_refused(#[case] start: &str, #[case] level: &str) {
 }
 
 #[test]
+fn a_carriage_return_alone_ends_a_line() {
+    assert_eq!(Module::parse(&UNUSUAL.replace('\n', "\r")).unwrap().function_names().count(), 2);
+}
+
+#[test]
 fn a_module_can_be_shared_between_threads() {
     let module = Module::parse(UNUSUAL).unwrap();
     let names = std::thread::scope(|scope| scope.spawn(|| module.function_names().collect::<Vec<_>>()).join());
