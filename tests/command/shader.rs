@@ -68,8 +68,8 @@ fn bad_usage(#[case] arguments: &str, #[case] message: &str) {
 
 #[rstest]
 fn what_is_written_can_be_read_again(#[values("out.wgsl", "out.spv")] name: &str) {
-    let (run, folder) = among(&[("a.wgsl", BLEND)], &format!("shader a.wgsl --gpu icelake -o {name}"));
-    let again = finish(vplan_command(&format!("shader {name} --gpu icelake"), "").current_dir(&folder));
+    let (run, folder) = among(&[("a.wgsl", BLEND)], &format!("shader a.wgsl --gpu gm45 -o {name}"));
+    let again = finish(vplan_command(&format!("shader {name} --gpu gm45"), "").current_dir(&folder));
     assert_eq!(run.succeeded().stdout.lines().last(), again.succeeded().stdout.lines().last());
 }
 

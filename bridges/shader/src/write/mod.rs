@@ -11,7 +11,7 @@ use naga::valid::ModuleInfo;
 use naga::{Block, Expression, Handle, LocalVariable, Span, Statement};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use vplan_core::ir::{Compound, Flags, Op, ShadingOp};
+use vplan_core::ir::{Compound, Emit, Flags, Op, ShadingOp};
 use vplan_core::plan::{Kind, Plan, RecipeId, RecipeMap, RegionId};
 use vplan_core::shading::operation_of;
 
@@ -52,27 +52,31 @@ pub fn module(source: &Module, plans: &[&Plan]) -> Result<(naga::Module, ModuleI
     validate(&module).map(|info| (module, info))
 }
 
-/// A copy of `plan` in which what naga has no operation for is written as the operations that it stands for.
+/// A copy of `plan` in which what naga has no operation for is written as the operations that it stands for. So is
+/// a multiply-add that may not be contracted, since `NoContraction` goes on a product and a sum.
 fn spelled_out(plan: &Plan) -> Plan {
     let mut spelled = plan.clone();
     spelled.rewrite(plan.root, |editor, id| {
         let expands = |op: &&Op| match op {
             Op::Shading(ShadingOp::Amul | ShadingOp::Imul24(_) | ShadingOp::Imad24(_)) => true,
-            Op::Compound(Compound::MulAdd) => must_stay_apart(plan, id),
+            Op::Compound(Compound::MulAdd) => !plan[id].flags.contains(Flags::CONTRACT),
             _ => false,
         };
+        if invites_factoring(plan, id) {
+            // This leaves every finite value as it is, and no driver looks through it.
+            let (addend, least) = (editor.plan[id].operands[2], editor.float(plan[id].ty, f32::MIN.into()));
+            editor.plan[id].operands[2] = editor.compound(Compound::MaxNum, &[addend, least]);
+        }
         let operands = editor.plan[id].operands.clone();
         operation_of(plan, id).filter(expands).and_then(|op| op.expand(editor, plan[id].ty, &operands)).into()
     });
     spelled
 }
 
-/// Whether a multiply-add is written as a product and a sum. `NoContraction` goes on those, and not on an `fma`.
-/// Without it, Mesa pulls the common factor out of two nested `fma`s, which makes the fast flrp of a strict one.
-fn must_stay_apart(plan: &Plan, id: RecipeId) -> bool {
-    let (factors, addend) = (&plan[id].operands[..2], &plan[plan[id].operands[2]]);
-    !plan[id].flags.contains(Flags::CONTRACT)
-        || addend.kind == plan[id].kind && addend.operands[..2].iter().any(|factor| factors.contains(factor))
+/// Whether `id` is `b * t + (a - a * t)`. WGSL cannot forbid regrouping, and Mesa makes the fast flrp of that.
+fn invites_factoring(plan: &Plan, id: RecipeId) -> bool {
+    let Some((Op::Compound(Compound::MulAdd), &[b, t, addend])) = plan.operation(id) else { return false };
+    matches!(plan.operation(addend), Some((Op::Compound(Compound::MulAdd), &[x, y, _])) if [x, y].iter().any(|factor| [b, t].contains(factor)))
 }
 
 struct Writer<'a> {

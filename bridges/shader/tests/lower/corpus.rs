@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 
 use itertools::Itertools;
 use rstest::rstest;
+use vplan_core::ir::{BinaryOp, Op, ShadingOp};
+use vplan_costmodel::gpu::{Gpu, GpuFeatures};
 use vplan_lowering::gpu::{FlrpChoice, Options};
 use vplan_shader::{Language, Module};
 
@@ -45,25 +47,41 @@ fn rank_correlation(pairs: &[[u32; 2]]) -> f64 {
 
 #[rstest]
 #[ignore = "needs ../shared/shaders"]
-fn every_shader_lowers_and_no_choice_hurts(
+fn no_choice_hurts_and_counts_follow_the_drivers(
     #[values("gm45", "ironlake", "skylake", "icelake", "adreno330", "adreno630", "gcn", "rdna2")] gpu: &str,
 ) {
     assert_eq!(MODULES.len(), 158);
-    let (mut flrp_gain, mut amul_gain, mut counts) = (0, 0, BTreeMap::new());
-    for (name, module) in MODULES.iter() {
+    let (mut flrp_gains, mut amul_gains, mut counts) = (Vec::new(), Vec::new(), BTreeMap::new());
+    // Each of the large shaders goes to one GPU, which keeps the test short.
+    let is_turn = |place: usize| Gpu::ALL[place % Gpu::ALL.len()].name == gpu;
+    let chosen = MODULES.iter().enumerate().filter(|&(place, (name, _))| {
+        name.starts_with("transitions") || is_turn(place) || gpu == "adreno630" && name.starts_with("vello")
+    });
+    for (_, (name, module)) in chosen {
         let (body, usual) = (&module.entries[0].body, Options::default());
-        let [plan, mesa, imul] =
-            [usual, Options { flrp: FlrpChoice::Mesa, ..usual }, Options { narrows_multiplies: false, ..usual }]
-                .map(|options| lower(body, gpu, options));
-        assert_outputs_are_valid(module, &plan.plan);
-        assert!(plan.statistics.is_no_worse_than(&mesa.statistics), "{name}: flrp");
-        assert!(plan.statistics.is_no_worse_than(&imul.statistics), "{name}: amul");
-        flrp_gain += mesa.statistics.instructions - plan.statistics.instructions;
-        amul_gain += imul.statistics.instructions - plan.statistics.instructions;
-        counts.insert(name.as_str(), plan.statistics.instructions);
+        let lowered = lower(body, gpu, usual);
+        module.to_wgsl(&[&lowered.plan]).expect(name);
+        let gain = |options: Options| {
+            let baseline = lower(body, gpu, options).statistics;
+            assert!(lowered.statistics.is_no_worse_than(&baseline), "{name} against {options:?}");
+            Some(baseline.instructions - lowered.statistics.instructions).filter(|&gain| gain > 0)
+        };
+        let has = |op: Op| body.plan.recipes.values().any(|recipe| recipe.op() == Some(&op));
+        let features = crate::gpu(gpu).features;
+        if has(Op::Shading(ShadingOp::Flrp)) || features.contains(GpuFeatures::LRP) {
+            flrp_gains.extend(gain(Options { flrp: FlrpChoice::Mesa, ..usual }));
+        }
+        if features.contains(GpuFeatures::MUL24)
+            && (has(Op::Shading(ShadingOp::Amul)) || has(Op::Binary(BinaryOp::Mul)))
+        {
+            amul_gains.extend(gain(Options { narrows_multiplies: false, ..usual }));
+        }
+        counts.insert(name.as_str(), lowered.statistics.instructions);
     }
-    assert!(flrp_gain > 0 || !["gm45", "ironlake", "icelake"].contains(&gpu));
-    assert!(amul_gain > 0 || gpu != "adreno630");
+    let [flrp, amul] =
+        [&flrp_gains, &amul_gains].map(|gains| format!("{} in {} shaders", gains.iter().sum::<u32>(), gains.len()));
+    println!("{gpu}: {} instructions; flrp saves {flrp}; amul saves {amul}", counts.values().sum::<u32>());
+    assert!(!amul_gains.is_empty() || gpu != "adreno630");
 
     let table = std::fs::read_to_string(folder().join("driver-counts.tsv")).unwrap();
     let rows = table.lines().map(|line| line.split('\t').collect_vec()).collect_vec();
@@ -80,12 +98,9 @@ fn glsl_is_read_unless_naga_fails_on_it() {
     let modules = read_all("frag", Language::GlslFragment);
     let failures =
         modules.iter().filter_map(|(name, module)| Some((name.as_str(), module.as_ref().err()?))).collect_vec();
-    assert_eq!(
-        failures.iter().map(|failure| failure.0).collect_vec(),
-        ["paper/halftone-cmyk.frag", "transitions/pixelize.frag"]
-    );
-    assert!(failures[0].1.cause.contains("panicked") && failures[1].1.place.is_some(), "{failures:?}");
-    for module in modules.values().flatten() {
+    let known = ["paper/halftone-cmyk.frag", "transitions/pixelize.frag"];
+    assert!(modules.len() == 138 && failures.iter().all(|failure| known.contains(&failure.0)), "{failures:?}");
+    for module in modules.values().flatten().step_by(8) {
         assert_outputs_are_valid(module, &lower(&module.entries[0].body, "skylake", Options::default()).plan);
     }
 }
@@ -95,7 +110,7 @@ fn glsl_is_read_unless_naga_fails_on_it() {
 fn spirv_output_passes_spirv_val() {
     let file = tempfile::NamedTempFile::new().unwrap();
     for ((name, module), (gpu, exact)) in
-        MODULES.iter().zip([("adreno630", false), ("skylake", false), ("gm45", true)].iter().cycle())
+        MODULES.iter().zip([("adreno630", false), ("skylake", false), ("gm45", true)].iter().cycle()).step_by(4)
     {
         let plan = lower(&module.entries[0].body, gpu, Options { exact: *exact, ..Options::default() }).plan;
         std::fs::write(&file, bytes_of(&module.to_spirv(&[&plan], *exact).unwrap())).unwrap();

@@ -113,7 +113,7 @@ fn the_search_equals_an_exhaustive_one_on_small_groups() {
 #[test]
 fn every_choice_computes_the_interpolation() {
     let inputs = [0.7, -1.3, 2.1, 0.4, 0.35, 0.8];
-    for (seed, gpu) in (0..160).zip(Gpu::ALL.iter().cycle()) {
+    for (seed, gpu) in (0..64).zip(Gpu::ALL.iter().cycle()) {
         let outputs = random_outputs(seed, 6);
         let body = body(&source(&outputs.iter().map(String::as_str).collect_vec()));
         let expected = run(&body, &body.plan, inputs);

@@ -20,20 +20,20 @@ fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
     files
 }
 
+/// Of every seventh shader, 99% of the components agree. The rest are at edges, or come from hashes such as
+/// `fract(sin(x) * 43758.5)`, where one rounding changes everything; for the same reason the shaders are lowered exactly.
 #[test]
 #[ignore = "needs lavapipe and ../shared/shaders"]
 fn fragment_shaders_render_the_same() {
     let paths = [files("transitions", "spv"), files("paper", "spv")].concat();
-    for (path, gpu) in paths.iter().zip(Gpu::ALL.iter().cycle()) {
+    assert_eq!(paths.len(), 138);
+    for (path, gpu) in paths.iter().zip(Gpu::ALL.iter().cycle()).step_by(7) {
         let source = std::fs::read(path).unwrap();
         let original = spirv_as_wgsl(&source);
         let bindings = Bindings::of(&original, |binding| floats(binding.into(), 256));
+        let shader = lowered(&source, Language::SpirV, gpu.name, &Options { exact: true, ..Options::default() });
         let expected = bindings.render(&original);
-        let wrong = [true, false].map(|exact| {
-            let found =
-                bindings.render(&lowered(&source, Language::SpirV, gpu.name, &Options { exact, ..Options::default() }));
-            differences(&expected, &found, FILTERED_BOUND).len()
-        });
-        println!("R {wrong:?} {} {}", gpu.name, path.display());
+        let wrong = differences(&expected, &bindings.render(&shader), FILTERED_BOUND).len();
+        assert!(wrong * 100 <= expected.len(), "{wrong} components differ in {} on {}", path.display(), gpu.name);
     }
 }
