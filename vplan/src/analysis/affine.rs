@@ -52,10 +52,13 @@ impl Affine {
     }
 }
 
+/// The sign and width to which a value is extended, if it is.
+type Extension = Option<(Sign, u32)>;
+
 /// Works out the forms of recipes. It adds the uniform recipes that forms are made of through the caller's editor.
 pub(crate) struct Evolution {
     pub variation: Variation,
-    known: FxHashMap<(RecipeId, Option<(Sign, u32)>), Option<Affine>>,
+    known: FxHashMap<(RecipeId, Extension), Option<Affine>>,
     ones: Vec<RecipeId>,
     depth: u32,
 }
@@ -87,7 +90,7 @@ impl Evolution {
     }
 
     /// The form of `id`, or of its extension with a sign to a width.
-    fn form(&mut self, editor: &mut Editor, id: RecipeId, extension: Option<(Sign, u32)>) -> Option<Affine> {
+    fn form(&mut self, editor: &mut Editor, id: RecipeId, extension: Extension) -> Option<Affine> {
         let ty = editor.type_of(id);
         if !ty.is_int() && !ty.is_pointer() {
             return None;
@@ -106,7 +109,7 @@ impl Evolution {
         form
     }
 
-    fn fall_back(&mut self, editor: &mut Editor, id: RecipeId, extension: Option<(Sign, u32)>) -> Option<Affine> {
+    fn fall_back(&mut self, editor: &mut Editor, id: RecipeId, extension: Extension) -> Option<Affine> {
         if !self.variation.varies(id) && editor.plan[id].kind != Kind::Induction {
             let term = extension.map_or(id, |(sign, bits)| editor.resize(sign, id, bits));
             return Some(Affine::uniform(Linear::of(editor, term)));
@@ -121,7 +124,7 @@ impl Evolution {
         }
     }
 
-    fn derive(&mut self, editor: &mut Editor, id: RecipeId, extension: Option<(Sign, u32)>) -> Option<Affine> {
+    fn derive(&mut self, editor: &mut Editor, id: RecipeId, extension: Extension) -> Option<Affine> {
         let recipe = editor.plan[id].clone();
         let bits = extension.map_or(recipe.ty.element.bits(editor.index_type().bits() as u8), |(_, bits)| bits);
         // An extension moves inside an operation that promises not to wrap.
@@ -169,7 +172,7 @@ impl Evolution {
         editor: &mut Editor,
         op: CastOp,
         id: RecipeId,
-        extension: Option<(Sign, u32)>,
+        extension: Extension,
         bits: u32,
     ) -> Option<Affine> {
         let (source, flags) = (editor.plan[id].operands[0], editor.plan[id].flags);

@@ -3,7 +3,9 @@
 //! One IR serves three stages: scalar input, the vector code that a plan executes into, and that code at a
 //! target's legal widths. Plans use the same [`Op`]s and [`Type`]s, so each operation has one meaning.
 
+mod attributes;
 pub mod cfg;
+mod predicate;
 pub mod compound;
 mod dominators;
 mod emit;
@@ -21,4 +23,6 @@ pub use emit::{Cursor, Emit};
 pub use fold::fold;
 pub use function::*;
 pub use op::*;
+pub use attributes::*;
+pub use predicate::*;
 pub use types::{Lanes, Scalar, Sign, Type, low_bits, sign_extend};

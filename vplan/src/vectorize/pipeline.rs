@@ -279,29 +279,3 @@ fn scalar_stage(loop_plan: LoopPlan) -> Outcome<LoopPlan> {
     resolve_finals(&mut loop_plan);
     Ok(loop_plan)
 }
-
-/// Where vector floats flush subnormals, each operation that could see one needs permission.
-fn refuse_flushing(loop_plan: &LoopPlan, machine: &dyn Machine) -> Outcome {
-    use crate::ir::{CastOp, Compound, Flags, Scalar, UnaryOp};
-    let plan = &loop_plan.plan;
-    let flushes = |&id: &crate::plan::RecipeId| {
-        let recipe = &plan[id];
-        let computes = match &recipe.kind {
-            Kind::Op(Op::Unary(UnaryOp::Freeze | UnaryOp::FNeg | UnaryOp::FAbs) | Op::Compound(Compound::CopySign)) => {
-                false
-            }
-            Kind::Op(Op::Cast(op)) => *op == CastOp::FloatResize,
-            Kind::Op(op) => matches!(op, Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Fma | Op::Compound(_)),
-            kind => matches!(kind, Kind::Accumulate(_) | Kind::Scan(_)) && recipe.ty.is_vector(),
-        };
-        let is_single = recipe
-            .operands
-            .iter()
-            .any(|&operand| plan[operand].ty.is_vector() && plan[operand].ty.element == Scalar::F32);
-        computes && is_single && !recipe.flags.intersects(Flags::APPROXIMATE | Flags::REASSOCIATE)
-    };
-    match machine.flushes_subnormals().then(|| plan.walk(loop_plan.body).into_iter().find(flushes)).flatten() {
-        Some(blocker) => loop_plan.blocked(Reason::FlushesSubnormals, blocker),
-        None => Ok(()),
-    }
-}

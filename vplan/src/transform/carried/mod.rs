@@ -2,6 +2,7 @@
 //!
 //! Each kind has a file. They add recipes at the end of the body and leave it to [`schedule`] to order them.
 
+mod contest;
 mod copies;
 mod horner;
 mod packing;

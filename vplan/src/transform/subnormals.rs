@@ -1,0 +1,29 @@
+//! Declines a widened loop that computes in floats without permission, on a target whose vectors flush subnormals.
+
+use crate::ir::{CastOp, Compound, Flags, Op, Scalar, UnaryOp};
+use crate::plan::{Kind, RecipeId};
+use crate::vectorize::{LoopPlan, Machine, Outcome, Reason};
+
+pub(crate) fn refuse_flushing(loop_plan: &LoopPlan, machine: &dyn Machine) -> Outcome {
+    let plan = &loop_plan.plan;
+    let flushes = |&id: &RecipeId| {
+        let recipe = &plan[id];
+        let computes = match &recipe.kind {
+            Kind::Op(Op::Unary(UnaryOp::Freeze | UnaryOp::FNeg | UnaryOp::FAbs) | Op::Compound(Compound::CopySign)) => {
+                false
+            }
+            Kind::Op(Op::Cast(op)) => *op == CastOp::FloatResize,
+            Kind::Op(op) => matches!(op, Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Fma | Op::Compound(_)),
+            kind => matches!(kind, Kind::Accumulate(_) | Kind::Scan(_)) && recipe.ty.is_vector(),
+        };
+        let is_single = recipe
+            .operands
+            .iter()
+            .any(|&operand| plan[operand].ty.is_vector() && plan[operand].ty.element == Scalar::F32);
+        computes && is_single && !recipe.flags.intersects(Flags::APPROXIMATE | Flags::REASSOCIATE)
+    };
+    match machine.flushes_subnormals().then(|| plan.walk(loop_plan.body).into_iter().find(flushes)).flatten() {
+        Some(blocker) => loop_plan.blocked(Reason::FlushesSubnormals, blocker),
+        None => Ok(()),
+    }
+}
