@@ -5,7 +5,7 @@ use vplan_core::ir::{Block, Function};
 use vplan_core::vectorize::{Declined, Reason};
 use vplan_costmodel::{Architecture, Fallback, Target};
 use vplan_lowering::lower;
-use vplan_lowering::planner::{LoopReport, Options, plan_loops};
+use vplan_lowering::planner::{LoopReport, Options, plan_loops, plan_outer_loop};
 
 use crate::lift::{Context, LiftedLoop, OutsideUses};
 use crate::splice::{CPU, Edits, FEATURES, Splice, splice};
@@ -138,8 +138,9 @@ impl<'m> Planner<'m> {
         innermost.sort_by_key(|&id| loops[id].header);
         let (mut planned, mut splices, mut spliced) = (Vec::new(), Vec::new(), Vec::new());
         for id in innermost {
-            let nest = loops[id].parent.filter(|&outer| loops[outer].children.len() == 1).map(|outer| self.plan(outer));
-            let (outcome, splice) = nest.filter(|(_, splice)| splice.is_some()).unwrap_or_else(|| self.plan(id));
+            let inner = self.plan(id);
+            let outer = loops[id].parent.filter(|&outer| loops[outer].children.len() == 1);
+            let (outcome, splice) = outer.and_then(|outer| self.plan_outer(outer, &inner.0.report)).unwrap_or(inner);
             spliced.extend(splice.is_some().then_some(planned.len()));
             splices.extend(splice);
             planned.push(outcome);
@@ -162,9 +163,20 @@ impl<'m> Planner<'m> {
             Err(declined) => return (self.declined(id, declined), None),
         };
         let mut reports = plan_loops(&lifted.function, &self.target, self.options).into_iter();
-        let Some(mut report) = reports.find(|report| report.header == lifted.header) else {
+        let Some(report) = reports.find(|report| report.header == lifted.header) else {
             return (self.declined(id, Reason::ControlFlow("holds another loop").into()), None);
         };
+        self.planned(lifted, report)
+    }
+
+    /// The plan of the loop `id`, if it beats the `inner` loop's.
+    fn plan_outer(&self, id: usize, inner: &LoopReport) -> Option<(PlannedLoop, Option<Splice<'m>>)> {
+        let lifted = self.context.lift_loop(id, &self.uses).ok().filter(|_| self.refusal.is_none())?;
+        let report = plan_outer_loop(&lifted.function, &self.target, self.options, inner)?;
+        Some(self.planned(lifted, report)).filter(|(_, splice)| splice.is_some())
+    }
+
+    fn planned(&self, lifted: LiftedLoop<'m>, mut report: LoopReport) -> (PlannedLoop, Option<Splice<'m>>) {
         let function = lifted.function.clone();
         let splice = self.lowered(lifted, &mut report);
         (PlannedLoop { function, target: self.target, report }, splice)

@@ -20,9 +20,23 @@ use vplan_costmodel::Target;
 use crate::Lowered;
 use abilities::Abilities;
 
+/// An inner loop that gains this much is left as the one to vectorize: pricing its outer loop rarely finds more.
+const GOOD_GAIN: f32 = 2.5;
+
 /// Plans each innermost loop of `function`, or the loop around it where that is better. The loops are canonical.
 pub fn plan_loops(function: &Function, target: &Target, options: &Options) -> Vec<LoopReport> {
     Planner::new(function, target, options).all()
+}
+
+/// Plans the outermost loop of `function`, if that is better than the plan `inner` of the one loop within it.
+pub fn plan_outer_loop(
+    function: &Function,
+    target: &Target,
+    options: &Options,
+    inner: &LoopReport,
+) -> Option<LoopReport> {
+    let planner = Planner::new(function, target, options);
+    planner.outer(planner.scope.cfg.loops.len().checked_sub(1)?, [inner].into_iter())
 }
 
 /// Makes the loops of `function` canonical, plans them, and splices in the vector code.
@@ -59,15 +73,18 @@ impl<'a> Planner<'a> {
         for (id, outer) in
             loops.iter().enumerate().filter(|(id, outer)| !is_innermost(id) && outer.children.iter().all(is_innermost))
         {
-            let best_inner =
-                outer.children.iter().filter_map(|&inner| reports[inner].as_ref()?.gain()).reduce(f32::max);
-            let report = self.one(id);
-            if report.gain() > best_inner {
+            if let Some(report) = self.outer(id, outer.children.iter().filter_map(|&inner| reports[inner].as_ref())) {
                 outer.children.iter().for_each(|&inner| reports[inner] = None);
                 reports[id] = Some(report);
             }
         }
         reports.into_iter().rev().flatten().collect()
+    }
+
+    /// The plan of the loop `id`, if that beats those of the loops within it.
+    fn outer<'r>(&self, id: usize, inner: impl Iterator<Item = &'r LoopReport>) -> Option<LoopReport> {
+        let best_inner = inner.filter_map(LoopReport::gain).reduce(f32::max);
+        (best_inner < Some(GOOD_GAIN)).then(|| self.one(id)).filter(|report| report.gain() > best_inner)
     }
 
     fn one(&self, id: usize) -> LoopReport {

@@ -5,7 +5,6 @@
 
 mod attributes;
 pub mod cfg;
-mod predicate;
 pub mod compound;
 mod dominators;
 mod emit;
@@ -13,16 +12,17 @@ pub mod eval;
 mod fold;
 mod function;
 mod op;
+mod predicate;
 pub mod print;
 mod types;
 pub mod typing;
 pub mod verify;
 
+pub use attributes::*;
 pub use compound::{Compound, MachineOp, RiscOp, ShadingOp};
 pub use emit::{Cursor, Emit};
 pub use fold::fold;
 pub use function::*;
 pub use op::*;
-pub use attributes::*;
 pub use predicate::*;
 pub use types::{Lanes, Scalar, Sign, Type, low_bits, sign_extend};

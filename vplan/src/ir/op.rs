@@ -6,7 +6,9 @@
 
 use std::sync::Arc;
 
-use super::{Access, AccessKind, Callee, Compound, Effects, Lanes, MachineOp, Predicate, ShadingOp, Sign, Symbol, Type};
+use super::{
+    Access, AccessKind, Callee, Compound, Effects, Lanes, MachineOp, Predicate, ShadingOp, Sign, Symbol, Type,
+};
 
 /// An operation. "Index" below is an integer as wide as a pointer.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
