@@ -92,7 +92,7 @@ fn rows() -> Vec<Row> {
         (&["icelake-server", "znver5"], dot("i8", mixed, "i32", "add"), "vpdpbusd"),
         (&["icelake-server"], dot("i8", signed, "i32", "add"), "vpdpbusd"),
         (&["icelake-server"], dot("i8", unsigned, "i32", "sub"), "vpdpbusd"),
-        (&["icelake-server"], guarded_dot(), "pmaddwd"),
+        (&["icelake-server"], guarded_dot(), "vpdpbusd"),
         (&["icelake-server"], dot("i16", signed, "i32", "add"), "vpdpwssd"),
         (&["x86-64", "haswell", "skylake-avx512", "knl"], dot("i16", signed, "i32", "add"), "pmaddwd"),
         (&["x86-64", "haswell"], dot("i8", unsigned, "i32", "add"), "pmaddwd"),
