@@ -1,12 +1,15 @@
 //! One random loop with random options: everything follows from its seed.
 
 use fastrand::Rng;
-use vplan_core::vectorize::{Tail, passes};
+use vplan_core::vectorize::Tail;
 use vplan_costmodel::{Architecture, Target};
 use vplan_lowering::planner::Options;
 
 use crate::subject::module_header;
 use crate::{Choices, Failure, Program, Setup};
+
+/// At least as many as the pipeline has of the passes that only optimize.
+pub const OPTIONAL_PASSES: usize = 12;
 
 /// A loop, and how it is vectorized.
 #[derive(Clone, Debug)]
@@ -75,7 +78,7 @@ fn random_setup(targets: &[Target], random: &mut Rng) -> Setup {
         uf: random.bool().then(|| random.u32(1..=4)),
         tail: random.bool().then(|| tails[random.usize(..tails.len())]),
         force: random.u32(..10) > 0,
-        optional_passes: if random.u32(..4) == 0 { random.usize(..passes().count()) } else { usize::MAX },
+        optional_passes: if random.u32(..4) == 0 { random.usize(..OPTIONAL_PASSES) } else { usize::MAX },
         ..Options::default()
     };
     Setup { target, options, clean: random.u32(..3) == 0 }

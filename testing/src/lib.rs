@@ -11,9 +11,11 @@ mod machines;
 mod reference;
 mod subject;
 mod tester;
+#[cfg(test)]
+mod tests;
 
 pub use batch::Entry;
-pub use case::Case;
+pub use case::{Case, OPTIONAL_PASSES};
 pub use choices::Choices;
 pub use coverage::Coverage;
 pub use generate::Program;

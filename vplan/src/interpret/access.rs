@@ -1,6 +1,6 @@
 //! Loads and stores, lane by lane.
 
-use super::machine::Machine;
+use super::machine::{Machine, scramble};
 use super::{Cause, Lane, PAGE_BYTES};
 use crate::ir::*;
 
@@ -14,7 +14,9 @@ impl Machine<'_, '_> {
             let Some(address) = self.address(instruction, access, bytes, lane)? else { continue };
             let first = *first.get_or_insert(address);
             *loaded = match self.memory.load(address, bytes) {
-                Err(_) if access.kind == AccessKind::PastExit && self.stays_in_page(first, address, bytes) => None,
+                Err(_) if access.kind == AccessKind::PastExit && self.stays_in_page(first, address, bytes) => {
+                    self.settings.lowered.then(|| self.load_with_garbage(address, bytes) & width)
+                }
                 result => result?.map(|bits| bits & width),
             };
         }
@@ -30,6 +32,14 @@ impl Machine<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Legal code may read several lanes as one wider one, so the bytes that do lie in an object must be right.
+    fn load_with_garbage(&self, address: u64, bytes: u32) -> u64 {
+        (address..address + u64::from(bytes)).rev().fold(0, |bits, address| {
+            let byte = self.memory.load(address, 1).ok().flatten();
+            bits << 8 | byte.unwrap_or_else(|| scramble(self.settings.seed ^ address) & 0xff)
+        })
     }
 
     /// Whether the lane at `address` lies in readable pages that the lane at `first` touches too.
