@@ -7,7 +7,7 @@
 use super::backwards::Search;
 use crate::analysis::variation::Variation;
 use crate::ir::{BinaryOp, Compound, Effects, Emit, Op, Predicate, Sign, Type};
-use crate::plan::{Carry, Editor, Kind, Quantity, RecipeId, RecipeMap, Rewrite};
+use crate::plan::{Across, Carry, Editor, Kind, Quantity, RecipeId, RecipeMap, Rewrite};
 use crate::vectorize::{LoopPlan, Outcome, Reason, Stage, Tail};
 
 /// How a stage moves on.
@@ -40,7 +40,7 @@ struct Header {
     mask: RecipeId,
     /// How many they are, if they are the first lanes.
     count: Option<RecipeId>,
-    tail: Tail,
+    stage: Stage,
 }
 
 pub(crate) fn fold_tail(loop_plan: &mut LoopPlan, stage: Stage) -> Outcome<Control> {
@@ -56,7 +56,7 @@ pub(crate) fn fold_tail(loop_plan: &mut LoopPlan, stage: Stage) -> Outcome<Contr
     let stops_at_zero = stage.uf > 1 || !loop_plan.breaks().is_empty();
     let rest = loop_plan.plan[body].recipes.split_off(phis);
     let (control, header) = match stage.tail {
-        Tail::Overlap => step_back(loop_plan, lanes),
+        Tail::Overlap => step_back(loop_plan, stage, lanes),
         _ => count_down(loop_plan, stage, lanes, stops_at_zero),
     };
     let added = std::mem::take(&mut loop_plan.plan[body].recipes);
@@ -88,14 +88,14 @@ fn can_overlap(loop_plan: &LoopPlan, stage: Stage) -> bool {
     loop_plan.repeatable && stage.uf == 1 && loop_plan.find(looks_back).is_empty()
 }
 
-fn step_back(loop_plan: &mut LoopPlan, lanes: RecipeId) -> (Control, Header) {
+fn step_back(loop_plan: &mut LoopPlan, stage: Stage, lanes: RecipeId) -> (Control, Header) {
     let (done, mut body) = (loop_plan.index, loop_plan.body());
     let limit = body.quantity(Quantity::Limit);
     let last_start = body.binary(BinaryOp::Sub, limit, lanes);
     let index = body.binary(BinaryOp::UMin, done, last_start);
     let repeated = body.binary(BinaryOp::Sub, done, index);
     let repeated = body.recipe(Kind::HeaderMask, Type::BOOL, &[repeated]);
-    (Control::new(index, lanes), Header { mask: body.not(repeated), count: None, tail: Tail::Overlap })
+    (Control::new(index, lanes), Header { mask: body.not(repeated), count: None, stage })
 }
 
 /// `stops_at_zero` says that the count is read after a part has overshot it.
@@ -117,17 +117,14 @@ fn count_down(loop_plan: &mut LoopPlan, stage: Stage, lanes: RecipeId, stops_at_
         _ => body.binary(BinaryOp::Sub, remaining, advance),
     };
     let mask = body.recipe(Kind::HeaderMask, Type::BOOL, &[if stage.tail == Tail::Evl { count } else { remaining }]);
-    (
-        Control { remaining: Some(remaining), ..Control::new(index, advance) },
-        Header { mask, count: Some(count), tail: stage.tail },
-    )
+    (Control { remaining: Some(remaining), ..Control::new(index, advance) }, Header { mask, count: Some(count), stage })
 }
 
 impl Header {
     fn apply(self, editor: &mut Editor, variation: &Variation, id: RecipeId) -> Rewrite {
         let recipe = &editor.plan[id];
         let is_wide = recipe.inputs().any(|input| variation.varies(input));
-        let repeats = self.tail == Tail::Overlap;
+        let repeats = self.stage.tail == Tail::Overlap;
         match &recipe.kind {
             Kind::Active => return Rewrite::Replace(self.active(editor, recipe.operands[0])),
             Kind::Break | Kind::If(_) if is_wide && !repeats && recipe.region == editor.plan[self.mask].region => {
@@ -138,6 +135,10 @@ impl Header {
                     && recipe.operands.iter().any(|&operand| variation.varies(operand))
                     && editor.plan[recipe.operands[0]].kind != Kind::Packed;
                 self.restrict(editor, id, takes_length);
+            }
+            // Short parts leave holes between lanes and iterations, so the scalar loop replays from the first lane.
+            Kind::Across(Across::FirstActiveLane) if self.stage.tail == Tail::Evl && self.stage.uf > 1 => {
+                return Rewrite::Replace(editor.index(0));
             }
             Kind::Accumulate(_) => self.restrict(editor, id, variation.varies(id)),
             Kind::Expression(_) | Kind::Scan(_) | Kind::Horner | Kind::HornerScan => self.restrict(editor, id, false),
@@ -166,7 +167,7 @@ impl Header {
     }
 
     fn restrict(self, editor: &mut Editor, id: RecipeId, takes_length: bool) {
-        if takes_length && self.tail == Tail::Evl {
+        if takes_length && self.stage.tail == Tail::Evl {
             editor.plan[id].length = self.count;
         } else {
             editor.plan[id].mask = Some(editor.plan[id].mask.map_or(self.mask, |mask| editor.both(self.mask, mask)));
@@ -179,7 +180,7 @@ impl Header {
         editor.plan[id].operands[0] = restricted;
         for inner in editor.plan[id].kind.regions().first().map(|&region| editor.plan.walk(region)).unwrap_or_default()
         {
-            if editor.plan[inner].kind == Kind::Across(crate::plan::Across::FirstActiveLane) {
+            if editor.plan[inner].kind == Kind::Across(Across::FirstActiveLane) {
                 editor.plan[inner].operands[0] = restricted;
             }
         }

@@ -31,6 +31,9 @@ pub struct LiftedLoop<'m> {
 
 impl<'m> Context<'m> {
     pub fn lift_loop(self, id: usize, uses: &OutsideUses<'m>) -> Result<LiftedLoop<'m>, Declined> {
+        if self.hints(id).already_vectorized {
+            return Err(Reason::AlreadyVectorized.into());
+        }
         let (header, order) = (self.cfg.loops[id].header, self.cfg.blocks(id));
         let size = |&block| {
             self.definition.body(block).iter().map(|instruction| instruction.operands.len().div_ceil(8)).sum::<usize>()
