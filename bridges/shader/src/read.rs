@@ -85,7 +85,7 @@ pub fn parse(bytes: &[u8], language: Language) -> Result<Parsed, Error> {
 }
 
 pub fn validate(module: &naga::Module) -> Result<ModuleInfo, Box<naga::WithSpan<naga::valid::ValidationError>>> {
-    Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module).map_err(Into::into)
+    Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module)
 }
 
 fn decode(bytes: &[u8]) -> Result<String, Error> {

@@ -58,7 +58,7 @@ fn modifiers_and_immediates_follow_the_gpu() {
     );
     let listed =
         |gpu| listing(&body, gpu, Options::default()).lines().skip(1).map(str::trim).collect::<Vec<_>>().join("; ");
-    assert_eq!(listed("gm45"), "%0 = fmul |in[0]|, in[1]; %1 = fadd.sat -%0, 0.3; output %1; }");
+    assert_eq!(listed("gm45"), "%0 = fmul in[1], |in[0]|; %1 = fadd.sat -%0, 0.3; output %1; }");
     assert!(listed("skylake").contains("mad.sat") && listed("skylake").contains("(0.3)"), "{}", listed("skylake"));
     assert!(listed("adreno630").starts_with("%0 = mov |in[0]|; %1 = mad.sat"), "{}", listed("adreno630"));
 }
