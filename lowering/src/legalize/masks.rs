@@ -238,11 +238,12 @@ impl Legalizer<'_> {
             instruction.op,
             Op::AnyLane | Op::FirstLane | Op::LastLane | Op::CountLanes | Op::Cast(CastOp::Bitcast) | Op::Machine(_)
         );
-        // Without short masked vectors, a few lanes of a mask register could govern nothing.
-        let is_usable_slice =
-            matches!(instruction.op, Op::Slice(_)) && self.mask_type(instruction.ty.with_bits(64)).is_int();
-        let keeps_registers =
-            self.type_of(instruction.operands[0]).is_int() && (is_usable_slice || self.form(instruction).is_some());
+        let keeps_registers = self.type_of(instruction.operands[0]).is_int()
+            && match instruction.op {
+                // Without short masked vectors, a few lanes of a mask register could govern nothing.
+                Op::Slice(_) => self.mask_type(ty.with_bits(64)).is_int(),
+                _ => self.form(instruction).is_some(),
+            };
         (!is_logic && !reads_lanes && !keeps_registers).then(|| self.through_integers(instruction))
     }
 
