@@ -31,9 +31,6 @@ pub struct LiftedLoop<'m> {
 
 impl<'m> Context<'m> {
     pub fn lift_loop(self, id: usize, uses: &OutsideUses<'m>) -> Result<LiftedLoop<'m>, Declined> {
-        if self.hints(id).already_vectorized {
-            return Err(Reason::AlreadyVectorized.into());
-        }
         let (header, order) = (self.cfg.loops[id].header, self.cfg.blocks(id));
         let size = |&block| {
             self.definition.body(block).iter().map(|instruction| instruction.operands.len().div_ceil(8)).sum::<usize>()
@@ -46,7 +43,12 @@ impl<'m> Context<'m> {
             return Err(Reason::ControlFlow("starts from a jump that cannot be led elsewhere").into());
         }
         let lifter = Lifter::new(self, Some(header)).map_err(|obstacle| Reason::Impossible(obstacle.to_string()))?;
-        lifter.lift_loop(id, &order, uses.exits(self, id, &order)).map_err(LiftError::into)
+        // A vectorizer's output may hold anything, and its mark says more than the first thing that cannot be lifted.
+        let explain = |error: LiftError| match self.hints(id).already_vectorized {
+            true => Reason::AlreadyVectorized.into(),
+            false => error.into(),
+        };
+        lifter.lift_loop(id, &order, uses.exits(self, id, &order)).map_err(explain)
     }
 
     /// How the user knows loop `id`.
