@@ -40,6 +40,16 @@ fn the_target_gets_its_instruction(#[case] name: &str, #[case] cpu: &str, #[case
 }
 
 #[rstest]
+fn bitmaps_are_written_from_masks(
+    #[values("assign_bits", "set_bits_under_a_condition")] name: &str,
+    #[values("x86-64", "haswell", "knl", "skylake-avx512", "neoverse-n1", "neoverse-v2")] cpu: &str,
+) {
+    let mut source = named(name);
+    source.must_vectorize = true;
+    check_all([(source, setup(cpu, 2, None))], |source, _, subject| agrees(source, subject));
+}
+
+#[rstest]
 #[case("distance_one", "haswell", None, None, "dependence")]
 #[case("distance_three", "haswell", Some(8), None, "dependence")]
 #[case("add", "haswell", None, Some(Tail::Evl), "impossible")]

@@ -162,6 +162,7 @@ const SKYLAKE_GROUPS: &[Group] = groups! {
     [FLOAT_ARITHMETIC] if V512                              => 4, P05;
     [FLOAT_ARITHMETIC]                                      => 4, P01;
     [FloatDivide] if D                                      => 14, P0 & DIVIDER*2 & DIVIDER*1.75/lane;
+    [FloatSqrt] if D V512                                   => 32, P0*2 & P5 & DIVIDER*31, slots 3; // †
     [FloatSqrt] if D                                        => 18, P0 & DIVIDER*3 & DIVIDER*2.25/lane;
     [FloatDivide FloatSqrt] if NARROW                       => 11, P0 & DIVIDER*3;
     [FloatDivide]                                           => 11, P0 & DIVIDER*0.66/lane;

@@ -4,7 +4,6 @@ use vplan_core::ir::BinaryOp::*;
 use vplan_core::ir::*;
 
 use super::Legalizer;
-use super::split::is_lane_wise;
 
 impl Legalizer<'_> {
     pub(super) fn expand(&mut self, instruction: &Instruction) -> Option<Value> {
@@ -84,7 +83,7 @@ impl Legalizer<'_> {
             Op::Cast(CastOp::Bitcast) if from.is_boolean() => self.split_at(instruction, from.lanes.min),
             Op::Cast(CastOp::Bitcast) if ty.is_boolean() => Some(self.spread_bits(last, self.filling(ty.lanes))),
             Op::Cast(CastOp::Bitcast) => None,
-            _ if is_lane_wise(op) || op.access().is_some() => self.split_at(instruction, 1),
+            _ if op.is_lane_wise() || op.access().is_some() => self.split_at(instruction, 1),
             _ => None,
         }
     }
@@ -186,7 +185,6 @@ impl Legalizer<'_> {
                 self.unary(UnaryOp::CountOnes, zeros)
             }
             UnaryOp::CountOnes => self.count_ones(x),
-            UnaryOp::Freeze if ty.is_vector() => x,
             _ => return None,
         })
     }

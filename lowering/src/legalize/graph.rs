@@ -108,6 +108,9 @@ impl<'a> Legalizer<'a> {
     }
 
     fn vector(&mut self, mut instruction: Instruction) -> Value {
+        if instruction.op == Op::Unary(UnaryOp::Freeze) {
+            return instruction.operands[0];
+        }
         self.promote(&instruction)
             .or_else(|| self.restructure(&instruction))
             .or_else(|| self.fit_masks(&mut instruction))

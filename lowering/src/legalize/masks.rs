@@ -213,7 +213,7 @@ impl Legalizer<'_> {
     fn fit_mask_operation(&mut self, instruction: &mut Instruction) -> Option<Value> {
         let (ty, x) = (instruction.ty, instruction.operands[0]);
         match instruction.op {
-            Op::Cast(CastOp::MaskResize) | Op::Unary(UnaryOp::Freeze) => return Some(x),
+            Op::Cast(CastOp::MaskResize) => return Some(x),
             Op::Cast(CastOp::Extend(sign)) => return self.extend_mask(instruction, sign),
             Op::Binary(Add | Sub) => return Some(self.binary(Xor, x, instruction.operands[1])),
             Op::Reduce(op) => return Some(self.reduce_mask(op, x)),

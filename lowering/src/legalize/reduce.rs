@@ -84,7 +84,7 @@ impl Legalizer<'_> {
             if let Some(&before) = scanned.last() {
                 let carry = if ty.is_vector() { self.last_lane(before) } else { before };
                 let carry = self.broadcast(carry, ty.lanes);
-                own = self.binary(op, carry, own);
+                own = self.binary(op, own, carry);
             }
             scanned.push(own);
         }
@@ -148,7 +148,7 @@ impl Legalizer<'_> {
                 false => ty.lanes.min + lane,
             };
             let earlier = self.emit(Op::Shuffle((0..ty.lanes.min).map(from).collect()), ty, &[scanned, neutral]);
-            self.binary(op, earlier, scanned)
+            self.binary(op, scanned, earlier)
         }))
     }
 

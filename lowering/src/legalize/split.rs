@@ -7,16 +7,6 @@ use vplan_core::ir::*;
 use super::Legalizer;
 use super::parts::Parts;
 
-/// Whether each lane of the result depends on that lane of the operands alone.
-pub(super) fn is_lane_wise(op: &Op) -> bool {
-    match op {
-        Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Select | Op::Cast(_) | Op::Fma | Op::PtrAdd => true,
-        Op::Compound(op) => op.is_lane_wise(),
-        Op::Machine(op) => op.is_lane_wise(),
-        _ => false,
-    }
-}
-
 impl Legalizer<'_> {
     /// The replacement for `instruction`, if it has a vector that fits no register.
     pub(super) fn split(&mut self, instruction: &Instruction) -> Option<Value> {
@@ -85,7 +75,7 @@ impl Legalizer<'_> {
             Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Select | Op::Cast(_) | Op::Fma | Op::PtrAdd => {
                 self.split_lanes(instruction, lanes)?
             }
-            Op::Compound(_) | Op::Machine(_) | Op::Shading(_) if is_lane_wise(op) => {
+            Op::Compound(_) | Op::Machine(_) | Op::Shading(_) if op.is_lane_wise() => {
                 self.split_lanes(instruction, lanes)?
             }
             Op::Compound(_) | Op::Machine(_) | Op::Shading(_) => op.expand(self, *ty, operands)?,

@@ -4,7 +4,7 @@
 //! from that. Factors are tried from the widest down, for as long as a narrower one has something to gain.
 
 use itertools::Itertools;
-use vplan_core::ir::{Block, Lanes};
+use vplan_core::ir::{Block, Lanes, Terminator};
 use vplan_core::vectorize::{Declined, Prepared, Reason, Snapshot, Stage, StagePlan, Tail};
 use vplan_costmodel::{Architecture, Target};
 
@@ -12,7 +12,7 @@ use super::demands::{Demands, MOST_LANES};
 use super::workload::{StageCost, Workload};
 use super::{Candidate, Planner, Vectorized};
 use crate::lower;
-use crate::price::{Bottleneck, Price, price_blocks};
+use crate::price::{Bottleneck, Price, estimate_blocks, price_blocks};
 
 /// How often an inner loop is taken to go round.
 const INNER_TRIPS: f32 = 16.0;
@@ -31,8 +31,6 @@ pub(super) struct Priced {
     pub cost: StageCost,
     price: Price,
     accumulators: Vec<vplan_core::ir::Value>,
-    /// The cycles of the bounds, checks and guards.
-    frame: f32,
 }
 
 /// The choices for one loop.
@@ -55,7 +53,7 @@ pub(super) fn choose(
     let demands = Demands::of(planner, hints)?;
     candidates.push(scalar_candidate(planner, id));
     let scalar = candidates[0].cycles_per_element;
-    let workload = Workload::new(prepared.constant_count(), hints.expected_trips, scalar, target);
+    let workload = Workload::new(prepared, hints.expected_trips, scalar, target);
     let chooser = Chooser { target, prepared, demands, workload };
 
     let mut tried = chooser.try_factors(candidates)?;
@@ -74,10 +72,10 @@ pub(super) fn choose(
     let mut plans = vec![if is_reusable { single.plan } else { prepared.stage(main, true, snapshots)? }];
     plans.extend(epilogues);
     best.stages = plans.iter().map(|plan| plan.stage).collect();
-    let mut assembly = prepared.assemble(&plans.iter().collect_vec());
+    let assembly = prepared.assemble(&plans.iter().collect_vec());
     Ok(Vectorized {
         stages: best.stages.clone(),
-        main_loop: std::mem::take(&mut assembly.stages[0].repeated),
+        main_loop: assembly.main.repeated,
         code: assembly.code,
         plans: plans.iter().filter(|_| planner.options.snapshots).map(|plan| plan.dump(function)).collect(),
     })
@@ -185,25 +183,33 @@ impl Chooser<'_> {
         vf.scalable
             || parts > if self.prepared.has_inner_loop() { 1 } else { 4 }
             || share > 0.5
+            // A divider may be narrower than the registers, and slower for it.
+            || priced.price.bottleneck != Bottleneck::Recurrence && priced.price.cycles > 2.0 * priced.price.slots()
             || priced.price.registers().vector > self.target.registers().vector
             || self.workload.most_trips() < 8 * u32::from(vf.min)
     }
 
-    /// Lowers and prices one stage.
+    /// Lowers and prices the loop of one stage, and estimates what runs once around it.
     pub fn price(&self, plan: StagePlan) -> Result<Priced, Declined> {
-        let mut assembly = self.prepared.assemble(&[&plan]);
-        let lowered = lower(&assembly.code.function, self.target)
+        let (mut function, blocks) = self.prepared.isolate(&plan);
+        let overhead = estimate_blocks(&function, self.target, &blocks.around);
+        // Fixed vectors can always be taken apart, so only scalable code must be lowered to learn whether it can be.
+        if !plan.stage.vf.scalable {
+            for &(block, _) in blocks.around.iter().filter(|(block, _)| *block > blocks.repeated[0].0) {
+                function[block].instructions.clear();
+                function[block].terminator = Terminator::Unreachable;
+            }
+        }
+        let lowered = lower(&function, self.target)
             .map_err(|error| Reason::Unsupported(format!("what the target lacks: {error}")))?;
-        let blocks = assembly.stages.swap_remove(0);
-        let [price, around, frame] = [&blocks.repeated, &blocks.around, &assembly.frame]
-            .map(|blocks| price_blocks(&lowered, self.target, blocks));
+        let price = price_blocks(&lowered, self.target, &blocks.repeated);
         let cost = StageCost {
             lanes: plan.stage.vf.count(self.target.vscale()),
             tail: plan.stage.tail,
             iteration: price.cycles + LOOP_FRICTION,
-            overhead: around.cycles,
+            overhead,
         };
-        Ok(Priced { plan, cost, price, accumulators: blocks.accumulators, frame: frame.cycles })
+        Ok(Priced { plan, cost, price, accumulators: blocks.accumulators })
     }
 
     /// The candidates that unroll `priced`, or why the dependences allow none.
@@ -226,7 +232,7 @@ impl Chooser<'_> {
             let stages = [main].into_iter().chain(self.likely_epilogues(stage, priced.cost)).collect_vec();
             Candidate {
                 stages: vec![stage],
-                cycles_per_element: self.workload.cycles_per_element(priced.frame, &stages),
+                cycles_per_element: self.workload.cycles_per_element(&stages),
                 bottleneck: bottleneck.describe(self.target).to_string(),
             }
         };

@@ -4,7 +4,7 @@ use smallvec::{SmallVec, smallvec};
 use vplan_core::ir::Lanes;
 use vplan_core::vectorize::{Stage, StagePlan, Tail};
 
-use super::choose::{Chooser, Priced};
+use super::choose::Chooser;
 use super::workload::StageCost;
 
 /// The guessed cost of an iteration under a mask register, over that of a plain one.
@@ -33,28 +33,28 @@ impl Chooser<'_> {
         if self.leaves_nothing(main) {
             return Vec::new();
         }
-        let total = |rest: &[StageCost]| self.workload.cycles_per_element(0.0, &[&[unrolled], rest].concat());
-        let beats_unmasked = |masked: &Priced| {
-            let rival: Vec<_> = unmasked(main, single, Tail::Epilogue).map(|(_, cost)| cost).collect();
-            total(&[masked.cost]) < total(&rival)
-        };
         let fold = |tail| self.demands.tail.is_none().then(|| self.epilogue(Stage { uf: 1, tail, ..main })).flatten();
-
-        // Mask registers make a masked vector nearly free. Vector masks do not, so there overlapping goes first.
-        let overlapping = if self.has_mask_registers() { None } else { fold(Tail::Overlap) };
-        if overlapping.is_none()
-            && let Some(masked) = fold(Tail::Mask).filter(beats_unmasked)
-        {
-            return vec![masked.plan];
-        }
-        let overlapping = overlapping.or_else(|| self.has_mask_registers().then(|| fold(Tail::Overlap)).flatten());
-        let tail = if overlapping.is_some() { Tail::Overlap } else { Tail::Epilogue };
-        let mut whole = overlapping.map(|priced| priced.plan);
-        let plan = |(stage, _): (Stage, StageCost)| match stage.vf == main.vf {
-            // The main stage has shown that these vectors can be lowered.
-            true => whole.take().or_else(|| self.prepared.stage(stage, false, None).ok()),
-            false => self.epilogue(stage).map(|priced| priced.plan),
+        let masked = || {
+            let plan = fold(Tail::Mask)?;
+            if self.has_mask_registers() && !plan.shuffles_masks() {
+                return Some(plan);
+            }
+            let priced = self.price(plan).ok()?;
+            let total = |rest: &[StageCost]| self.workload.cycles_per_element(&[&[unrolled], rest].concat());
+            let rival: Vec<_> = unmasked(main, single, Tail::Epilogue).map(|(_, cost)| cost).collect();
+            (total(&[priced.cost]) < total(&rival)).then_some(priced.plan)
         };
+        // Mask registers make a masked vector nearly free. Vector masks do not, so there overlapping goes first.
+        let folded = match self.has_mask_registers() {
+            true => masked().or_else(|| fold(Tail::Overlap)),
+            false => fold(Tail::Overlap).or_else(masked),
+        };
+        let (tail, mut whole) = match folded {
+            Some(plan) if plan.stage.tail == Tail::Mask => return vec![plan],
+            Some(plan) => (Tail::Overlap, Some(plan)),
+            None => (Tail::Epilogue, None),
+        };
+        let plan = |(stage, _): (Stage, StageCost)| whole.take().or_else(|| self.epilogue(stage));
         unmasked(main, single, tail).filter_map(plan).collect()
     }
 
@@ -64,9 +64,10 @@ impl Chooser<'_> {
     }
 
     /// A stage that tests each lane by itself for its tail is never better than the scalar loop.
-    fn epilogue(&self, stage: Stage) -> Option<Priced> {
+    fn epilogue(&self, stage: Stage) -> Option<StagePlan> {
         let plan = self.prepared.stage(stage, false, None).ok();
-        self.price(plan.filter(|plan| !plan.replicates || stage.tail != Tail::Mask)?).ok()
+        let plan = plan.filter(|plan| !plan.replicates || stage.tail != Tail::Mask)?;
+        if stage.vf.scalable { self.price(plan).ok().map(|priced| priced.plan) } else { Some(plan) }
     }
 }
 

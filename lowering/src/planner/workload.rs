@@ -1,6 +1,6 @@
 //! The trip counts that a loop is tuned for, and the time that a series of stages takes on them.
 
-use vplan_core::vectorize::Tail;
+use vplan_core::vectorize::{Prepared, Tail};
 use vplan_costmodel::Target;
 
 /// The runs of a loop about which nothing is known. The long ones take most of the time, and the short ones keep
@@ -25,6 +25,8 @@ pub(super) struct Workload {
     trips: Option<u32>,
     /// Whether it is known.
     is_exact: bool,
+    /// The cycles of the bounds, checks and guards.
+    frame: f32,
     /// The cycles of a scalar iteration.
     scalar: f32,
     /// The cycles lost on average where a short loop ends, which its predictor cannot foresee unless it always does
@@ -33,11 +35,12 @@ pub(super) struct Workload {
 }
 
 impl Workload {
-    pub fn new(constant: Option<u64>, hinted: Option<u32>, scalar: f32, target: &Target) -> Self {
-        let constant = constant.and_then(|count| u32::try_from(count).ok());
+    pub fn new(prepared: &Prepared, hinted: Option<u32>, scalar: f32, target: &Target) -> Self {
+        let constant = prepared.constant_count().and_then(|count| u32::try_from(count).ok());
         Self {
             trips: constant.or(hinted).map(|trips| trips.max(1)),
             is_exact: constant.is_some(),
+            frame: prepared.frame_size() as f32 / target.pipeline().core.width as f32,
             scalar,
             uncertain_exit: if constant.is_some() { 0.0 } else { target.pipeline().core.mispredict / 4.0 },
         }
@@ -53,11 +56,10 @@ impl Workload {
         self.is_exact && self.most_trips().is_multiple_of(lanes)
     }
 
-    /// The mean cost of a scalar iteration where `stages` run in turn, after `frame` cycles of checks, and the scalar
-    /// loop does the rest.
-    pub fn cycles_per_element(&self, frame: f32, stages: &[StageCost]) -> f32 {
+    /// The mean cost of a scalar iteration where `stages` run in turn, and the scalar loop does the rest.
+    pub fn cycles_per_element(&self, stages: &[StageCost]) -> f32 {
         let runs = if self.trips.is_some() { self.trips.as_slice() } else { &USUAL_TRIPS };
-        let cycles: f32 = runs.iter().map(|&trips| frame + self.run(trips, stages)).sum();
+        let cycles: f32 = runs.iter().map(|&trips| self.frame + self.run(trips, stages)).sum();
         cycles / runs.iter().sum::<u32>() as f32
     }
 

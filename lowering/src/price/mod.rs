@@ -6,6 +6,7 @@
 
 mod addresses;
 mod chains;
+mod estimate;
 mod listing;
 mod memory;
 mod registers;
@@ -16,6 +17,7 @@ mod tests;
 
 use std::fmt;
 
+pub(crate) use estimate::estimate_blocks;
 pub use listing::{Breakdown, Line, breakdown};
 use registers::Demand;
 use smallvec::SmallVec;

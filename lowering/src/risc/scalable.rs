@@ -84,6 +84,6 @@ fn scan(graph: &mut Legalizer, op: BinaryOp, x: Value) -> Option<Value> {
     Some((0..most_lanes(graph, ty).ilog2()).fold(x, |scanned, power| {
         let distance = graph.index(1 << power);
         let earlier = slide_up(graph, if op.is_idempotent() { scanned } else { neutral }, scanned, distance);
-        graph.binary(op, earlier, scanned)
+        graph.binary(op, scanned, earlier)
     }))
 }

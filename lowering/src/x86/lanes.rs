@@ -92,7 +92,7 @@ pub(super) fn scan(graph: &mut Legalizer, op: BinaryOp, x: Value) -> Option<Valu
     Some((block.ilog2()..count.ilog2()).map(|power| 1 << power).fold(within, |scanned, span: u16| {
         let last_before = |lane: u16| Some(if lane / span % 2 == 1 { lane - lane % span - 1 } else { count + lane });
         let carries = graph.pick_lanes(&[scanned, neutral], &(0..count).map(last_before).collect::<Picks>());
-        graph.binary(op, carries, scanned)
+        graph.binary(op, scanned, carries)
     }))
 }
 

@@ -204,13 +204,13 @@ impl Generator<'_> {
         }
     }
 
-    /// `array[position] op= value`
-    pub(super) fn update(&mut self, position: &Operand, op: &str, value: &Operand) {
-        let array = self.destination(value.ty);
+    /// `array[position] = change(array[position])`
+    pub(super) fn update(&mut self, ty: Type, position: &Operand, change: impl FnOnce(&mut Self, &Operand) -> Operand) {
+        let array = self.destination(ty);
         let address = self.offset(array, &base(array), position);
-        let old = self.read_as(value.ty, array, &address);
+        let old = self.read_as(ty, array, &address);
         self.visible.pop();
-        let new = self.binary(op, &old, value);
+        let new = change(self, &old);
         self.write(array, &address, &new);
     }
 

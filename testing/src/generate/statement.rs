@@ -24,7 +24,7 @@ const STATEMENTS: &[(usize, (&str, Statement))] = &[
     (3, ("scan", scan)),
     (2, ("linear recurrence", linear_recurrence)),
     (2, ("accumulator in memory", accumulate_in_memory)),
-    (1, ("bitmap write", write_bitmap)),
+    (2, ("bitmap write", write_bitmap)),
     (1, ("call", call)),
     (7, ("early exit", early_exit)),
     (2, ("countable exit", countable_exit)),
@@ -220,6 +220,11 @@ fn keep_extreme(this: &mut Generator) -> Operand {
     } else {
         this.replace_if(best, &wins, &value);
     }
+    if this.choices.chance(20) {
+        this.note("running extreme");
+        let seen = if this.choices.chance(40) { old } else { this.current(best) };
+        this.store(&seen);
+    }
     wins
 }
 
@@ -326,14 +331,23 @@ fn linear_recurrence(this: &mut Generator) {
 fn accumulate_in_memory(this: &mut Generator) {
     let position = if this.choices.chance(25) { this.small_varying() } else { this.small_invariant() };
     let (value, op) = (this.any_expression(&INTEGERS, 1), this.choices.pick(&["add", "xor", "@smax", "sub"]));
-    this.update(&position, op, &value);
+    this.update(value.ty, &position, |this, old| this.binary(op, old, &value));
 }
 
+/// Sets, clears, flips or assigns the iteration's bit. Other operations change the bits beside it too.
 fn write_bitmap(this: &mut Generator) {
-    let (condition, ty) = (this.condition(0), this.choices.pick(&[Type::I8, Type::I64]));
+    let (condition, ty) = (this.condition(0), this.choices.pick(&[Type::I8, Type::I8, Type::I32, Type::I64]));
     let ((position, bit), flag) = (this.bitmap_position(ty), this.convert(&condition, ty, false));
-    let shifted = this.binary("shl", &flag, &bit);
-    this.update(&position, "or", &shifted);
+    let (own, shifted) = (this.binary("shl", &Operand::number(ty, 1), &bit), this.binary("shl", &flag, &bit));
+    let change = if this.choices.chance(30) { &own } else { &shifted };
+    let (op, spares_others) = (this.choices.pick(&["or", "xor", "and"]), !this.choices.chance(10));
+    let operand = if spares_others == (op == "and") { this.binary_number("xor", change, -1) } else { change.clone() };
+    let assigns = this.choices.chance(30);
+    this.update(ty, &position, |this, old| {
+        let others = this.binary_number("xor", &own, -1);
+        let old = if assigns { this.binary("and", old, &others) } else { old.clone() };
+        this.binary(op, &old, &operand)
+    });
 }
 
 /// A call to one of the functions that [`crate::host`] defines.

@@ -59,6 +59,12 @@ pub(crate) fn between(context: &Context, first: &Site, second: &Site, swapped: b
         {
             Dependence::Forward
         }
+        // Each iteration changes its own bit and no other.
+        (Footprint::Bitmap { start: from }, Footprint::Bitmap { start: to })
+            if from == to && first.writes && second.writes =>
+        {
+            Dependence::Forward
+        }
         _ => Dependence::Ranges,
     }
 }

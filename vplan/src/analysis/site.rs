@@ -7,7 +7,7 @@ use crate::plan::{Editor, Kind, Plan, RecipeId, Role};
 /// One access of the source loop.
 #[derive(Clone, Debug)]
 pub(crate) struct Site {
-    /// Its recipe. That of a promoted access is gone, and stands for the whole loop.
+    /// Its load or store. An access that was promoted or became a bit has none, and stands for the whole loop.
     pub recipe: Option<RecipeId>,
     /// The address, if it was promoted.
     pub cell: Option<RecipeId>,
@@ -17,6 +17,8 @@ pub(crate) struct Site {
     /// Whether a vector of its values lies in memory as an array of them does.
     pub fills_lanes: bool,
     pub writes: bool,
+    /// Whether some iterations of the source skip it.
+    pub is_conditional: bool,
     /// Whether it is in an inner loop.
     pub repeats: bool,
     /// How many exits that depend on data precede it in the source.
@@ -34,6 +36,8 @@ pub(crate) enum Footprint {
     Table { start: Linear, reach: i64 },
     /// From `start` on, advancing by at most one element in an iteration.
     Packed { start: Linear },
+    /// The words of the bitmap at `start`, of which each iteration takes the next bit.
+    Bitmap { start: Linear },
     /// Anywhere in its object.
     Unknown,
 }
@@ -42,7 +46,10 @@ impl Footprint {
     /// Where it starts, if that is known.
     pub fn start(&self) -> Option<&Linear> {
         match self {
-            Self::Stream { start, .. } | Self::Table { start, .. } | Self::Packed { start } => Some(start),
+            Self::Stream { start, .. }
+            | Self::Table { start, .. }
+            | Self::Packed { start }
+            | Self::Bitmap { start } => Some(start),
             Self::Unknown => None,
         }
     }
@@ -117,6 +124,7 @@ impl Site {
             access,
             bytes: plan[value].ty.element.bytes(plan.index_type.bits() as u8).into(),
             writes: value != id,
+            is_conditional: recipe.mask.is_some(),
             repeats: false,
             exits_before: 0,
             base: Base::of(plan, recipe.operands[0]),
@@ -131,7 +139,7 @@ impl Site {
         let (start, stride, reach) = match &self.footprint {
             Footprint::Stream { start, stride } => (start, *stride, 0),
             Footprint::Table { start, reach } => (start, 0, *reach),
-            Footprint::Packed { .. } | Footprint::Unknown => return None,
+            Footprint::Packed { .. } | Footprint::Bitmap { .. } | Footprint::Unknown => return None,
         };
         let (base, _) = *start.terms.iter().find(|term| setup.type_of(term.0).is_pointer())?;
         let size = readable_bytes(setup, base)?;

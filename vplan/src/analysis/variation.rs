@@ -50,7 +50,7 @@ impl Variation {
                 any_operand()
             }
             Kind::HornerScan | Kind::Replicate(_) | Kind::BuildStructVector => true,
-            Kind::Horner | Kind::LastLane | Kind::Across(_) | Kind::EndPointer(_) => false,
+            Kind::SetBit | Kind::Horner | Kind::LastLane | Kind::Across(_) | Kind::EndPointer(_) => false,
             Kind::Input(_) | Kind::Quantity(_) | Kind::State(_) => false,
             Kind::Block(_) | Kind::If(_) | Kind::Loop(_) | Kind::Break | Kind::Yield(_) => false,
         }

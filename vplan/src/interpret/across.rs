@@ -47,7 +47,7 @@ impl Machine<'_, '_> {
             }
             Op::Scan(op) => {
                 out.push(x[0]);
-                (1..count).for_each(|lane| out.push(apply(op, out[lane - 1], x[lane])));
+                (1..count).for_each(|lane| out.push(apply(op, x[lane], out[lane - 1])));
             }
             Op::Compress => {
                 let decided = x.iter().zip(y).take_while(|(_, on)| on.is_some());

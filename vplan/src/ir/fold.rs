@@ -122,6 +122,8 @@ fn cast<E: Emit + ?Sized>(graph: &mut E, op: CastOp, ty: Type, x: E::Value) -> O
         (CastOp::Extend(_), CastOp::Trunc) if graph.type_of(source) == ty => return Some(source),
         (CastOp::Extend(_) | CastOp::Trunc, CastOp::Trunc) if !graph.type_of(source).is_boolean() => CastOp::Trunc,
         (CastOp::Extend(Sign::Unsigned), CastOp::Extend(_)) => inner,
+        // A mask meets other vectors only by way of one integer.
+        (CastOp::Bitcast, _) if graph.type_of(source).is_boolean() != ty.is_boolean() => return None,
         (CastOp::Extend(_) | CastOp::Bitcast, _) if inner == op => op,
         _ => return None,
     };

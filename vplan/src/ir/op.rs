@@ -109,7 +109,7 @@ pub enum Op {
     /// `(sums, x)` of one integer lane type, where `x` has a multiple of the lanes. Adds each lane of `x` to some
     /// lane of `sums`; only the total is specified.
     PartialReduce,
-    /// `(x)`: lane `l` is lanes 0 to `l` folded.
+    /// `(x)`: lane `l` is lanes 0 to `l` folded, with the later lane as the first operand.
     Scan(BinaryOp),
     /// `(x, mask)`: the active lanes packed at the front; the rest are poison.
     Compress,
@@ -131,6 +131,23 @@ impl Op {
     /// Whether values of this operation belong to no block or region, and are available everywhere.
     pub fn floats(&self) -> bool {
         matches!(self, Self::Const(_) | Self::ConstLanes(_) | Self::Poison | Self::Symbol(_))
+    }
+
+    /// Whether each lane of the result depends on that lane of the operands alone. A bitcast does only if it keeps
+    /// the number of lanes.
+    pub fn is_lane_wise(&self) -> bool {
+        match self {
+            Self::Unary(_)
+            | Self::Binary(_)
+            | Self::Compare(_)
+            | Self::Select
+            | Self::Cast(_)
+            | Self::Fma
+            | Self::PtrAdd => true,
+            Self::Compound(op) => op.is_lane_wise(),
+            Self::Machine(op) => op.is_lane_wise(),
+            _ => false,
+        }
     }
 
     /// The description of the memory access, if this is one.

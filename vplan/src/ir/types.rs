@@ -1,6 +1,7 @@
 //! Types of values.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 /// The type of one lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -80,12 +81,20 @@ impl Lanes {
 }
 
 /// A scalar or a vector type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Type {
     /// The type of each lane.
     pub element: Scalar,
     /// How many there are.
     pub lanes: Lanes,
+}
+
+/// As one word, since every operation that is added to a graph is looked up by its type.
+impl Hash for Type {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u32(self.bits() << 16 | u32::from(self.lanes.min));
+    }
 }
 
 impl Type {

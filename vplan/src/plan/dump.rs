@@ -167,6 +167,7 @@ impl Names<'_> {
             Kind::Packed => ("EMIT", "packed-address".into()),
             Kind::Indexed(scale) => ("EMIT", format!("indexed-address<{scale}>")),
             Kind::Bit => ("EMIT", "bit-of-bitmap".into()),
+            Kind::SetBit => ("EMIT", "set-bit-of-bitmap".into()),
             Kind::HeaderMask => ("EMIT", "active-lane-mask".into()),
             Kind::Active => ("WIDEN", "active-lanes".into()),
             Kind::Expression(expression) => ("EXPRESSION", expression.name.into()),

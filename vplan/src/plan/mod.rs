@@ -153,6 +153,11 @@ impl Plan {
         }
     }
 
+    /// The type that the load or store `id` moves.
+    pub fn accessed_type(&self, id: RecipeId) -> Type {
+        self[self[id].operands.get(1).copied().unwrap_or(id)].ty
+    }
+
     /// The bits in each lane of `id`, if it is such a constant.
     pub fn constant(&self, id: RecipeId) -> Option<u64> {
         match self[id].kind {

@@ -107,6 +107,9 @@ pub enum Kind {
     Indexed(u8),
     /// `(test, pointer, index)`: `test`, which is known to equal the bit at `index + l` of the bytes at `pointer`.
     Bit,
+    /// `(pointer, index, if_clear, if_set)`: replaces the bit at `index + l` of the bytes at `pointer` by the third
+    /// operand where it is clear, and by the fourth where it is set.
+    SetBit,
     /// `(count)`: the lanes below the scalar `count`.
     HeaderMask,
     /// `(mask)`: the lanes of `mask` that stand for iterations. Only tail folding makes that fewer.
@@ -220,6 +223,7 @@ impl Kind {
         match self {
             Self::Op(op) | Self::Replicate(op) => op.effects(),
             Self::Expression(expression) => expression.members.iter().map(|member| member.op.effects()).collect(),
+            Self::SetBit => Effects::READS | Effects::WRITES | Effects::TRAPS,
             Self::Block(_) | Self::If(_) | Self::Loop(_) | Self::Break | Self::Yield(_) => Effects::OBSERVABLE,
             Self::Input(_) | Self::Merge | Self::Phi(_) | Self::State(_) => Effects::UNIQUE,
             Self::Final

@@ -122,6 +122,7 @@ impl Verifier<'_> {
             | Kind::Loop(_)
             | Kind::LastLane
             | Kind::Bit
+            | Kind::SetBit
             | Kind::HornerScan
             | Kind::Indexed(_)
             | Kind::HeaderMask

@@ -8,7 +8,7 @@ use crate::analysis::linear::Linear;
 use crate::analysis::range::Ranges;
 use crate::analysis::site::Footprint;
 use crate::ir::{BinaryOp, Emit, Op, Sign, Type};
-use crate::plan::{Editor, Kind, RecipeId, RecipeMap, Rewrite, Role};
+use crate::plan::{Editor, Kind, RecipeId, RecipeMap, Rewrite};
 use crate::vectorize::{Context, LoopPlan, Outcome};
 
 /// Strides and tables beyond this many bytes are treated as unknown, so that no sum of them overflows.
@@ -27,16 +27,16 @@ pub(crate) fn analyse_addresses(loop_plan: &mut LoopPlan, _: &Context) -> Outcom
     let sites = &mut loop_plan.sites;
     loop_plan.plan.rewrite(loop_plan.body, |editor, id| {
         if let Some(&place) = places.get(id) {
-            (editor.plan[id].operands[0], sites[place].footprint) =
-                addresses.analyse(editor, editor.plan[id].operands[0]);
+            let (address, footprint) = addresses.analyse(editor, editor.plan[id].operands[0]);
+            editor.plan[id].operands[0] = address;
+            if sites[place].footprint == Footprint::Unknown {
+                sites[place].footprint = footprint;
+            }
         }
         Rewrite::Keep
     });
     addresses.relied_on.iter().for_each(|form| loop_plan.rely_on(form));
-    for place in 0..loop_plan.sites.len() {
-        let terms = loop_plan.sites[place].footprint.start().map(|start| start.terms.clone());
-        terms.into_iter().flatten().for_each(|(term, _)| loop_plan.pin(Role::Kept, term));
-    }
+    (0..loop_plan.sites.len()).for_each(|place| loop_plan.keep_footprint(place));
     loop_plan.remove_dead();
     Ok(())
 }

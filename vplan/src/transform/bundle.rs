@@ -134,7 +134,7 @@ pub(crate) fn bundle_accesses(loop_plan: &mut LoopPlan) {
         extended.insert(cast, bundle);
         Rewrite::Remove
     });
-    loop_plan.plan.remove_dead();
+    loop_plan.remove_dead();
 }
 
 fn with_cast(body: &mut Editor, access: RecipeId, cast: RecipeId) -> RecipeId {

@@ -31,7 +31,7 @@ pub(crate) fn promote_cells(loop_plan: &mut LoopPlan, _: &Context) -> Outcome {
     }
     // A promoted load can make further addresses invariant, but only if no store could have changed what it read.
     while promote_once(loop_plan) == Some(Progress::MayContinue) {
-        super::simplify(&mut loop_plan.plan, body);
+        loop_plan.simplify();
     }
     loop_plan.remove_dead();
     Ok(())
@@ -47,7 +47,7 @@ fn promote_once(loop_plan: &mut LoopPlan) -> Option<Progress> {
     let addresses = promotable_addresses(loop_plan);
     let first_store = loop_plan.sites.iter().position(|site| site.writes).unwrap_or(usize::MAX);
     let (mut cells, mut progress): (Vec<Cell>, _) = (Vec::new(), None);
-    let mut promoted = RecipeMap::new();
+    let (mut promoted, mut evolution) = (RecipeMap::new(), None);
     for place in 0..loop_plan.sites.len() {
         let Some(id) = loop_plan.sites[place].recipe else { continue };
         let address = loop_plan.plan[id].operands[0];
@@ -58,11 +58,11 @@ fn promote_once(loop_plan: &mut LoopPlan) -> Option<Progress> {
             progress = Some(if is_stale { Progress::MustStop } else { Progress::MayContinue });
         }
         promoted.insert(id, cells.iter().position(|cell| cell.address == address)?);
-        let mut evolution = loop_plan.evolution();
+        let evolution = evolution.get_or_insert_with(|| loop_plan.evolution());
         let start = evolution.of(&mut loop_plan.setup(), address).map_or(Linear::default(), |form| form.start);
-        loop_plan.sites[place].footprint = Footprint::Stream { start: start.clone(), stride: 0 };
+        loop_plan.sites[place].footprint = Footprint::Stream { start, stride: 0 };
         (loop_plan.sites[place].recipe, loop_plan.sites[place].cell) = (None, Some(address));
-        start.terms.iter().for_each(|term| loop_plan.pin(crate::plan::Role::Kept, term.0));
+        loop_plan.keep_footprint(place);
     }
     progress.as_ref()?;
     loop_plan.plan.rewrite(loop_plan.body, |editor, id| {
@@ -73,7 +73,7 @@ fn promote_once(loop_plan: &mut LoopPlan) -> Option<Progress> {
     });
     cells.iter().for_each(|cell| close_cell(loop_plan, cell));
     if progress == Some(Progress::MustStop) {
-        super::simplify(&mut loop_plan.plan, loop_plan.body);
+        loop_plan.simplify();
     }
     progress
 }
@@ -94,7 +94,7 @@ fn promotable_addresses(loop_plan: &LoopPlan) -> Vec<(RecipeId, bool)> {
         let mut others = loop_plan.sites.iter().filter_map(|site| Some((site, site.recipe?)));
         let fits = |(site, other): (&Site, RecipeId)| {
             plan[other].operands[0] != address
-                || accessed_type(loop_plan, other) == accessed_type(loop_plan, id)
+                || plan.accessed_type(other) == plan.accessed_type(id)
                     && if stores { !site.repeats } else { !site.writes }
         };
         if others.all(fits) {
@@ -104,15 +104,11 @@ fn promotable_addresses(loop_plan: &LoopPlan) -> Vec<(RecipeId, bool)> {
     addresses
 }
 
-fn accessed_type(loop_plan: &LoopPlan, id: RecipeId) -> Type {
-    loop_plan.plan[loop_plan.plan[id].operands.get(1).copied().unwrap_or(id)].ty
-}
-
 fn open_cell(loop_plan: &mut LoopPlan, first: RecipeId, is_written: bool) -> Cell {
     let (address, origin) = (loop_plan.plan[first].operands[0], loop_plan.plan[first].origin);
     let access = Access::aligned(1);
     let load =
-        Recipe { origin, ..Recipe::new(Kind::Op(Op::Load(access)), accessed_type(loop_plan, first), &[address]) };
+        Recipe { origin, ..Recipe::new(Kind::Op(Op::Load(access)), loop_plan.plan.accessed_type(first), &[address]) };
     let loaded = loop_plan.setup().add(load);
     let phi = is_written.then(|| crate::plan::Editor { origin, ..loop_plan.body() }.phi(Carry::Value, loaded));
     Cell { address, access, phi, value: phi.unwrap_or(loaded) }

@@ -140,8 +140,10 @@ impl Checks {
 
     fn cluster(&mut self, site: &Site) -> usize {
         let mut shape = site.footprint.clone();
-        let (Footprint::Stream { start, .. } | Footprint::Table { start, .. } | Footprint::Packed { start }) =
-            &mut shape
+        let (Footprint::Stream { start, .. }
+        | Footprint::Table { start, .. }
+        | Footprint::Packed { start }
+        | Footprint::Bitmap { start }) = &mut shape
         else {
             unreachable!("only bounded sites are checked")
         };
@@ -184,6 +186,7 @@ impl Cluster {
         match self.shape {
             Footprint::Stream { stride, .. } => stride.unsigned_abs(),
             Footprint::Packed { .. } => self.bytes as u64,
+            Footprint::Bitmap { .. } => 1,
             Footprint::Table { .. } | Footprint::Unknown => 0,
         }
     }
@@ -204,6 +207,7 @@ impl Cluster {
                 )
             }
             Footprint::Table { reach, .. } => (lowest, last, reach),
+            Footprint::Bitmap { .. } => (lowest, setup.binary_constant(BinaryOp::LShr, last, 3), 0),
             Footprint::Packed { .. } | Footprint::Unknown => (lowest, last, 0),
         };
         let travelled = setup.scale(steps, self.speed() as i64);

@@ -45,9 +45,11 @@ pub(crate) fn close_loop(loop_plan: &mut LoopPlan, stage: Stage, control: Contro
     }
     let next = editor.binary(BinaryOp::Add, control.index, control.advance);
     editor.plan[index].operands[1] = next;
+    if let Some(search) = control.search {
+        editor.recipe(Kind::Break, Type::VOID, &[search.found]);
+    }
     let is_last = is_last(&mut editor, stage, control, next);
-    let stops = control.search.map_or(is_last, |search| editor.binary(BinaryOp::Or, search.found, is_last));
-    editor.recipe(Kind::Break, Type::VOID, &[stops]);
+    editor.recipe(Kind::Break, Type::VOID, &[is_last]);
     if let Some(remaining) = control.remaining {
         count_from_the_end(loop_plan, has_exits.then_some(remaining));
     }

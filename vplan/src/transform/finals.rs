@@ -16,5 +16,5 @@ pub(crate) fn resolve_finals(loop_plan: &mut LoopPlan) {
         Rewrite::Replace(if early_exits == 0 { next } else { editor.at(root).recipe(Kind::Merge, ty, &ways) })
     });
     loop_plan.plan[root].recipes.extend(rest);
-    loop_plan.plan.remove_dead();
+    loop_plan.remove_dead();
 }

@@ -47,7 +47,7 @@ fn candidate<'a>(plan: &Plan, site: &'a Site, segments: &RecipeMap<usize>) -> Op
     let (id, Footprint::Stream { start, stride }) = (site.recipe?, &site.footprint) else { return None };
     let address = plan[id].operands[0];
     let induction = if plan[address].kind == Kind::Induction { address } else { *plan[address].operands.first()? };
-    let ty = plan[plan[id].operands.get(1).copied().unwrap_or(id)].ty;
+    let ty = plan.accessed_type(id);
     let family = Family {
         induction,
         ty,

@@ -18,7 +18,7 @@ pub(crate) fn find_idioms(loop_plan: &mut LoopPlan, context: &Context) -> Outcom
         found.into()
     });
     if changed {
-        super::simplify(&mut loop_plan.plan, loop_plan.body);
+        loop_plan.simplify();
     }
     Ok(())
 }

@@ -49,7 +49,7 @@ pub(crate) fn narrow(loop_plan: &mut LoopPlan, _: &Context) -> Outcome {
         let value = editor.add_simplified(narrow.masked(mask));
         Some(if keeps_type { value } else { editor.resize(*sign, value, ty.bits()) }).into()
     });
-    super::simplify(&mut loop_plan.plan, loop_plan.body);
+    loop_plan.simplify();
     Ok(())
 }
 

@@ -37,7 +37,7 @@ pub(crate) fn replicate(loop_plan: &mut LoopPlan) -> bool {
             Rewrite::Replace(value)
         });
     }
-    loop_plan.plan.remove_dead();
+    loop_plan.remove_dead();
     replicates
 }
 

@@ -77,7 +77,7 @@ fn freeze(loop_plan: &mut LoopPlan, loads: &[RecipeId]) {
 
 /// Makes the load `id`, which follows `exits` tests, safe. Returns whether it relies on those tests.
 fn load_past_exit(loop_plan: &mut LoopPlan, context: &Context, id: RecipeId, exits: usize) -> Outcome<bool> {
-    let site = loop_plan.sites.iter().find(|site| site.recipe == Some(id)).expect("every load has a site").clone();
+    let site = loop_plan.sites[loop_plan.site_of(id).expect("every load has a site")].clone();
     let is_grouped = loop_plan.groups.iter().any(|group| group.members.contains(&Some(id)));
     let is_read = loop_plan.plan[id].mask.is_none() && site.exits_before <= exits;
     let stream = match &site.footprint {

@@ -26,7 +26,7 @@ pub(crate) fn unscan_sums_of_sums(loop_plan: &mut LoopPlan) {
     for sum in sums(loop_plan) {
         if let Some(inner) = inner_sum(loop_plan, &sum) {
             rewrite(loop_plan, &sum, inner);
-            loop_plan.plan.remove_dead();
+            loop_plan.remove_dead();
         }
     }
 }

@@ -141,17 +141,13 @@ impl Header {
                 return Rewrite::Replace(editor.index(0));
             }
             Kind::Accumulate(_) => self.restrict(editor, id, variation.varies(id)),
-            Kind::Expression(_) | Kind::Scan(_) | Kind::Horner | Kind::HornerScan => self.restrict(editor, id, false),
+            Kind::Expression(_) | Kind::Scan(_) | Kind::Horner | Kind::HornerScan | Kind::Bit | Kind::SetBit => {
+                self.restrict(editor, id, false)
+            }
             Kind::Op(_) | Kind::Break | Kind::If(_) | Kind::Block(_) | Kind::Loop(_) | Kind::Merge | Kind::Yield(_) => {
             }
             // These yield some value in every lane, and what uses that is restricted.
-            Kind::Phi(_)
-            | Kind::Bit
-            | Kind::Induction
-            | Kind::Splice
-            | Kind::Packed
-            | Kind::Indexed(_)
-            | Kind::Across(_) => {}
+            Kind::Phi(_) | Kind::Induction | Kind::Splice | Kind::Packed | Kind::Indexed(_) | Kind::Across(_) => {}
             // It reads a scan, in which inactive lanes repeat the last active one.
             Kind::LastLane => {}
             Kind::Input(_) | Kind::Quantity(_) | Kind::State(_) | Kind::Final | Kind::HeaderMask => {}

@@ -22,7 +22,7 @@ pub(crate) fn unroll(loop_plan: &mut LoopPlan, factor: u32) {
     }
     loop_plan.plan[middle].recipes.clear();
     unroller.value(&mut Editor { hoists: false, ..loop_plan.plan.edit(middle) }, 0, handover);
-    loop_plan.plan.remove_dead();
+    loop_plan.remove_dead();
 }
 
 fn is_exit(plan: &Plan, id: RecipeId) -> bool {

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use super::bitmaps::BitmapWidener;
 use super::widen_memory::MemoryWidener;
 use crate::analysis::variation::Variation;
 use crate::ir::{BinaryOp, Emit, Lanes, Op, Type};
@@ -15,13 +16,18 @@ pub(crate) fn widen(loop_plan: &mut LoopPlan, machine: &dyn Machine, stage: Stag
     let (body, middle, vf) = (loop_plan.body, loop_plan.middle, stage.vf);
     let mut variation = Variation::of(&loop_plan.plan, body);
     variation.region(&loop_plan.plan, middle, body);
+    let bitmaps = BitmapWidener::new(loop_plan, machine, stage)?;
     let mut memory = MemoryWidener::new(loop_plan, stage);
     let widener = Widener { machine, variation, vf, body, partial_lanes: partial_lanes(loop_plan, vf) };
     loop_plan.plan.rewrite(body, |editor, id| {
         let is_access = editor.plan[id].op().is_some_and(|op| op.access().is_some());
         let is_wide = editor.plan[id].operands.iter().any(|&operand| editor.type_of(operand).is_vector());
         match editor.plan[id].kind {
-            Kind::Bit => Rewrite::Replace(memory.bits(editor, id)),
+            Kind::Bit => Rewrite::Replace(bitmaps.read(editor, id)),
+            Kind::SetBit => {
+                bitmaps.write(editor, id);
+                Rewrite::Remove
+            }
             _ if is_access && is_wide => memory.widen(editor, id),
             _ => widener.recipe(editor, id),
         }
@@ -35,7 +41,7 @@ pub(crate) fn widen(loop_plan: &mut LoopPlan, machine: &dyn Machine, stage: Stag
         editor.hoists = false;
         widener.recipe(editor, id)
     });
-    loop_plan.plan.remove_dead();
+    loop_plan.remove_dead();
     mark_replication(loop_plan, machine, vf)
 }
 
@@ -119,7 +125,8 @@ impl Widener<'_> {
             }
             Kind::Expression(expression) => self.expression(editor, id, &expression, lanes),
             Kind::Phi(_) | Kind::Break | Kind::If(_) | Kind::LastLane | Kind::Across(_) => {}
-            Kind::Induction | Kind::Bit | Kind::HeaderMask | Kind::Packed | Kind::Indexed(_) | Kind::Yield(_) => {}
+            Kind::Bit | Kind::SetBit => unreachable!("bitmaps are widened apart"),
+            Kind::Induction | Kind::HeaderMask | Kind::Packed | Kind::Indexed(_) | Kind::Yield(_) => {}
             Kind::Input(_) | Kind::Quantity(_) | Kind::State(_) | Kind::Block(_) => {}
             Kind::EndPointer(_) | Kind::Replicate(_) | Kind::BuildStructVector => unreachable!("widening makes these"),
         }
@@ -198,6 +205,7 @@ fn mark_replication(loop_plan: &mut LoopPlan, machine: &dyn Machine, vf: Lanes) 
                     .blocked(Reason::Unsupported(format!("a {op} of {ty}, which the target cannot do")), id);
             }
             Kind::Op(op) if ty.is_vector() && !op.effects().is_empty() && !machine.supports(op, ty, is_masked) => op,
+            Kind::Op(op) if recipe.mask.is_some() && recipe.ty == Type::TUPLE => op,
             Kind::Replicate(op) => op,
             _ => continue,
         };

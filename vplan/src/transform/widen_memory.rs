@@ -6,7 +6,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Access, AccessKind, BinaryOp, CastOp, Emit, Lanes, Op, Type};
+use crate::ir::{Access, AccessKind, BinaryOp, Emit, Lanes, Op, Type};
 use crate::plan::{Editor, Kind, Recipe, RecipeId, RecipeMap, Rewrite};
 use crate::vectorize::{Group, LoopPlan, Stage, Tail};
 
@@ -14,8 +14,6 @@ pub(super) struct MemoryWidener {
     vf: Lanes,
     /// Whether every lane stands for an iteration.
     has_whole_vectors: bool,
-    /// Whether every vector starts at a multiple of eight iterations.
-    starts_at_bytes: bool,
     groups: Vec<Group>,
     /// The members of groups: the wide value of a load, or the value of a store that waits for the others.
     members: RecipeMap<RecipeId>,
@@ -38,26 +36,10 @@ impl MemoryWidener {
         Self {
             vf,
             has_whole_vectors: matches!(tail, Tail::Epilogue | Tail::Overlap),
-            starts_at_bytes: tail == Tail::Epilogue
-                && !vf.scalable
-                && (8..=64).contains(&vf.min)
-                && !loop_plan.has_rounds,
             groups: std::mem::take(&mut loop_plan.groups),
             members: RecipeMap::new(),
             first_lanes: RecipeMap::new(),
         }
-    }
-
-    /// The mask of a [`Kind::Bit`]: one integer load where lanes are whole bytes, else its test.
-    pub fn bits(&self, editor: &mut Editor, id: RecipeId) -> RecipeId {
-        let &[test, bitmap, index] = &editor.plan[id].operands[..] else { unreachable!("it has three operands") };
-        if !self.starts_at_bytes {
-            return test;
-        }
-        let bytes = editor.binary_constant(BinaryOp::LShr, index, 3);
-        let pointer = editor.offset(bitmap, bytes);
-        let bits = editor.emit(Op::Load(Access::aligned(1)), Type::int(self.vf.min.into()), &[pointer]);
-        editor.emit(Op::Cast(CastOp::Bitcast), editor.type_of(test), &[bits])
     }
 
     pub fn widen(&mut self, editor: &mut Editor, id: RecipeId) -> Rewrite {
@@ -245,7 +227,9 @@ impl Lanewise {
 
 /// The members may be of different alias classes, and only some may read past an exit.
 fn group_access(editor: &Editor, group: &Group, own: Access) -> Access {
-    let members = group.members.iter().flatten().filter_map(|&member| editor.plan[member].op()?.access());
+    // Nothing is known any more of a load that has turned out to be unused.
+    let access = |&member: &RecipeId| editor.plan.recipes.get(member).and_then(|recipe| recipe.op()?.access());
+    let members = group.members.iter().flatten().map(|member| access(member).unwrap_or(Access::aligned(1)));
     members.fold(own, |all, member| Access {
         align: all.align.min(member.align),
         class: if all.class == member.class && !group.members.contains(&None) { all.class } else { 0 },

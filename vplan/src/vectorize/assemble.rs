@@ -17,10 +17,8 @@ use crate::plan::{Carry, Kind, RegionId, Role};
 pub struct Assembly {
     /// The code.
     pub code: VectorCode,
-    /// The blocks that run once a round, whichever stages do: bounds, checks and guards.
-    pub frame: Vec<(Block, f32)>,
-    /// A row for each stage that was asked for.
-    pub stages: Vec<StageBlocks>,
+    /// The blocks of the first stage.
+    pub main: StageBlocks,
 }
 
 /// The blocks of one stage, each with how often it runs.
@@ -37,31 +35,24 @@ pub struct StageBlocks {
 impl Prepared<'_> {
     /// The code that runs `stages` in turn.
     pub fn assemble(&self, stages: &[&StagePlan]) -> Assembly {
-        let mut function = Function::new(self.function.name.clone(), self.function.pointer_bits);
-        self.inputs.iter().for_each(|&input| _ = function.add_parameter(self.function[input].ty, Facts::default()));
-        let mut code = Executor::new(function);
-        let zero = code.index(0);
-        let around = Surroundings {
-            state: Vec::new(),
-            round_start: zero,
-            limit: zero,
-            main_lanes: stages[0].stage.vf,
-            window: stages.iter().map(|each| self.window(each.stage)).max().unwrap_or(Lanes::ONE),
-            vf: Lanes::ONE,
-            next_stage: Block::ENTRY,
-            last_stage: Block::ENTRY,
-        };
-        let mut assembler = Assembler { prepared: self, code, around };
-        let stage_blocks = assembler.all(stages);
-        let Executor { function, frequencies, .. } = assembler.code;
-        let staged: Vec<Block> =
-            stage_blocks.iter().flat_map(|each| each.repeated.iter().chain(&each.around)).map(|each| each.0).collect();
-        let frame =
-            function.block_ids().filter(|block| frequencies[block.index()] == (1.0, false) && !staged.contains(block));
-        let frame = frame.map(|block| (block, 1.0)).collect();
-        let mut code = VectorCode { function, inputs: self.inputs.clone() };
+        let mut assembler = Assembler::new(self, stages);
+        let main = assembler.all(stages);
+        let mut code = VectorCode { function: assembler.code.function, inputs: self.inputs.clone() };
         crate::clean::remove_dead_code(&mut code.function);
-        Assembly { code, frame, stages: stage_blocks.into_iter().take(stages.len()).collect() }
+        Assembly { code, main }
+    }
+
+    /// One stage with no frame around it, to be priced. Its state and its bounds are further parameters.
+    pub fn isolate(&self, stage: &StagePlan) -> (Function, StageBlocks) {
+        let mut assembler = Assembler::new(self, &[stage]);
+        let (plan, function) = (&self.frame.plan, &mut assembler.code.function);
+        let mut parameter = |ty| function.add_parameter(ty, Facts::default());
+        let slots = [plan.index_type].into_iter().chain(plan.pinned(Role::Initial).map(|id| plan[id].ty));
+        assembler.around.state = slots.map(&mut parameter).collect();
+        [assembler.around.round_start, assembler.around.limit] = [plan.index_type; 2].map(parameter);
+        assembler.around.last_stage = assembler.state_block();
+        let blocks = assembler.stage(stage.stage, &stage.loop_plan, true);
+        (assembler.code.function, blocks)
     }
 }
 
@@ -71,8 +62,28 @@ struct Assembler<'a> {
     around: Surroundings,
 }
 
-impl Assembler<'_> {
-    fn all(&mut self, stages: &[&StagePlan]) -> Vec<StageBlocks> {
+impl<'a> Assembler<'a> {
+    fn new(prepared: &'a Prepared<'a>, stages: &[&StagePlan]) -> Self {
+        let source = prepared.function;
+        let mut function = Function::new(source.name.clone(), source.pointer_bits);
+        prepared.inputs.iter().for_each(|&input| _ = function.add_parameter(source[input].ty, Facts::default()));
+        let mut code = Executor::new(function);
+        let zero = code.index(0);
+        let around = Surroundings {
+            state: Vec::new(),
+            round_start: zero,
+            limit: zero,
+            main_lanes: stages[0].stage.vf,
+            window: stages.iter().map(|each| prepared.window(each.stage)).max().unwrap_or(Lanes::ONE),
+            vf: Lanes::ONE,
+            next_stage: Block::ENTRY,
+            last_stage: Block::ENTRY,
+        };
+        Self { prepared, code, around }
+    }
+
+    /// Returns the blocks of the first stage.
+    fn all(&mut self, stages: &[&StagePlan]) -> StageBlocks {
         let frame = &self.prepared.frame;
         let last = stages[stages.len() - 1].stage;
         let folds_tail = matches!(last.tail, Tail::Mask | Tail::Evl) && frame.plan.pinned(Role::Piece).next().is_none();
@@ -95,9 +106,9 @@ impl Assembler<'_> {
                 }
                 assembler.stage(stage, plan, place == 0 && stage.fewest_iterations() == fewest)
             };
-            let blocks = plans.iter().enumerate().map(run).collect();
+            let mut blocks = plans.iter().enumerate().map(run).collect_vec();
             assembler.close_round(round, folds_tail && !assembler.prepared.has_early_exit());
-            blocks
+            blocks.swap_remove(0)
         });
         self.code.block = self.around.last_stage;
         self.around.state = self.code.function[self.code.block].parameters.clone();
@@ -134,20 +145,24 @@ impl Assembler<'_> {
         self.around.state = self.code.function[block].parameters.clone();
     }
 
-    /// Whether fewer than `lanes` iterations lie between `from` and the limit.
-    fn is_short(&mut self, from: Value, lanes: Lanes) -> Value {
-        if lanes == Lanes::ONE {
-            return self.code.compare(Predicate::EQ, self.around.limit, from);
-        }
-        let (left, needed) = (self.code.binary(BinaryOp::Sub, self.around.limit, from), self.code.lane_count(lanes));
-        self.code.compare(Predicate::ULT, left, needed)
+    /// Goes to `target` if fewer than `lanes` iterations lie between `from` and the limit.
+    fn skip_if_short(&mut self, from: Value, lanes: Lanes, target: Block) {
+        let is_short = if lanes == Lanes::ONE {
+            self.code.compare(Predicate::EQ, self.around.limit, from)
+        } else {
+            let (left, needed) =
+                (self.code.binary(BinaryOp::Sub, self.around.limit, from), self.code.lane_count(lanes));
+            self.code.compare(Predicate::ULT, left, needed)
+        };
+        self.code.leave_if(is_short, self.edge(target));
     }
 
     fn open_round(&mut self, fewest: Lanes, stages: &[&StagePlan]) {
         let frame = &self.prepared.frame;
         self.around.limit = self.pinned(Role::Limit)[0];
-        let is_short = self.is_short(self.around.round_start, fewest);
-        self.code.leave_if(is_short, self.edge(self.around.last_stage));
+        if fewest != Lanes::ONE || !frame.is_never_empty {
+            self.skip_if_short(self.around.round_start, fewest, self.around.last_stage);
+        }
 
         let checks =
             frame.plan.pins.iter().filter(|pin| matches!(pin.0, Role::Check(_))).map(|pin| pin.1).collect_vec();
@@ -178,19 +193,16 @@ impl Assembler<'_> {
     fn stage(&mut self, stage: Stage, loop_plan: &LoopPlan, is_sure: bool) -> StageBlocks {
         let next = self.state_block();
         (self.around.vf, self.around.next_stage) = (stage.vf, next);
-        if !is_sure {
-            let needed = if stage.tail == Tail::Overlap { Lanes::ONE } else { stage.fewest_iterations() };
-            let mut skips = self.is_short(self.around.state[0], needed);
-            if stage.tail == Tail::Overlap {
-                let has_no_vector = self.is_short(self.around.round_start, stage.vf);
-                skips = self.code.binary(BinaryOp::Or, skips, has_no_vector);
-            }
-            self.code.leave_if(skips, self.edge(next));
+        let mark = self.code.mark();
+        if stage.tail == Tail::Overlap && !is_sure {
+            self.skip_if_short(self.around.state[0], Lanes::ONE, next);
+            self.skip_if_short(self.around.round_start, stage.vf, next);
+        } else if !is_sure {
+            self.skip_if_short(self.around.state[0], stage.fewest_iterations(), next);
         }
         let (first_block, plan) = (self.code.add_block([]), &loop_plan.plan);
         self.code.end(Terminator::Jump(Edge::new(first_block, [])));
         self.code.block = first_block;
-        let mark = self.code.mark();
         let mut run = Run::new(&mut self.code, plan, &self.around);
         run.region(plan.root);
         let phis = loop_plan.find(|kind| *kind == Kind::Phi(Carry::Accumulator));
@@ -226,13 +238,13 @@ impl Assembler<'_> {
         if let Some(round) = round {
             // An exit ends a round early. The next then gets nowhere, and the scalar loop takes over.
             let count = self.pinned(Role::Count)[0];
-            let moved = self.code.compare(Predicate::NE, done, self.around.round_start);
-            let is_cut_short = self.code.compare(Predicate::NE, self.around.limit, count);
-            let goes_on = self.code.binary(BinaryOp::And, moved, is_cut_short);
-            self.code.leave_if(goes_on, self.edge(round));
+            for (one, other) in [(self.around.limit, count), (done, self.around.round_start)] {
+                let stops = self.code.compare(Predicate::EQ, one, other);
+                self.code.leave_if(stops, self.edge(self.around.last_stage));
+            }
             self.code.function[round].hints.already_vectorized = true;
         }
-        self.code.end(Terminator::Jump(self.edge(self.around.last_stage)));
+        self.code.end(Terminator::Jump(self.edge(round.unwrap_or(self.around.last_stage))));
     }
 
     fn leave(&mut self, region: RegionId) {

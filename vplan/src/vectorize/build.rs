@@ -144,7 +144,7 @@ impl Builder<'_> {
         exits.sort_by_key(|exit| exit.0);
         let only_exit = exits.len() == 1;
         let mut editor = self.editor(Origin::NONE);
-        let entered = editor.as_constant(mask).is_none().then_some(mask);
+        let entered = (editor.as_constant(mask) != Some(1)).then_some(mask);
         editor.add(Recipe::new(Kind::Loop(region), Type::VOID, &[]).masked(entered));
         for value in exits.iter_mut().flat_map(|(_, exit)| exit.arguments.iter_mut().chain([&mut exit.mask])) {
             if editor.plan[*value].region == Some(region) {

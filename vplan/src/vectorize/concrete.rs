@@ -35,6 +35,7 @@ impl Executor {
             Kind::Across(across) => self.across(*across, ty, operands),
             Kind::Induction
             | Kind::Bit
+            | Kind::SetBit
             | Kind::Horner
             | Kind::HornerScan
             | Kind::Packed

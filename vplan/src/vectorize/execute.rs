@@ -117,7 +117,16 @@ impl Emit for Executor {
     fn append(&mut self, op: Op, ty: Type, operands: &[Value], flags: Flags) -> Value {
         let flags = flags & Flags::PERMISSIONS;
         if op.effects().is_repeatable() && !op.floats() {
-            return self.once(op, ty, operands, flags);
+            // A later iteration of the scalar loop may overwrite poison that lanes would mix into their result.
+            let makes_poison = match op {
+                Op::Cast(CastOp::FloatToInt(_)) => true,
+                Op::Binary(BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr) => {
+                    self.as_constant(operands[1]).is_none_or(|amount| amount >= ty.bits().into())
+                }
+                _ => false,
+            };
+            let value = self.once(op, ty, operands, flags);
+            return if makes_poison { self.unary(UnaryOp::Freeze, value) } else { value };
         }
         self.function
             .append(self.block, Instruction { flags, origin: self.origin, ..Instruction::new(op, ty, operands) })

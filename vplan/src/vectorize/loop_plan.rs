@@ -62,6 +62,8 @@ pub(crate) struct LoopPlan {
     pub index: RecipeId,
     /// Whether the last break is the latch's own exit, which [`LoopPlan::finish`] takes.
     pub leaves_by_latch: bool,
+    /// Whether vector code is sure to have an iteration to run.
+    pub is_never_empty: bool,
     /// Whether the stages run more than once.
     pub has_rounds: bool,
     /// Whether a round must run to its very end, because the next cannot start anywhere else.
@@ -105,6 +107,7 @@ impl LoopPlan {
             finish,
             index,
             leaves_by_latch: false,
+            is_never_empty: false,
             has_rounds: false,
             exact_rounds: false,
             spare_iterations: 0,
@@ -140,6 +143,11 @@ impl LoopPlan {
     /// The exits that depend on data.
     pub fn breaks(&self) -> Vec<RecipeId> {
         self.find(|kind| *kind == Kind::Break)
+    }
+
+    /// Whether an exit depends on data, be it a break or a way straight to the scalar loop.
+    pub fn has_early_exit(&self) -> bool {
+        self.plan[self.body].recipes.iter().any(|&id| matches!(self.plan[id].kind, Kind::Break | Kind::If(_)))
     }
 
     /// The value of `phi` on entry to the stage, and in the next iteration.
@@ -206,9 +214,30 @@ impl LoopPlan {
         self.exact_rounds |= form.is_piecewise();
     }
 
+    /// The place among the sites of the load or store `id`.
+    pub fn site_of(&self, id: RecipeId) -> Option<usize> {
+        self.sites.iter().position(|site| site.recipe == Some(id))
+    }
+
+    /// Keeps the recipes that the footprint of the site at `place` is made of.
+    pub fn keep_footprint(&mut self, place: usize) {
+        let terms = self.sites[place].footprint.start().map(|start| start.terms.clone());
+        terms.into_iter().flatten().for_each(|(term, _)| self.pin(Role::Kept, term));
+    }
+
+    /// Simplifies the body.
+    pub fn simplify(&mut self) {
+        crate::transform::simplify(&mut self.plan, self.body);
+        self.forget_dead_sites();
+    }
+
     /// Removes dead recipes, and the sites of dead loads.
     pub fn remove_dead(&mut self) {
         self.plan.remove_dead();
+        self.forget_dead_sites();
+    }
+
+    fn forget_dead_sites(&mut self) {
         self.sites.retain(|site| site.recipe.is_none_or(|id| self.plan.recipes.contains_key(id)));
     }
 

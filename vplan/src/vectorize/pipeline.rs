@@ -57,7 +57,7 @@ pub fn passes() -> impl Iterator<Item = &'static str> {
 }
 
 fn simplify_body(loop_plan: &mut LoopPlan, _: &Context) -> Outcome {
-    simplify(&mut loop_plan.plan, loop_plan.body);
+    loop_plan.simplify();
     Ok(())
 }
 
@@ -175,6 +175,7 @@ impl<'a> Prepared<'a> {
         let pins = control.recipes().chain([loop_plan.index]);
         loop_plan.plan.pins.extend(pins.map(|id| (Role::Kept, id)));
         widen(loop_plan, self.machine, stage)?;
+        cancel_reverses(loop_plan);
         unscan_sums_of_sums(loop_plan);
         lower_horner(loop_plan, stage)?;
         refuse_flushing(loop_plan, self.machine)?;
@@ -188,6 +189,9 @@ impl<'a> Prepared<'a> {
         let replicates = replicate(loop_plan);
         observer.after(after_replicate, loop_plan);
         resolve_finals(loop_plan);
+        if control.search.is_some() {
+            sink_to_middle(loop_plan);
+        }
         observer.after(last, loop_plan);
         Ok(replicates)
     }
@@ -210,7 +214,7 @@ impl<'a> Prepared<'a> {
 
     /// Whether an exit depends on data.
     pub fn has_early_exit(&self) -> bool {
-        !self.template.find(|kind| matches!(kind, Kind::Break | Kind::If(_))).is_empty()
+        self.template.has_early_exit()
     }
 
     /// Whether the loop holds another. Unrolling repeats that, where more lanes would fill its latency.
@@ -221,6 +225,13 @@ impl<'a> Prepared<'a> {
     /// How many iterations may be in flight, if a dependence limits them.
     pub fn safe_distance(&self) -> Option<u64> {
         self.frame.safe_distance.map(|known| known.0)
+    }
+
+    /// How many operations the bounds, the checks and the ways out take.
+    pub fn frame_size(&self) -> usize {
+        let LoopPlan { plan, setup, resume, .. } = &self.frame;
+        let checks = plan.pins.iter().filter(|pin| matches!(pin.0, Role::Check(_))).count();
+        plan[*setup].recipes.len() + plan[*resume].recipes.len() + checks
     }
 
     /// The number of iterations that vector code can run, if it is a constant.
@@ -241,10 +252,9 @@ impl<'a> Prepared<'a> {
             if variation.varies(id) && !is_address && recipe.ty.bits() > 1 {
                 (narrowest, widest) = (bits(recipe.ty).min(narrowest), bits(recipe.ty).max(widest));
             }
-            if recipe.op().is_some_and(|op| op.access().is_some()) && variation.varies(recipe.operands[0]) {
-                let own = bits(plan[recipe.operands.get(1).copied().unwrap_or(id)].ty);
-                accessed = Some(accessed.map_or(own, |known: u32| known.min(own)));
-            }
+            let is_access = recipe.op().is_some_and(|op| op.access().is_some()) && variation.varies(recipe.operands[0]);
+            let own = is_access.then(|| bits(plan.accessed_type(id))).or((recipe.kind == Kind::SetBit).then_some(8));
+            accessed = accessed.into_iter().chain(own).min();
         });
         let narrowest = accessed.unwrap_or(narrowest).max(8);
         (narrowest, widest.max(narrowest))
@@ -252,6 +262,12 @@ impl<'a> Prepared<'a> {
 }
 
 impl StagePlan {
+    /// Whether it rearranges the lanes of a mask, which mask registers do badly.
+    pub fn shuffles_masks(&self) -> bool {
+        let mut recipes = self.loop_plan.plan.recipes.values();
+        recipes.any(|recipe| recipe.ty.is_boolean() && matches!(recipe.op(), Some(Op::Reverse | Op::Interleave)))
+    }
+
     /// The plan as people read it.
     pub fn dump(&self, function: &Function) -> Dump {
         Dump::of(&self.loop_plan.plan, &function.sources, self.stage.to_string())

@@ -49,10 +49,14 @@ impl Additions {
         format!("#{}", self.groups.entry(members).or_insert(next))
     }
 
-    /// The name of a new node for a loop that has these properties, and is not to be vectorized again.
+    /// The name of a new node for a loop that has these properties, and is not to be vectorized again. It starts on 32
+    /// bytes, so that its speed does not depend on how much code happens to come before it.
     pub fn loop_node<'t>(&mut self, properties: impl IntoIterator<Item = &'t str>) -> String {
         let name = format!("!{}", self.next_node);
-        let properties = properties.into_iter().chain([r#"!{!"llvm.loop.isvectorized", i32 1}"#]).join(", ");
+        let properties = properties
+            .into_iter()
+            .chain([r#"!{!"llvm.loop.align", i32 32}"#, r#"!{!"llvm.loop.isvectorized", i32 1}"#])
+            .join(", ");
         _ = writeln!(self.nodes, "{name} = distinct !{{{name}, {properties}}}");
         self.next_node += 1;
         name

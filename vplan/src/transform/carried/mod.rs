@@ -62,6 +62,9 @@ fn resolve(
     let resolved = match trace(loop_plan, users, phi) {
         Some(chain) if escapes => scan::scan(loop_plan, phi, &chain, replacements),
         Some(chain) => reduction::reduce(loop_plan, context, phi, &chain),
+        None if escapes && let Some(chain) = scan::float_extreme(loop_plan, users, phi) => {
+            scan::scan(loop_plan, phi, &chain, replacements)
+        }
         None if !escapes && rotation::reduce_rotations(loop_plan, users, phi).is_some() => Ok(()),
         None => horner::recognize(loop_plan, users, phi, escapes, replacements),
     };

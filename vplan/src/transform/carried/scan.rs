@@ -7,7 +7,9 @@ use super::Replacements;
 use super::recurrence::last_lane;
 use super::reduction::join;
 use crate::analysis::chain::{Chain, Fold, Link};
-use crate::ir::{BinaryOp, Emit, Flags, Sign, UnaryOp};
+use crate::analysis::challenge::Challenge;
+use crate::analysis::phi_users::PhiUsers;
+use crate::ir::{BinaryOp, Emit, Flags, Predicate, Sign, UnaryOp};
 use crate::plan::{Carry, Editor, Kind, Recipe, RecipeId};
 use crate::vectorize::{LoopPlan, Reason};
 
@@ -41,6 +43,25 @@ pub(super) fn scan(
     replacements.extend([(phi, exclusive), (next, inclusive)]);
     loop_plan.set_result(phi, |middle| last_lane(middle, total));
     Ok(())
+}
+
+/// The chain of a float that takes each value which is strictly less, or each which is strictly greater.
+///
+/// A NaN never wins, so it becomes the identity. Among numbers the order of folding then does not matter, as long as
+/// the earlier of two equal ones stays.
+pub(super) fn float_extreme(loop_plan: &mut LoopPlan, users: &PhiUsers, phi: RecipeId) -> Option<Chain> {
+    let (next, mut body) = (loop_plan.ends(phi).1, loop_plan.body());
+    let (challenge, needs_number) = Challenge::of_extreme(&body, next, phi)?;
+    let is_loose = body.plan[next].flags.contains(Flags::NO_NANS | Flags::NO_SIGNED_ZEROS);
+    let is_strict = [Predicate::OLT, Predicate::OGT].contains(&challenge.predicate) && !needs_number;
+    let (op, ty) = (challenge.op(), body.type_of(phi));
+    if !ty.is_float() || !(is_strict || is_loose) || users.depends(challenge.value, phi) {
+        return None;
+    }
+    let identity = body.constant(ty, op.identity(ty)?);
+    let link = Link { value: body.binary(op, challenge.value, identity), subtracts: false, mask: None };
+    let flags = Flags::REASSOCIATE;
+    Some(Chain { fold: Fold::Binary(op), links: vec![link], flags, has_multiply_add: false, low_bits: None })
 }
 
 /// What `link` folds in: the identity where its mask is off.

@@ -1,5 +1,9 @@
-//! Register allocation, by regalloc2's Ion.
+//! Register allocation: in one sweep where that will do, and else by regalloc2's Ion.
 
+mod liveness;
+mod sweep;
+
+use regalloc2::checker::Checker;
 use regalloc2::{
     Allocation, Edit, Inst, InstOrEdit, InstRange, MachineEnv, OperandConstraint, OperandKind, OperandPos, Output,
     PRegSet, RegAllocError, RegClass, RegallocOptions, VReg,
@@ -43,7 +47,13 @@ impl<'a> Allocated<'a> {
         };
         let view = View::new(program, widest, has_upper_bank);
         let options = RegallocOptions { validate_ssa: cfg!(debug_assertions), ..RegallocOptions::default() };
-        let output = regalloc2::run(&view, &environment, &options)?;
+        let output =
+            sweep::sweep(&view, &environment).map_or_else(|| regalloc2::run(&view, &environment, &options), Ok)?;
+        if cfg!(debug_assertions) && output.num_spillslots == 0 {
+            let mut checker = Checker::new(&view, &environment);
+            checker.prepare(&output);
+            checker.run().expect("each operand is where its instruction looks for it");
+        }
         Ok(Self { view, output })
     }
 
