@@ -1,6 +1,7 @@
 //! What the planner decides for a loop, each time with a run against the scalar loop.
 
 use rstest::rstest;
+use vplan_core::ir::cfg::Loop;
 use vplan_core::vectorize::Tail;
 use vplan_testing::Setup;
 
@@ -29,11 +30,32 @@ fn plain_loops_pay_everywhere(
 #[case("dot_i16", "haswell", "vpmaddwd")]
 #[case("sum_of_differences", "haswell", "vpsadbw")]
 #[case("compress", "skylake-avx512", "vpcompressd")]
+#[case("any_above_a_bound", "skylake-avx512", "vpmaxsd")]
+#[case("any_float_below_a_bound", "haswell", "vminps")]
+#[case("extended_members", "haswell", "vpsrad")]
 fn the_target_gets_its_instruction(#[case] name: &str, #[case] cpu: &str, #[case] mnemonic: &str) {
     check_all([1, 3].map(|uf| (named(name), setup(cpu, uf, None))), |source, _, subject| {
         let mut forms = subject.lowered.blocks.iter().flatten().map(|selected| &selected.form.mnemonic);
         if !forms.any(|form| form == mnemonic) {
             return Err(format!("there is no {mnemonic} in\n{}", subject.lowered.function).into());
+        }
+        agrees(source, subject)
+    });
+}
+
+#[rstest]
+#[case::no_reverse("numbered_backwards", "vperm", 0)]
+#[case::nothing_crosses_blocks("numbered_pairs", "vperm", 0)]
+#[case::one_exit_test("find_above_a_bound", "vpcmp", 1)]
+#[case::splices_share_a_permute("third_order_recurrence", "vperm2", 7)]
+fn an_unrolled_loop_does_without(#[case] name: &str, #[case] mnemonic: &str, #[case] most: usize) {
+    check_all([(named(name), setup("haswell", 4, Some(Tail::Epilogue)))], |source, _, subject| {
+        let lowered = &subject.lowered;
+        let is_vector_loop = |shape: &&Loop| lowered.function[shape.header].hints.already_vectorized;
+        let main = lowered.cfg.loops.iter().filter(is_vector_loop).map(|shape| &lowered.blocks[shape.header.index()]);
+        let body = main.max_by_key(|body| body.len()).ok_or("there is no vector loop")?;
+        if body.iter().filter(|selected| selected.form.mnemonic.starts_with(mnemonic)).count() > most {
+            return Err(format!("there are more than {most} of {mnemonic} in\n{}", lowered.function).into());
         }
         agrees(source, subject)
     });

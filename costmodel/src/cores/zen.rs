@@ -7,7 +7,7 @@ use crate::{Core, Pipeline};
 units! {
     ALU0 "alu0" ALU1 "alu1" ALU2 "alu2" ALU3 "alu3" ALU4 "alu4" ALU5 "alu5" BRU "branch"
     FP0 "fp0" FP1 "fp1" FP2 "fp2" FP3 "fp3" FP4 "fp4" FP5 "fp5"
-    MEM0 "mem0" MEM1 "mem1" MEM2 "mem2" MEM3 "mem3" DIVIDER "divider";
+    MEM0 "mem0" MEM1 "mem1" MEM2 "mem2" MEM3 "mem3" DIVIDER "divider" MASKS "masks";
     ALU = ALU0 ALU1 ALU2 ALU3;
     SIX_ALUS = ALU ALU4 ALU5;
     ALU03 = ALU0 ALU3;
@@ -129,7 +129,7 @@ const ZEN4_GROUPS: &[Group] = groups! {
 pub(crate) static ZEN5: Pipeline = Pipeline::new(
     Core {
         name: "Zen 5",
-        source: "Zen 4's table, with the wider core and the 512-bit data path of the server and desktop parts",
+        source: "vector instructions timed on an EPYC, and Zen 4's table for the rest",
         width: 8,
         window: Some(448),
         datapath: 512,
@@ -139,15 +139,28 @@ pub(crate) static ZEN5: Pipeline = Pipeline::new(
     &[ZEN5_GROUPS, ZEN4_GROUPS, ZEN3_GROUPS],
 );
 
-// Every row is †: llvm-mca has no model of this core. No vector instruction takes less than two cycles.
+// llvm-mca has no model of this core. No vector instruction takes less than two cycles, and whatever writes a mask
+// register shares one unit.
 const ZEN5_GROUPS: &[Group] = groups! {
-    [SCALAR_ALU Select] if SCALAR                           => 1, SIX_ALUS;
-    [Multiply] if SCALAR                                    => 3, ALU12;
-    [Move Add Logic Compare MinMax Blend] if V64 V128 V256 V512 => 2, FP;
-    [SHIFTS Shuffle Zip Slide Narrow] if V64 V128 V256 V512 => 2, FP12;
-    [FloatAdd]                                              => 2, FP23;
-    [LoadOperand] if SCALAR                                 => 4, FOUR_MEMS, slots 0;
-    [Load] if SCALAR                                        => 4, FOUR_MEMS;
-    [Store StoreMasked] if V512                             => 1, MEM23*2;
-    [Store StoreMasked]                                     => 1, MEM23;
+    [SCALAR_ALU Select] if SCALAR                           => 1, SIX_ALUS; // †
+    [Multiply] if SCALAR                                    => 3, ALU12; // †
+    [Move Add Logic Compare MinMax Blend Zip] if V64 V128 V256 V512 => 2, FP; // ‡
+    [CLAMPING] if V64 V128 V256 V512                        => 2, FP01; // ‡
+    [SHIFTS Shuffle Slide Narrow] if V64 V128 V256 V512     => 2, FP12; // ‡
+    [SumAbsDiff]                                            => 3, FP03; // ‡
+    [Permute PermuteTwo ShuffleAcross Truncate] if V512     => 5, FP12; // ‡
+    [FloatAdd]                                              => 2, FP23; // ‡
+    [FloatDivide] if D                                      => 13, FP1*4; // ‡
+    [FloatDivide]                                           => 10, FP1*2.5; // ‡
+    [FloatSqrt] if D                                        => 20, FP1*7.5; // ‡
+    [FloatSqrt]                                             => 14, FP1*4.5; // ‡
+    [CompareToMask]                                         => 6, FP01 & MASKS*0.9; // ‡
+    [MaskLogic]                                             => 1, FP23 & MASKS*0.65; // ‡
+    [MaskFromScalar]                                        => 4, FP45 & MASKS; // ‡
+    [LoadOperand] if SCALAR                                 => 4, FOUR_MEMS, slots 0; // †
+    [Load] if SCALAR                                        => 4, FOUR_MEMS; // †
+    [Gather]                                                => 20, MEM01/lane & FP45*1.9/lane, slots 8, lane_slots 4; // ‡
+    [Store StoreMasked] if V512                             => 1, MEM23*2; // ‡
+    [Store StoreMasked]                                     => 1, MEM23; // †
+    [StoreCompress]                                         => 12, MEM23*6.5, slots 4; // ‡
 };

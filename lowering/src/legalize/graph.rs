@@ -75,7 +75,9 @@ impl<'a> Legalizer<'a> {
     }
 
     pub(super) fn row_mut(&mut self, value: Value) -> &mut Row {
-        self.rows.resize(self.function.values.len(), Row::default());
+        if value.index() >= self.rows.len() {
+            self.rows.resize(self.function.values.capacity(), Row::default());
+        }
         &mut self.rows[value.index()]
     }
 
@@ -182,7 +184,7 @@ impl<'a> Legalizer<'a> {
         self.row(value).is_shared
     }
 
-    pub(super) fn original(&self, value: Value) -> Option<&Instruction> {
+    pub fn original(&self, value: Value) -> Option<&Instruction> {
         self.row(value).original.map(|original| &self.function[original])
     }
 

@@ -62,9 +62,12 @@ fn outline(source: &Function) -> Function {
     function.sources.clone_from(&source.sources);
     function.sanitized = source.sanitized;
     function.vector_bits = source.vector_bits;
+    function.blocks.reserve(source.blocks.len());
     source.block_ids().skip(1).for_each(|_| _ = function.add_block());
     for (block, original) in function.blocks.iter_mut().zip(&source.blocks) {
         (block.hints, block.origin) = (original.hints, original.origin);
+        block.parameters.reserve(original.parameters.len());
+        block.instructions.reserve(3 * original.instructions.len());
     }
     function
 }
@@ -92,7 +95,7 @@ struct Translator<'a> {
 impl Translator<'_> {
     /// Gives `block` a parameter for each part of each of its own, and returns their origins.
     fn declare_parameters(&mut self, block: Block) -> Vec<Value> {
-        let mut origins = Vec::new();
+        let mut origins = Vec::with_capacity(self.source[block].parameters.len());
         for &parameter in &self.source[block].parameters {
             let (ty, part) = (self.source[parameter].ty, self.part_type(parameter));
             let parts: SmallVec<[Value; 4]> = (0..ty.lanes.min / part.lanes.min)

@@ -43,7 +43,15 @@ impl Legalizer<'_> {
 
     /// A float minimum or maximum, or the outer half of a clamp.
     fn float_extreme(&mut self, mask: Value, then: Value, otherwise: Value) -> Option<Value> {
+        // Numbers that are equal have the same bits, unless they are zeros.
+        let is_nonzero =
+            |value| self.as_constant(value).is_some_and(|bits| bits << (65 - self.type_of(value).bits()) != 0);
         let (lesser, greater) = match self.definition(mask)? {
+            (&Op::Compare(Predicate::OLE), &[x, y]) | (&Op::Compare(Predicate::OGE), &[y, x])
+                if is_nonzero(x) || is_nonzero(y) =>
+            {
+                (x, y)
+            }
             (&Op::Compare(Predicate::OLT), &[x, y]) | (&Op::Compare(Predicate::OGT), &[y, x]) => (x, y),
             _ => return None,
         };

@@ -18,6 +18,10 @@ impl Machine for Abilities<'_> {
         }
     }
 
+    fn has_mask_registers(&self) -> bool {
+        self.0.registers().mask > 0 || self.0.scalable_width().is_some()
+    }
+
     fn has_strided_access(&self) -> bool {
         self.0.architecture() == Architecture::RiscV
     }

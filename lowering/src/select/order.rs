@@ -2,7 +2,7 @@
 //!
 //! Splitting and unrolling leave each step done for all parts before the next step starts, which needs a register per
 //! part for every intermediate value. Here each instruction moves down to the first one that needs it. Nothing moves
-//! past a write.
+//! past a write, and a parameter's next value does not pass a reader of its last one, so that they can share a register.
 
 use vplan_core::ir::{Block, Function, Value};
 
@@ -17,13 +17,24 @@ enum State {
 
 pub(super) fn order_by_need(function: &mut Function, blocks: &[Block]) {
     let (mut states, mut pending) = (vec![State::Settled; function.values.len()], Vec::<Value>::new());
+    let (mut last_readers, mut waits_for) = (vec![None; states.len()], vec![None::<Value>; states.len()]);
     for &block in blocks {
+        if function[block].instructions.len() < 2 {
+            continue;
+        }
+        let edges = function[block].terminator.edges().iter();
+        for (&next, &parameter) in edges.flat_map(|edge| edge.arguments.iter().zip(&function[edge.target].parameters)) {
+            waits_for[next.index()] = Some(parameter);
+        }
         let original = std::mem::take(&mut function[block].instructions);
         let mut ordered = Vec::with_capacity(original.len());
         let writes = |value: &Value| function[*value].op.effects().must_run();
         for stretch in original.split_inclusive(writes) {
             for &value in stretch {
+                waits_for[value.index()] =
+                    waits_for[value.index()].and_then(|parameter| last_readers[parameter.index()]);
                 for input in function[value].inputs() {
+                    last_readers[input.index()] = Some(value);
                     if states[input.index()] == State::Root {
                         states[input.index()] = State::Needed;
                     }
@@ -34,7 +45,8 @@ pub(super) fn order_by_need(function: &mut Function, blocks: &[Block]) {
                 pending.extend((states[root.index()] == State::Root).then_some(root));
                 while let Some(&value) = pending.last() {
                     // The latest input first: the earlier ones tend to be loads, which are best kept short-lived.
-                    match function[value].inputs().filter(|input| states[input.index()] != State::Settled).max() {
+                    let inputs = function[value].inputs().chain(waits_for[value.index()]);
+                    match inputs.filter(|input| states[input.index()] != State::Settled).max() {
                         Some(input) => pending.push(input),
                         None => {
                             states[value.index()] = State::Settled;

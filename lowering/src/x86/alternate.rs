@@ -22,6 +22,26 @@ pub(super) fn extend(graph: &mut Legalizer, sign: Sign, x: Value) -> [Value; 2] 
     [raised, pairs].map(|upper| graph.binary_constant(AShr, upper, bits.into()))
 }
 
+/// `x` extended to `bits`, if it is a member of a group that fits in lanes that wide.
+pub(super) fn extend_member(graph: &mut Legalizer, sign: Sign, x: Value, bits: u32) -> Option<Value> {
+    let Instruction { op: Op::Deinterleave { factor, member }, ty, operands, .. } = graph.original(x)?.clone() else {
+        return None;
+    };
+    let (own, whole) = (ty.bits(), ty.bits() * u32::from(factor));
+    if !factor.is_power_of_two() || own < 8 || whole > bits || sign == Sign::Signed && whole == 64 {
+        return None;
+    }
+    let (groups, below) = (graph.as_integers(operands[0], whole), own * u32::from(member));
+    let extended = if sign == Sign::Unsigned {
+        let lowered = graph.binary_constant(LShr, groups, below.into());
+        graph.binary_constant(And, lowered, low_bits(if below + own == whole { whole } else { own }))
+    } else {
+        let raised = graph.binary_constant(Shl, groups, (whole - own - below).into());
+        graph.binary_constant(AShr, raised, (whole - own).into())
+    };
+    Some(graph.resize(sign, extended, bits))
+}
+
 /// `x` cut to half its width, if it is computed from nothing but extended lanes of that width and uniform values.
 pub(super) fn truncate(graph: &mut Legalizer, x: Value, bits: u32) -> Option<Value> {
     let from = graph.type_of(x);

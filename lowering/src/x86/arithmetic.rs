@@ -47,6 +47,12 @@ fn low_half_source(graph: &Legalizer, x: Value) -> Value {
     with(x, And, low_bits(32)).or_else(|| with(with(x, AShr, 32)?, Shl, 32)).unwrap_or(x)
 }
 
+/// The same for the upper half. A hash that folds its halves together has shifted that one down already.
+fn upper_half_source(graph: &Legalizer, x: Value) -> Value {
+    let mut sides = graph.as_binary(x, Xor).into_iter().flat_map(|(one, other)| [(one, other), (other, one)]);
+    sides.find(|&(_, low)| graph.range(low).fits(Sign::Unsigned, 32)).map_or(x, |(source, _)| source)
+}
+
 pub(super) fn multiply(graph: &mut Legalizer, x: Value, y: Value) -> Value {
     let ty = graph.type_of(x);
     if ty.bits() == 8 {
@@ -62,7 +68,7 @@ pub(super) fn multiply(graph: &mut Legalizer, x: Value, y: Value) -> Value {
     let mut cross = graph.constant(ty, 0);
     for (upper, lower) in [(x, y), (y, x)] {
         if !graph.range(upper).fits(Sign::Unsigned, 32) {
-            let upper = graph.binary_constant(LShr, upper, 32);
+            let upper = graph.binary_constant(LShr, upper_half_source(graph, upper), 32);
             let product = graph.machine(halves, ty, &[upper, lower]);
             cross = graph.binary(Add, cross, product);
         }

@@ -20,7 +20,7 @@ use std::sync::LazyLock;
 
 pub use encoding::{Encoding, Slot};
 pub use scalar::Sequence;
-use vplan_core::ir::{Instruction, Op, Scalar, Type, Value};
+use vplan_core::ir::{BinaryOp, Instruction, Op, Scalar, Type, Value};
 use vplan_costmodel::{Features, Target};
 
 use crate::Address;
@@ -78,6 +78,9 @@ impl Machine for X86 {
                 bits.next_power_of_two().max(8) * lanes <= self.register_bits(target, Scalar::Int(32), false)
             }
             Op::Compress | Op::Expand | Op::Call(_) => false,
+            Op::Binary(BinaryOp::SMin | BinaryOp::SMax | BinaryOp::UMin | BinaryOp::UMax) => {
+                target.has(if ty.bits() > 32 { Features::AVX512F } else { Features::SSE41 })
+            }
             _ => true,
         }
     }

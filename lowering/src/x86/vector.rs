@@ -4,7 +4,7 @@ use vplan_core::ir::BinaryOp::*;
 use vplan_core::ir::*;
 
 use super::lanes::block_lanes;
-use super::{arithmetic, convert, divide, dot, lanes, masks, narrow};
+use super::{alternate, arithmetic, convert, divide, dot, lanes, masks, narrow};
 use crate::legalize::Legalizer;
 
 /// See [`Machine::combine`](crate::machine::Machine::combine).
@@ -14,6 +14,7 @@ pub(super) fn combine(graph: &mut Legalizer, instruction: &Instruction) -> Optio
         _ if instruction.length.is_some() || ty.lanes.scalable => None,
         (Op::Cast(CastOp::Trunc), &[x]) => narrow::truncate(graph, x, ty.bits()),
         (&Op::Compound(Compound::TruncSat(sign)), &[x]) => Some(narrow::saturate(graph, sign, x, ty.bits())),
+        (&Op::Cast(CastOp::Extend(sign)), &[x]) => alternate::extend_member(graph, sign, x, ty.bits()),
         (&Op::Cast(cast), &[x]) => convert::through_words(graph, cast, x, *ty),
         (&Op::Binary(op), &[x, y]) if op.divides() && graph.as_constant(y).is_none() => divide::divide(graph, op, x, y),
         (Op::FirstLane | Op::LastLane | Op::CountLanes, &[mask]) => masks::query(graph, op, mask),

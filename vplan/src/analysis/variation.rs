@@ -11,7 +11,7 @@ pub(crate) struct Variation {
 impl Variation {
     /// Analyses the plan whose vector loop has the region `body`.
     pub fn of(plan: &Plan, body: RegionId) -> Self {
-        let mut variation = Self::default();
+        let mut variation = Self { varying: RecipeMap::with_capacity(plan.recipes.capacity()) };
         variation.region(plan, body, body);
         variation
     }

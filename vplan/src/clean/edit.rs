@@ -27,7 +27,8 @@ impl Flow {
     /// Also empties the blocks that are not reached, so that no pass has to keep their edges in step.
     pub fn prune(function: &mut Function) -> Self {
         let mut incoming = vec![SmallVec::new(); function.blocks.len()];
-        let (mut post_order, mut path) = (Vec::with_capacity(incoming.len()), vec![(Block::ENTRY, 0)]);
+        let (mut post_order, mut path) =
+            (Vec::with_capacity(incoming.len()), SmallVec::<[_; 32]>::from_slice(&[(Block::ENTRY, 0)]));
         while let Some((block, place)) = path.pop() {
             let Some(edge) = function[block].terminator.edges().get(place) else {
                 post_order.push(block);

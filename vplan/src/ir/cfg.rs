@@ -55,7 +55,10 @@ impl Cfg {
         (0..count).for_each(|_| _ = graph.add_node(()));
         graph.extend_with_edges(edges.into_iter().map(|(from, to)| (from.0, to.0)));
         let (entry, block) = (NodeIndex::new(0), |node: NodeIndex| Block(node.index() as u32));
-        let mut order: Vec<Block> = DfsPostOrder::new(&graph, entry).iter(&graph).map(block).collect();
+        let (mut order, mut walk) = (Vec::with_capacity(count), DfsPostOrder::empty(&graph));
+        walk.stack.reserve(count);
+        walk.move_to(entry);
+        order.extend(walk.iter(&graph).map(block));
         order.reverse();
 
         let dominators = immediate_dominators(&graph);
@@ -113,13 +116,13 @@ impl Cfg {
     }
 
     fn number_dominator_tree(&mut self) {
-        let mut sizes = vec![1; self.nodes.len()];
+        let mut sizes = SmallVec::<[u32; 32]>::from_elem(1, self.nodes.len());
         for &block in self.order.iter().rev() {
             if let Some(parent) = self.immediate_dominator(block) {
                 sizes[parent.index()] += sizes[block.index()];
             }
         }
-        let mut next_free = vec![0; self.nodes.len()];
+        let mut next_free = SmallVec::<[u32; 32]>::from_elem(0, self.nodes.len());
         for &block in &self.order {
             let size = sizes[block.index()];
             let start = self.nodes[block.index()].dominator.map_or(1, |parent| {
@@ -133,7 +136,7 @@ impl Cfg {
 
     fn find_loops(&mut self) {
         // Each loop's outermost known ancestor, with paths shortened so that deep nests take linear time.
-        let mut roots = Vec::new();
+        let mut roots = SmallVec::<[usize; 8]>::new();
         for position in (0..self.order.len()).rev() {
             let header = self.order[position];
             let mut latches: SmallVec<[Block; 2]> =
@@ -155,12 +158,12 @@ impl Cfg {
     /// Walks back from the latches of the newest loop to its header.
     fn claim_blocks(&mut self, roots: &mut [usize]) {
         let id = self.loops.len() - 1;
-        let mut pending = self.loops[id].latches.to_vec();
+        let mut pending = SmallVec::<[Block; 16]>::from_slice(&self.loops[id].latches);
         self.nodes[self.loops[id].header.index()].innermost = Some(id);
         while let Some(block) = pending.pop() {
             let Some(mut inner) = self.innermost_loop(block) else {
                 self.nodes[block.index()].innermost = Some(id);
-                pending.extend(self.predecessors(block));
+                pending.extend_from_slice(self.predecessors(block));
                 continue;
             };
             while roots[inner] != inner {
@@ -170,7 +173,7 @@ impl Cfg {
                 roots[inner] = id;
                 self.loops[inner].parent = Some(id);
                 self.loops[id].children.push(inner);
-                pending.extend(self.predecessors(self.loops[inner].header));
+                pending.extend_from_slice(self.predecessors(self.loops[inner].header));
             }
         }
     }

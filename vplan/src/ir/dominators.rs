@@ -5,6 +5,7 @@
 
 use petgraph::Direction::Incoming;
 use petgraph::graph::{DiGraph, NodeIndex};
+use smallvec::SmallVec;
 
 const NONE: usize = usize::MAX;
 
@@ -26,7 +27,7 @@ struct Visit {
 /// A row per node. The first node and those that it does not reach have none.
 pub(super) fn immediate_dominators(graph: &DiGraph<(), ()>) -> Vec<Option<NodeIndex>> {
     let (mut visits, numbers) = walk(graph);
-    let mut path = Vec::new();
+    let mut path = Vec::with_capacity(visits.len());
     for number in (1..visits.len()).rev() {
         let Visit { node, parent, .. } = visits[number];
         for from in
@@ -59,7 +60,7 @@ pub(super) fn immediate_dominators(graph: &DiGraph<(), ()>) -> Vec<Option<NodeIn
 /// The reachable nodes in depth-first order, and the place of each node in it.
 fn walk(graph: &DiGraph<(), ()>) -> (Vec<Visit>, Vec<usize>) {
     let (mut visits, mut numbers) = (Vec::with_capacity(graph.node_count()), vec![NONE; graph.node_count()]);
-    let mut pending = vec![(NodeIndex::new(0), NONE)];
+    let mut pending = SmallVec::<[_; 16]>::from_slice(&[(NodeIndex::new(0), NONE)]);
     while let Some((node, parent)) = pending.pop() {
         if numbers[node.index()] == NONE {
             let number = visits.len();

@@ -308,8 +308,8 @@ impl Function {
         let mut function = Self {
             name: name.into(),
             pointer_bits,
-            values: Vec::new(),
-            blocks: Vec::new(),
+            values: Vec::with_capacity(64),
+            blocks: Vec::with_capacity(16),
             facts: Vec::new(),
             results: Vec::new(),
             result_extension: None,
@@ -317,7 +317,7 @@ impl Function {
             sources: vec![Source::default()],
             sanitized: false,
             vector_bits: None,
-            constants: FxHashMap::default(),
+            constants: FxHashMap::with_capacity_and_hasher(24, Default::default()),
         };
         function.add_block();
         function

@@ -41,7 +41,7 @@ impl Plan {
     /// Offers `rewrite` each recipe of `region` and of the regions within it, in order, with an editor that adds
     /// just before that recipe. It sees operands already replaced, the `next` of phis aside.
     pub fn rewrite(&mut self, region: RegionId, mut rewrite: impl FnMut(&mut Editor, RecipeId) -> Rewrite) {
-        let mut replaced = RecipeMap::new();
+        let mut replaced = RecipeMap::with_capacity(self.recipes.capacity());
         self.rewrite_region(region, &mut rewrite, &mut replaced);
         self.replace_uses(&replaced);
     }
@@ -52,9 +52,11 @@ impl Plan {
         rewrite: &mut impl FnMut(&mut Editor, RecipeId) -> Rewrite,
         replaced: &mut RecipeMap<RecipeId>,
     ) {
-        let room = Vec::with_capacity(self[region].recipes.len());
+        let room = Vec::with_capacity(2 * self[region].recipes.len());
         for id in std::mem::replace(&mut self[region].recipes, room) {
-            self[id].inputs_mut().for_each(|input| *input = resolve(replaced, *input));
+            if !replaced.is_empty() {
+                self[id].inputs_mut().for_each(|input| *input = resolve(replaced, *input));
+            }
             let origin = self[id].origin;
             match rewrite(&mut Editor { origin, ..self.edit(region) }, id) {
                 Rewrite::Replace(new) if new != id => _ = replaced.insert(id, new),
@@ -80,12 +82,19 @@ impl Plan {
     /// Removes every recipe that nothing with an effect, and no pin, depends on.
     pub fn remove_dead(&mut self) {
         let mut live = RecipeMap::with_capacity(self.recipes.capacity());
-        let mut pending: Vec<RecipeId> = self.pins.iter().map(|pin| pin.1).collect();
-        self.visit(self.root, &mut |id| pending.extend(self[id].kind.effects().must_run().then_some(id)));
+        let mut pending: SmallVec<[RecipeId; 64]> = self.pins.iter().map(|pin| pin.1).collect();
+        self.visit(self.root, &mut |id| {
+            if self[id].kind.effects().must_run() {
+                pending.push(id);
+            }
+        });
         while let Some(id) = pending.pop() {
             if live.insert(id, ()).is_none() {
-                pending.extend(self[id].inputs());
+                self[id].inputs().for_each(|input| pending.push(input));
             }
+        }
+        if live.len() == self.recipes.len() {
+            return;
         }
         self.regions.values_mut().for_each(|region| region.recipes.retain(|&id| live.contains_key(id)));
         self.interned.retain(|_, id| live.contains_key(*id));

@@ -137,13 +137,9 @@ fn flrp<E: Emit<Value = RecipeId>>(
     if number(graph, a) == Some(0.0) {
         return Some(binary(graph, FMul, b, t));
     }
-    let (op, distance) = match graph.as_binary(b, FAdd) {
-        Some((x, y)) if x == a || y == a => (FAdd, if x == a { y } else { x }),
-        _ if number(graph, b) == Some(0.0) => (FSub, a),
-        _ => return None,
-    };
-    let step = binary(graph, FMul, distance, t);
-    Some(binary(graph, op, a, step))
+    let (x, y) = graph.as_binary(b, FAdd).filter(|&(x, y)| x == a || y == a)?;
+    let step = binary(graph, FMul, if x == a { y } else { x }, t);
+    Some(binary(graph, FAdd, a, step))
 }
 
 /// `(x op c) op d` becomes `x op (c op d)`, unless the joined constant overflows or vanishes.

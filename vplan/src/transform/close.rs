@@ -36,6 +36,9 @@ pub(crate) fn close_loop(loop_plan: &mut LoopPlan, stage: Stage, control: Contro
             .into()
     });
     let mut editor = loop_plan.body();
+    if let Some(search) = control.search {
+        editor.recipe(Kind::Break, Type::VOID, &[search.found]);
+    }
     for (phi, step) in phis {
         let none = editor.constant(editor.type_of(step), 0);
         let distance = editor.step_to(none, step, control.advance);
@@ -45,9 +48,6 @@ pub(crate) fn close_loop(loop_plan: &mut LoopPlan, stage: Stage, control: Contro
     }
     let next = editor.binary(BinaryOp::Add, control.index, control.advance);
     editor.plan[index].operands[1] = next;
-    if let Some(search) = control.search {
-        editor.recipe(Kind::Break, Type::VOID, &[search.found]);
-    }
     let is_last = is_last(&mut editor, stage, control, next);
     editor.recipe(Kind::Break, Type::VOID, &[is_last]);
     if let Some(remaining) = control.remaining {

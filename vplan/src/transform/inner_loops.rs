@@ -3,9 +3,10 @@
 //! If all lanes enter and leave it at once, it stays as it is. Otherwise it runs while any lane is active: a mask
 //! goes round it, guards whatever could trap, and freezes the values that leave.
 
+use super::exits::disjuncts;
 use crate::analysis::variation::Variation;
-use crate::ir::{Emit, Type};
-use crate::plan::{Carry, Kind, RecipeId, RegionId, Role};
+use crate::ir::{Emit, Type, UnaryOp};
+use crate::plan::{Carry, Kind, RecipeId, Role};
 use crate::vectorize::{Context, LoopPlan, Outcome, Reason};
 
 pub(crate) fn mask_inner_loops(loop_plan: &mut LoopPlan, _: &Context) -> Outcome {
@@ -15,23 +16,23 @@ pub(crate) fn mask_inner_loops(loop_plan: &mut LoopPlan, _: &Context) -> Outcome
                 .blocked(Reason::ControlFlow("has both an inner loop and an exit that depends on data"), exit);
         }
         if let Some(entered) = loop_plan.plan[holder].mask.take() {
-            match loop_plan.plan.is_invariant(entered) {
+            match loop_plan.plan.is_invariant(entered) && loop_plan.plan.constant(entered).is_none() {
                 true => loop_plan.pin(Role::Check("inner loop runs"), entered),
                 false => loop_plan.plan[holder].mask = Some(entered),
             }
         }
         let region = loop_plan.plan[holder].kind.regions()[0];
         let exit = *loop_plan.plan[region].recipes.last().expect("an inner loop ends in its break");
-        let diverges = Variation::of(&loop_plan.plan, loop_plan.body).varies(loop_plan.plan[exit].operands[0]);
-        if diverges || loop_plan.plan[holder].mask.is_some() {
-            carry_mask(loop_plan, holder, region, exit);
+        let variation = Variation::of(&loop_plan.plan, loop_plan.body);
+        if variation.varies(loop_plan.plan[exit].operands[0]) || loop_plan.plan[holder].mask.is_some() {
+            carry_mask(loop_plan, &variation, holder, exit);
         }
     }
     Ok(())
 }
 
-fn carry_mask(loop_plan: &mut LoopPlan, holder: RecipeId, region: RegionId, exit: RecipeId) {
-    let body = loop_plan.body;
+fn carry_mask(loop_plan: &mut LoopPlan, variation: &Variation, holder: RecipeId, exit: RecipeId) {
+    let (body, region) = (loop_plan.body, loop_plan.plan[holder].kind.regions()[0]);
     let place = loop_plan.plan[body].recipes.iter().position(|&id| id == holder).expect("it was found there");
     let rest = loop_plan.plan[body].recipes.split_off(place);
     let mut editor = loop_plan.body();
@@ -54,10 +55,20 @@ fn carry_mask(loop_plan: &mut LoopPlan, holder: RecipeId, region: RegionId, exit
         let latest = editor.select(active, editor.plan[merge].operands[0], kept);
         (editor.plan[kept].operands[1], editor.plan[merge].operands[0]) = (latest, latest);
     }
-    let stays = editor.not(editor.plan[exit].operands[0]);
-    let still_active = editor.both(active, stays);
+    // A test that all lanes share ends the loop for them all, and need not go through the mask.
+    let (mut still_active, mut goes_on) = (active, editor.constant(Type::BOOL, 1));
+    for (test, inverted) in disjuncts(&editor, editor.plan[exit].operands[0]) {
+        let stays = if inverted { test } else { editor.not(test) };
+        if variation.varies(test) {
+            still_active = editor.both(still_active, stays);
+        } else {
+            let stays = editor.unary(UnaryOp::Freeze, stays);
+            goes_on = editor.both(goes_on, stays);
+        }
+    }
     editor.plan[active].operands[1] = still_active;
-    editor.plan[exit].operands[0] = editor.not(still_active);
+    let stays = editor.both(goes_on, still_active);
+    editor.plan[exit].operands[0] = editor.not(stays);
     editor.plan[region].recipes.push(exit);
     editor.plan[body].recipes.extend(rest);
 }

@@ -2,8 +2,10 @@
 //!
 //! Each part is a copy of the body that starts where the one before it ends: a threaded phi is that part's next
 //! value, which is all it takes for inductions, recurrences, scans and explicit lengths. Only accumulators get a phi
-//! per part. An exit test is not copied: all parts run up to it, and it takes their masks as its operands.
+//! per part, and a vector induction takes all its steps at once, so that no chain of additions goes round the loop.
+//! An exit test is not copied: all parts run up to it, and it takes their masks as its operands.
 
+use crate::ir::{BinaryOp, Emit};
 use crate::plan::{Carry, Editor, Kind, Plan, Recipe, RecipeId, RecipeMap, RegionId};
 use crate::vectorize::LoopPlan;
 
@@ -13,12 +15,19 @@ pub(crate) fn unroll(loop_plan: &mut LoopPlan, factor: u32) {
     }
     let (body, middle, handover) = (loop_plan.body, loop_plan.middle, loop_plan.handover());
     let phis = loop_plan.find(|kind| matches!(kind, Kind::Phi(_)));
+    let counters: Vec<_> = phis.iter().filter_map(|&phi| Some((phi, loop_plan.vector_step(phi)?))).collect();
     let recipes = loop_plan.plan[body].recipes.split_off(phis.len());
     let mut unroller = Unroller { parts: vec![RecipeMap::new(); factor as usize], nexts: RecipeMap::new() };
     let mut editor = loop_plan.body();
     phis.iter().for_each(|&phi| unroller.open(&mut editor, phi));
     for segment in recipes.split_inclusive(|&id| is_exit(editor.plan, id)).collect::<Vec<_>>() {
         unroller.segment(&mut editor, segment, &phis);
+    }
+    for (phi, step) in counters {
+        let latch = editor.plan[body].recipes.pop();
+        let stride = editor.binary_constant(BinaryOp::Mul, step, factor.into());
+        editor.plan[phi].operands[1] = editor.binary(BinaryOp::Add, phi, stride);
+        editor.plan[body].recipes.extend(latch);
     }
     loop_plan.plan[middle].recipes.clear();
     unroller.value(&mut Editor { hoists: false, ..loop_plan.plan.edit(middle) }, 0, handover);

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::bitmaps::BitmapWidener;
 use super::widen_memory::MemoryWidener;
+use crate::analysis::challenge::junction;
 use crate::analysis::variation::Variation;
 use crate::ir::{BinaryOp, Emit, Lanes, Op, Type};
 use crate::plan::{Across, Editor, Expression, Kind, RecipeId, RecipeMap, RegionId, Rewrite};
@@ -155,7 +156,13 @@ impl Widener<'_> {
             return editor.recipe(Kind::Across(Across::AnyOf), Type::BOOL, &[leaves]);
         }
         let stays = editor.not(leaves);
-        let any_stays = any_lane(editor, stays);
+        let any_stays = match junction(editor, stays) {
+            Some((true, shared, own)) if !editor.type_of(shared).is_vector() => {
+                let any = any_lane(editor, own);
+                editor.both(shared, any)
+            }
+            _ => any_lane(editor, stays),
+        };
         editor.not(any_stays)
     }
 

@@ -28,7 +28,7 @@ pub struct StageBlocks {
     pub repeated: Vec<(Block, f32)>,
     /// Those before and after it.
     pub around: Vec<(Block, f32)>,
-    /// The parameters of the header that unrolling would multiply.
+    /// The parameters of the header whose chains unrolling does not lengthen: accumulators and vector inductions.
     pub accumulators: Vec<Value>,
 }
 
@@ -205,7 +205,8 @@ impl<'a> Assembler<'a> {
         self.code.block = first_block;
         let mut run = Run::new(&mut self.code, plan, &self.around);
         run.region(plan.root);
-        let phis = loop_plan.find(|kind| *kind == Kind::Phi(Carry::Accumulator));
+        let mut phis = loop_plan.find(|kind| matches!(kind, Kind::Phi(_)));
+        phis.retain(|&phi| plan[phi].kind == Kind::Phi(Carry::Accumulator) || loop_plan.vector_step(phi).is_some());
         let mut blocks =
             StageBlocks { accumulators: phis.into_iter().map(|phi| run.values[phi]).collect(), ..Default::default() };
         self.code.forget(mark);

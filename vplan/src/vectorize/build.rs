@@ -4,6 +4,7 @@
 //! parameters become selects, and each exit becomes a `Break`. Masks leave exits out, since an iteration that takes
 //! one is never committed. An inner loop becomes a region with a single `Break` at its end.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -134,6 +135,11 @@ impl Builder<'_> {
         let (region, waiting) = (self.plan.plan.add_region("inner.body"), std::mem::take(&mut self.arrivals));
         let around = std::mem::replace(&mut self.region, region);
         let (_, again) = self.cycle(id, starts)?;
+        // Exits that meet are joined within the loop, so that it need not remember which one each lane took.
+        if let Ok(&target) = self.arrivals.keys().exactly_one() {
+            let joined = self.join(target, Some(mask));
+            self.arrivals.insert(target, vec![joined]);
+        }
         let mut editor = self.editor(Origin::NONE);
         let done = editor.not(again);
         editor.recipe(Kind::Break, Type::VOID, &[done]);

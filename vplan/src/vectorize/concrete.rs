@@ -23,7 +23,9 @@ impl Executor {
                 let active = self.or_identity(*op, shape.mask, operands[0]);
                 self.emit(Op::Scan(*op), ty, &[active])
             }
-            Kind::Splice => self.emit(Op::Splice, ty, operands),
+            Kind::Splice => {
+                self.longer_slide(operands[0], operands[1]).unwrap_or_else(|| self.emit(Op::Splice, ty, operands))
+            }
             Kind::LastLane => {
                 let count = shape.length.unwrap_or_else(|| self.lane_count(self.type_of(operands[0]).lanes));
                 let last = self.binary_constant(BinaryOp::Add, count, u64::MAX);
@@ -55,6 +57,26 @@ impl Executor {
             }
             Kind::Input(_) | Kind::Quantity(_) | Kind::State(_) => unreachable!("{kind:?} comes from outside"),
         }
+    }
+
+    /// The splice of two splices that follow each other, straight from the vectors behind them. The splices of a
+    /// recurrence of higher order then share their work.
+    fn longer_slide(&mut self, previous: Value, x: Value) -> Option<Value> {
+        let ty = self.type_of(x);
+        let ((before, [_, shared]), (first, sources)) = (self.as_slide(previous)?, self.as_slide(x)?);
+        let follows = before == first && first > 0 && shared == sources[0] && !ty.lanes.scalable;
+        follows.then(|| self.emit(Op::Shuffle((first - 1..).take(ty.lanes.min.into()).collect()), ty, &sources))
+    }
+
+    /// The first lane and the sources of `x`, if it is consecutive lanes of two vectors of its type.
+    fn as_slide(&self, x: Value) -> Option<(u16, [Value; 2])> {
+        let (ty, (op, operands)) = (self.type_of(x), self.definition(x)?);
+        let first = match op {
+            Op::Splice => ty.lanes.min - 1,
+            Op::Shuffle(indices) if indices.windows(2).all(|pair| pair[1] == pair[0] + 1) => indices[0],
+            _ => return None,
+        };
+        (self.type_of(operands[0]) == ty).then(|| (first, [operands[0], operands[1]]))
     }
 
     /// `x` where `mask` holds, and what `op` ignores elsewhere.

@@ -6,7 +6,7 @@ use super::{Machine, Reason};
 use crate::analysis::affine::{Affine, Evolution};
 use crate::analysis::site::Site;
 use crate::analysis::variation::Variation;
-use crate::ir::{Emit, Origin, Type};
+use crate::ir::{BinaryOp, Emit, Op, Origin, Type};
 use crate::plan::{Carry, Editor, Kind, Plan, Quantity, RecipeId, RegionId, Role};
 
 /// A [`Declined`](super::Declined) whose blocker is still an origin.
@@ -153,6 +153,14 @@ impl LoopPlan {
     /// The value of `phi` on entry to the stage, and in the next iteration.
     pub fn ends(&self, phi: RecipeId) -> (RecipeId, RecipeId) {
         (self.plan[phi].operands[0], self.plan[phi].operands[1])
+    }
+
+    /// The invariant that each iteration adds to `phi`, if that is a vector induction.
+    pub fn vector_step(&self, phi: RecipeId) -> Option<RecipeId> {
+        let plan = &self.plan;
+        let (Op::Binary(BinaryOp::Add), &[base, step]) = plan.operation(self.ends(phi).1)? else { return None };
+        let is_induction = plan[phi].kind == Kind::Phi(Carry::Threaded) && plan[phi].ty.is_vector() && base == phi;
+        (is_induction && plan.is_invariant(step)).then_some(step)
     }
 
     /// The value of the open `phi` in the very first iteration.

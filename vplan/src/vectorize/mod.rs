@@ -25,10 +25,13 @@ use crate::plan::dump::Dump;
 
 /// What the transforms need to know of a target.
 pub trait Machine {
-    /// Whether `op` on this type, with or without a mask, needs no branches.
+    /// Whether `op` on this type, with or without a mask, needs no branches; of a minimum or maximum, whether it is
+    /// as cheap as a comparison and an `or`.
     fn supports(&self, op: &Op, ty: Type, masked: bool) -> bool;
     /// How many lanes of `bits` fill a register.
     fn lanes(&self, bits: u32) -> Lanes;
+    /// Whether masks have registers of their own, or else are vectors.
+    fn has_mask_registers(&self) -> bool;
     /// Whether one instruction loads lanes that are any distance apart.
     fn has_strided_access(&self) -> bool;
     /// Whether scalar code rounds a multiply-add once.

@@ -175,7 +175,7 @@ impl<'a> Prepared<'a> {
         let pins = control.recipes().chain([loop_plan.index]);
         loop_plan.plan.pins.extend(pins.map(|id| (Role::Kept, id)));
         widen(loop_plan, self.machine, stage)?;
-        cancel_reverses(loop_plan);
+        reorder_lanes(loop_plan, self.machine);
         unscan_sums_of_sums(loop_plan);
         lower_horner(loop_plan, stage)?;
         refuse_flushing(loop_plan, self.machine)?;
@@ -185,12 +185,16 @@ impl<'a> Prepared<'a> {
         loop_plan.plan.pins.clear();
         observer.after(after_close, loop_plan);
         unroll(loop_plan, stage.uf);
+        let searches = control.search.is_some() || self.has_early_exit();
+        if searches && stage.uf > 1 {
+            join_exit_tests(loop_plan, self.machine);
+        }
         observer.after(after_unroll, loop_plan);
         let replicates = replicate(loop_plan);
         observer.after(after_replicate, loop_plan);
         resolve_finals(loop_plan);
-        if control.search.is_some() {
-            sink_to_middle(loop_plan);
+        if searches {
+            sink_to_exits(loop_plan);
         }
         observer.after(last, loop_plan);
         Ok(replicates)

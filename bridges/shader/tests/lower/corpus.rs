@@ -81,6 +81,7 @@ fn no_choice_hurts_and_counts_follow_the_drivers(
     let [flrp, amul] =
         [&flrp_gains, &amul_gains].map(|gains| format!("{} in {} shaders", gains.iter().sum::<u32>(), gains.len()));
     println!("{gpu}: {} instructions; flrp saves {flrp}; amul saves {amul}", counts.values().sum::<u32>());
+    assert!(!flrp_gains.is_empty() || !["gm45", "ironlake", "icelake"].contains(&gpu));
     assert!(!amul_gains.is_empty() || gpu != "adreno630");
 
     let table = std::fs::read_to_string(folder().join("driver-counts.tsv")).unwrap();

@@ -3,6 +3,7 @@
 //! It differs in one point: an exact flrp never becomes an LRP instruction, whose end points are not documented.
 
 use itertools::Itertools;
+use vplan_core::ir::Flags;
 use vplan_core::plan::{Plan, RecipeId};
 use vplan_core::shading::FlrpForm;
 use vplan_costmodel::gpu::{Gpu, GpuFeatures};
@@ -19,13 +20,19 @@ pub fn strict_form(gpu: &Gpu) -> FlrpForm {
 
 pub fn choose(plan: &Plan, flrps: &[RecipeId], gpu: &Gpu) -> Forms {
     let with_t = |id: RecipeId, end: usize| (plan[id].operands[end], plan[id].operands[2]);
-    let partners = [0, 1].map(|end| flrps.iter().map(|&id| with_t(id, end)).counts());
+    // Mesa's algebra has made `a - a * t` of these before its lowering looks at the others.
+    let fades_out = |id: RecipeId| {
+        let is_zero = |bits| f32::from_bits(bits as u32) == 0.0;
+        plan[id].flags.contains(Flags::PERMISSIONS) && plan.constant(plan[id].operands[1]).is_some_and(is_zero)
+    };
+    let partners = [0, 1].map(|end| flrps.iter().filter(|&&id| !fades_out(id)).map(|&id| with_t(id, end)).counts());
     let form = |id: RecipeId| {
         let [a, b, t] =
             [0, 1, 2].map(|place| plan.constant(plan[id].operands[place]).map(|bits| f32::from_bits(bits as u32)));
-        let [shares_a, shares_b] = [0, 1].map(|end| partners[end][&with_t(id, end)] > 1);
+        let [shares_a, shares_b] = [0, 1].map(|end| partners[end].get(&with_t(id, end)) > Some(&1));
         let is_unit = |end: Option<f32>| end.is_some_and(|end| end.abs() == 1.0);
         match () {
+            () if fades_out(id) => FlrpForm::StrictFma,
             () if !FlrpForm::Fast.suits(plan, id) => strict_form(gpu),
             () if gpu.has(GpuFeatures::LRP) => FlrpForm::Native,
             () if a.zip(b).is_some_and(|(a, b)| exponent(a).abs_diff(exponent(b)) <= EXPONENT_GAP) => FlrpForm::Fast,

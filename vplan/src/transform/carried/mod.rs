@@ -36,7 +36,7 @@ pub(crate) fn resolve_phis(loop_plan: &mut LoopPlan, context: &Context) -> Outco
         loop_plan.remove_dead();
         users = PhiUsers::of(loop_plan, &late_loads)?;
     }
-    let selected = selection::select_lanes(loop_plan, &users, &late_loads);
+    let selected = selection::select_lanes(loop_plan, context, &users, &late_loads);
     let mut replacements = Replacements::new();
     for &phi in users.phis.iter().filter(|phi| !selected.contains(phi)) {
         resolve(loop_plan, context, &users, phi, &mut replacements)?;

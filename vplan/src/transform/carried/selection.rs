@@ -11,7 +11,8 @@ use crate::analysis::chain::Link;
 use crate::analysis::phi_users::PhiUsers;
 use crate::ir::*;
 use crate::plan::{Across, Carry, Editor, Kind, RecipeId, RecipeMap};
-use crate::vectorize::LoopPlan;
+use crate::transform::thresholds::Threshold;
+use crate::vectorize::{Context, LoopPlan};
 
 /// `phi = if taken { value } else { phi }`.
 #[derive(Clone, Copy)]
@@ -51,7 +52,12 @@ pub(super) fn late_loads(loop_plan: &mut LoopPlan) -> Vec<RecipeId> {
 }
 
 /// Resolves the phis that are selections, and returns them.
-pub(super) fn select_lanes(loop_plan: &mut LoopPlan, users: &PhiUsers, late_loads: &[RecipeId]) -> Vec<RecipeId> {
+pub(super) fn select_lanes(
+    loop_plan: &mut LoopPlan,
+    context: &Context,
+    users: &PhiUsers,
+    late_loads: &[RecipeId],
+) -> Vec<RecipeId> {
     let mut updates: Vec<Update> = users.phis.iter().filter_map(|&phi| update(loop_plan, users, phi)).collect();
     if !updates.is_empty() {
         let mut evolution = loop_plan.evolution();
@@ -77,7 +83,10 @@ pub(super) fn select_lanes(loop_plan: &mut LoopPlan, users: &PhiUsers, late_load
     resolved.extend(updates.iter().map(|update| update.phi));
     while let Some(&Update { taken, .. }) = updates.first() {
         let together: Vec<Update> = updates.extract_if(.., |update| update.taken == taken).collect();
-        find_last(loop_plan, taken, &together);
+        match together.iter().all(|update| loop_plan.plan.is_invariant(update.value)) {
+            true => any_of(loop_plan, context, taken, &together),
+            false => find_last(loop_plan, taken, &together),
+        }
     }
     resolved
 }
@@ -116,19 +125,37 @@ fn update(loop_plan: &mut LoopPlan, users: &PhiUsers, phi: RecipeId) -> Option<U
     })
 }
 
-fn find_last(loop_plan: &mut LoopPlan, taken: RecipeId, updates: &[Update]) {
-    if updates.iter().all(|update| loop_plan.plan.is_invariant(update.value)) {
-        let link = Link { value: taken, subtracts: false, mask: None };
-        let seen = accumulate(&mut loop_plan.body(), BinaryOp::Or, &[link], Flags::empty());
-        for update in updates {
-            let start = loop_plan.ends(update.phi).0;
-            loop_plan.set_result(update.phi, |middle| {
-                let any = total(middle, BinaryOp::Or, seen);
-                middle.select(any, update.value, start)
-            });
-        }
-        return;
+/// A strict threshold folds its values and compares once, after the loop. The fold's identity passes no such test.
+fn any_of(loop_plan: &mut LoopPlan, context: &Context, taken: RecipeId, updates: &[Update]) {
+    let mut body = loop_plan.body();
+    let threshold = Threshold::of(&body, context.machine, taken);
+    // A value that is worked out may yet be narrowed, which an accumulator of its type would prevent.
+    let is_loaded = |value: RecipeId| matches!(body.plan[value].op(), Some(Op::Load(_)));
+    let threshold =
+        threshold.filter(|&(threshold, value)| !threshold.predicate.accepts(Outcomes::EQUAL) && is_loaded(value));
+    let (fold, value) = match threshold {
+        Some((threshold, value)) => (threshold.fold, value),
+        None if context.machine.has_mask_registers() => (BinaryOp::Or, taken),
+        // LLVM would pack a mask that goes round the loop into the narrowest lanes, in each iteration.
+        None => (BinaryOp::Or, body.resize(Sign::Signed, taken, lane_bits(&body, taken).min(64))),
+    };
+    let seen = accumulate(&mut body, fold, &[Link { value, subtracts: false, mask: None }], Flags::empty());
+    let any = loop_plan.after_loop(|middle| {
+        let seen = middle.final_value(seen);
+        let passed = match threshold {
+            Some((threshold, _)) => middle.compare(threshold.predicate, seen, threshold.bound),
+            None if value == taken => seen,
+            None => middle.compare_constant(Predicate::SLT, seen, 0),
+        };
+        middle.recipe(Kind::Across(Across::AnyOf), Type::BOOL, &[passed])
+    });
+    for update in updates {
+        let start = loop_plan.ends(update.phi).0;
+        loop_plan.set_result(update.phi, |middle| middle.select(any, update.value, start));
     }
+}
+
+fn find_last(loop_plan: &mut LoopPlan, taken: RecipeId, updates: &[Update]) {
     let bits = lane_bits(&loop_plan.body(), taken);
     let taken = loop_plan.body().recipe(Kind::Active, Type::BOOL, &[taken]);
     let times = note_times(loop_plan, taken, bits);

@@ -1,0 +1,72 @@
+//! Tests many values against one bound with one comparison: any `x[k] > bound` is `max(x) > bound`.
+//!
+//! That leaves one operation for each unrolled part of an exit test in place of two, and keeps it off the mask units.
+
+use itertools::Itertools;
+use smallvec::SmallVec;
+
+use crate::ir::{BinaryOp, Domain, Emit, Op, Outcomes, Predicate, Sign, UnaryOp};
+use crate::plan::{Across, Editor, Kind, RecipeId};
+use crate::vectorize::{LoopPlan, Machine};
+
+/// A comparison of a value with an invariant, which holds for any of several values just if it holds for their `fold`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Threshold {
+    pub fold: BinaryOp,
+    pub predicate: Predicate,
+    pub bound: RecipeId,
+}
+
+impl Threshold {
+    /// The threshold that `test` is, and the value that it tests.
+    pub fn of(editor: &Editor, machine: &dyn Machine, test: RecipeId) -> Option<(Self, RecipeId)> {
+        let (&Op::Compare(predicate), &[x, y]) = editor.definition(test)? else { return None };
+        let (predicate, value, bound) =
+            if editor.plan.is_invariant(x) { (predicate.swapped(), y, x) } else { (predicate, x, y) };
+        let (ty, is_zero) = (editor.type_of(value), editor.as_constant(bound) == Some(0));
+        let fold = match (predicate.domain, predicate.accepts(Outcomes::LESS)) {
+            _ if predicate == Predicate::EQ && is_zero => BinaryOp::UMin,
+            _ if predicate == Predicate::NE && is_zero => BinaryOp::Or,
+            _ if predicate == Predicate::SLT && is_zero => BinaryOp::Or,
+            _ if predicate == Predicate::OLT => BinaryOp::FLesser,
+            _ if predicate == Predicate::OGT => BinaryOp::FGreater,
+            (Domain::Float, _) => return None,
+            _ if !predicate.orders() => return None,
+            (Domain::Int(Sign::Signed), true) => BinaryOp::SMin,
+            (Domain::Int(Sign::Signed), false) => BinaryOp::SMax,
+            (Domain::Int(Sign::Unsigned), true) => BinaryOp::UMin,
+            (Domain::Int(Sign::Unsigned), false) => BinaryOp::UMax,
+        };
+        let is_cheap = !ty.is_pointer()
+            && ty.fills_lanes()
+            && machine.supports(&Op::Binary(fold), ty.with_lanes(machine.lanes(ty.bits())), false);
+        (is_cheap && editor.plan.is_invariant(bound)).then_some((Self { fold, predicate, bound }, value))
+    }
+}
+
+pub(crate) fn join_exit_tests(loop_plan: &mut LoopPlan, machine: &dyn Machine) {
+    loop_plan.plan.rewrite(loop_plan.body, |editor, id| {
+        let is_test = editor.plan[id].kind == Kind::Across(Across::AnyOf) && editor.plan[id].operands.len() > 1;
+        if let Some(joined) = is_test.then(|| joined(editor, machine, id)).flatten() {
+            editor.plan[id].operands = [joined].into_iter().collect();
+        }
+        None.into()
+    });
+    loop_plan.remove_dead();
+}
+
+fn joined(editor: &mut Editor, machine: &dyn Machine, any_of: RecipeId) -> Option<RecipeId> {
+    let part = |&test: &RecipeId| match editor.definition(test)? {
+        (Op::Unary(UnaryOp::Freeze), &[inner]) => Threshold::of(editor, machine, inner),
+        _ => Threshold::of(editor, machine, test),
+    };
+    let parts: SmallVec<[_; 8]> = editor.plan[any_of].operands.iter().map(part).collect::<Option<_>>()?;
+    // A fold of floats passes over a NaN only in its first operand.
+    let threshold = parts.iter().map(|part| part.0).all_equal_value().ok().filter(|each| !each.fold.is_float())?;
+    // A lane past the exit may be poison, and must not hide the lane that leaves.
+    let mut values: SmallVec<[_; 8]> = parts.iter().map(|part| editor.unary(UnaryOp::Freeze, part.1)).collect();
+    while values.len() > 1 {
+        values = values.chunks(2).map(|pair| editor.binary(threshold.fold, pair[0], pair[pair.len() - 1])).collect();
+    }
+    Some(editor.compare(threshold.predicate, values[0], threshold.bound))
+}
