@@ -1,5 +1,6 @@
 //! Turns every fixed rearrangement into shuffles of single registers.
 
+use itertools::Itertools;
 use smallvec::SmallVec;
 use vplan_core::ir::*;
 
@@ -62,17 +63,16 @@ impl Legalizer<'_> {
         };
         let inner = |&operand: &Value| self.original(operand).filter(is_plain);
         let inners: Option<Vec<&Instruction>> = operands.iter().map(inner).collect();
-        let Some(inners) = inners.filter(|inners| {
-            *op == Op::Reverse || (*op == Op::Interleave && inners.iter().all(|inner| inner.op == Op::Reverse))
-        }) else {
-            return Some(self.pick_lanes(operands, &picks));
+        let source_type = |inner: &&Instruction| self.type_of(inner.operands[0]);
+        let composes = |inners: &Vec<&Instruction>| {
+            matches!(op, Op::Reverse | Op::Interleave) && inners.iter().map(source_type).all_equal()
         };
-        let sources: Parts = inners.iter().map(|inner| inner.operands[0]).collect();
-        let (inner, whole) = (&inners[0].op, self.type_of(sources[0]).lanes.min);
-        picks
-            .iter_mut()
-            .flatten()
-            .for_each(|pick| *pick = *pick / each * whole + source_lane(inner, 1, whole, *pick % each));
+        let Some(inners) = inners.filter(composes) else { return Some(self.pick_lanes(operands, &picks)) };
+        let (sources, whole): (Parts, _) =
+            (inners.iter().map(|inner| inner.operands[0]).collect(), source_type(&inners[0]).lanes.min);
+        for pick in picks.iter_mut().flatten() {
+            *pick = *pick / each * whole + source_lane(&inners[usize::from(*pick / each)].op, 1, whole, *pick % each);
+        }
         Some(self.pick_lanes(&sources, &picks))
     }
 

@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 use vplan_core::ir::{Block, Lanes, Terminator};
-use vplan_core::vectorize::{Declined, Prepared, Reason, Snapshot, Stage, StagePlan, Tail};
+use vplan_core::vectorize::{Declined, INNER_TRIPS, Prepared, Reason, Snapshot, Stage, StagePlan, Tail};
 use vplan_costmodel::{Architecture, Target};
 
 use super::demands::{Demands, MOST_LANES};
@@ -14,8 +14,6 @@ use super::{Candidate, Planner, Vectorized};
 use crate::lower;
 use crate::price::{Bottleneck, Price, estimate_blocks, price_blocks};
 
-/// How often an inner loop is taken to go round.
-const INNER_TRIPS: f32 = 16.0;
 /// The share of the scalar time that vector code must get under. Prices are not exact, and code has a cost.
 const WORTHWHILE: f32 = 0.85;
 /// What each iteration loses beyond its price: counting takes units from real work, and the jump back breaks a fetch.
@@ -51,7 +49,7 @@ pub(super) fn choose(
     let (function, target) = (planner.scope.function, planner.target);
     let hints = function[planner.scope.cfg.loops[id].header].hints;
     let demands = Demands::of(planner, hints)?;
-    candidates.push(scalar_candidate(planner, id));
+    candidates.push(scalar_candidate(planner, id, prepared.inner_trips().map_or(INNER_TRIPS, |trips| trips as f32)));
     let scalar = candidates[0].cycles_per_element;
     let workload = Workload::new(prepared, hints.expected_trips, scalar, target);
     let chooser = Chooser { target, prepared, demands, workload };
@@ -81,18 +79,18 @@ pub(super) fn choose(
     })
 }
 
-fn scalar_candidate(planner: &Planner, id: usize) -> Candidate {
+fn scalar_candidate(planner: &Planner, id: usize, inner_trips: f32) -> Candidate {
     let (function, cfg) = (planner.scope.function, &planner.scope.cfg);
     let frequency = |block: Block| {
         let own = cfg.innermost_loop(block).unwrap_or(id);
         let share = if cfg.dominates(block, cfg.loops[own].latches[0]) { 1.0 } else { 0.5 };
-        (block, if own == id { share } else { share * INNER_TRIPS })
+        (block, if own == id { share } else { share * inner_trips })
     };
     let blocks: Vec<(Block, f32)> = cfg.blocks(id).into_iter().map(frequency).collect();
     let (cycles_per_element, bottleneck) = match planner.scalar.get_or_init(|| lower(function, planner.target).ok()) {
         Some(lowered) => {
             let price = price_blocks(lowered, planner.target, &blocks);
-            (price.cycles, price.bottleneck.describe(planner.target).to_string())
+            (price.cycles + LOOP_FRICTION, price.bottleneck.describe(planner.target).to_string())
         }
         None => (
             blocks.iter().map(|&(block, runs)| function[block].instructions.len() as f32 * runs).sum(),

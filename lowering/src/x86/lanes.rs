@@ -58,8 +58,7 @@ pub(super) fn deinterleave(graph: &mut Legalizer, x: Value, factor: u8, member: 
     if !factor.is_power_of_two() || ty.lanes.min < block {
         return None;
     }
-    let has_permute =
-        graph.has(if ty.bits() == 8 { Features::AVX512VBMI } else { Features::AVX512F }) && ty.bits() != 16;
+    let has_permute = graph.has(if ty.bits() < 32 { Features::AVX512VBMI } else { Features::AVX512F });
     if ty.bits() < 32 && run > 1 && !has_permute && graph.has(Features::SSSE3) {
         let sorted = |lane: u16| Some(lane - lane % block + lane % run * u16::from(factor) + lane % block / run);
         let grouped = graph.pick_lanes(&[x], &(0..graph.type_of(x).lanes.min).map(sorted).collect::<Picks>());

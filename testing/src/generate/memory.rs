@@ -166,9 +166,17 @@ impl Generator<'_> {
     }
 
     pub(super) fn load_at(&mut self, ty: Type, position: &Operand) -> Operand {
+        let [element] = self.load_several(ty, [position]);
+        element
+    }
+
+    /// The elements of one array at several positions.
+    pub(super) fn load_several<const N: usize>(&mut self, ty: Type, positions: [&Operand; N]) -> [Operand; N] {
         let array = self.array(ty, 0..FIRST_WRITTEN);
-        let address = self.offset(array, &base(array), position);
-        self.read_as(ty, array, &address)
+        positions.map(|position| {
+            let address = self.offset(array, &base(array), position);
+            self.read_as(ty, array, &address)
+        })
     }
 
     fn destination(&mut self, ty: Type) -> usize {

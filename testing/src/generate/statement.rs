@@ -20,6 +20,9 @@ const STATEMENTS: &[(usize, (&str, Statement))] = &[
     (4, ("last index", last_index)),
     (3, ("last value", last_value)),
     (3, ("index of extreme", index_of_extreme)),
+    (2, ("element at the best index", element_at_best)),
+    (2, ("capped sum", capped_sum)),
+    (2, ("ring counter", ring_counter)),
     (4, ("recurrence", recurrence)),
     (3, ("scan", scan)),
     (2, ("linear recurrence", linear_recurrence)),
@@ -105,7 +108,7 @@ fn store_group(this: &mut Generator) {
 }
 
 fn reduction(this: &mut Generator) {
-    let ops = "add add sub mul and or xor @smin @smax @umin @umax @uadd.sat @sadd.sat @usub.sat";
+    let ops = "add add sub mul and or xor @smin @smax @umin @umax @uadd.sat @sadd.sat @usub.sat @ssub.sat";
     let op = this.choices.pick(&ops.split(' ').collect::<Vec<_>>());
     let value = this.any_expression(&[Type::I32, Type::I32, Type::I8, Type::I16, Type::I64, Type::int(24)], 2);
     let accumulator = this.accumulator(value.ty, if op == "sub" { "add" } else { op });
@@ -237,6 +240,62 @@ fn index_of_extreme(this: &mut Generator) {
     let index = position(this);
     let variable = this.variable_like(&index);
     this.replace_if(variable, &wins, &index);
+}
+
+/// `if (x[i] < x[best]) best = i`.
+fn element_at_best(this: &mut Generator) {
+    let (ty, index_type) = (this.choices.pick(&INTEGERS), this.choices.pick(&[this.size, Type::I32]));
+    let (best, index) = (this.variable(Operand::number(index_type, 0)), this.index.clone());
+    let position = this.convert(&this.current(best), this.size, true);
+    let [new, old] = this.load_several(ty, [&index, &position]);
+    let predicate = this.choices.pick(&["slt", "sge", "ugt", "ne"]);
+    let (wins, index) = (this.compare(predicate, &new, &old), this.convert(&index, index_type, true));
+    this.replace_if(best, &wins, &index);
+}
+
+/// A sum with a cap or a floor, sometimes by way of a wider type.
+fn capped_sum(this: &mut Generator) {
+    let ty = this.choices.pick(&[Type::I16, Type::I32, Type::I64]);
+    let [wide, narrow] = [Type::I64, Type::I8].map(|other| this.choices.pick(&[ty, other]));
+    let [signed, signed_value] = [60, 15].map(|percent| this.choices.chance(percent));
+    let (total, value) = (this.accumulator(ty, "capped"), this.expression(narrow, 0));
+    let (old, value) = (this.convert(&this.current(total), wide, signed), this.convert(&value, wide, signed_value));
+    let pairs = [("add", "@umin"), ("add nuw", "@umin"), ("add", "@smin"), ("add nsw", "@smin"), ("sub nsw", "@smax")];
+    let (step, clamp) = this.choices.pick(&pairs);
+    let cap = if this.choices.chance(70) {
+        Operand::number(wide, this.choices.pick(&[3000, -3000, 32767, 70000]))
+    } else {
+        this.invariant(wide)
+    };
+    let moved = this.binary(step, &old, &value);
+    let capped = this.binary(clamp, &moved, &cap);
+    let new = this.convert(&capped, ty, signed);
+    this.assign(total, new);
+}
+
+/// A counter that goes back to zero at a bound.
+fn ring_counter(this: &mut Generator) {
+    let ty = this.choices.pick(&[this.size, Type::I32, Type::I8]);
+    let start = Operand::number(ty, this.choices.pick(&[0, 5, 60, 64]));
+    let (counter, bound) = (this.variable(start), this.choices.pick(&[1, 7, 63, 64, 70, 127]));
+    let (old, zero) = (this.current(counter), Operand::number(ty, 0));
+    let position = this.convert(&old, this.size, false);
+    let element = this.load_at(Type::I32, &position);
+    this.store(&element);
+    let stepped = this.binary_number("add", &old, 1);
+    let new = match this.choices.pick(&["eq", "eq", "ne", "uge", "sgt", "ult", "urem", "srem", "and"]) {
+        op @ ("urem" | "srem" | "and") => this.binary_number(op, &stepped, bound),
+        predicate => {
+            let tested = if this.choices.chance(30) { &old } else { &stepped };
+            let test = this.compare_number(predicate, tested, bound);
+            if matches!(predicate, "ne" | "ult") {
+                this.select(&test, &stepped, &zero)
+            } else {
+                this.select(&test, &zero, &stepped)
+            }
+        }
+    };
+    this.assign(counter, new);
 }
 
 fn any_of(this: &mut Generator) {

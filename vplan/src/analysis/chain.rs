@@ -18,8 +18,8 @@ pub(crate) struct Link {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Fold {
     Binary(BinaryOp),
-    /// The unsigned saturating sum.
-    Saturating,
+    /// Saturating sums and differences.
+    Saturating(Sign),
 }
 
 #[derive(Debug)]
@@ -98,8 +98,11 @@ impl Tracer<'_> {
             Op::Binary(op) if op.commutes() => {
                 self.commuted_link(Fold::Binary(op), x, recipe.operands[1], recipe.flags)
             }
-            Op::Compound(Compound::AddSat(Sign::Unsigned)) => {
-                self.commuted_link(Fold::Saturating, x, recipe.operands[1], recipe.flags)
+            Op::Compound(Compound::AddSat(sign)) => {
+                self.commuted_link(Fold::Saturating(sign), x, recipe.operands[1], recipe.flags)
+            }
+            Op::Compound(Compound::SubSat(sign)) => {
+                self.link(Fold::Saturating(sign), x, recipe.operands[1], true, recipe.flags)
             }
             Op::Compound(Compound::MulAdd) => self.multiply_add(&recipe),
             Op::Cast(CastOp::Trunc) => self.cut(x, recipe.ty.bits()),

@@ -117,6 +117,12 @@ impl Plan {
         }
     }
 
+    /// The phis of the loop whose region is `body`.
+    pub fn phis(&self, body: RegionId) -> &[RecipeId] {
+        let recipes = &self[body].recipes;
+        &recipes[..recipes.iter().take_while(|&&id| matches!(self[id].kind, Kind::Phi(_))).count()]
+    }
+
     /// How many times each recipe is used.
     pub fn use_counts(&self) -> RecipeMap<u32> {
         let mut counts: RecipeMap<u32> = self.recipes.keys().map(|id| (id, 0)).collect();

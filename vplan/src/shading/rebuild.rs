@@ -130,12 +130,6 @@ impl Plan {
         &recipes[..recipes.iter().take_while(|&&id| self[id].kind == Kind::Merge).count()]
     }
 
-    /// The phis of the loop whose region is `body`.
-    pub fn phis(&self, body: RegionId) -> &[RecipeId] {
-        let recipes = &self[body].recipes;
-        &recipes[..recipes.iter().take_while(|&&id| matches!(self[id].kind, Kind::Phi(_))).count()]
-    }
-
     /// The breaks in `region` that leave the loop around it, in the order of a merge's operands.
     pub fn breaks(&self, region: RegionId) -> Vec<RecipeId> {
         let within = |&id: &RecipeId| match &self[id].kind {

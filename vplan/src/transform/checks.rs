@@ -52,6 +52,10 @@ pub(crate) fn check_dependences(loop_plan: &mut LoopPlan, context: &Context) -> 
                     loop_plan.safe_distance.into_iter().chain([(distance, origin)]).min_by_key(|known| known.0);
             }
             Dependence::Offset(conflict) => checks.add_conflict(conflict),
+            // Ranges that start at one address, as a histogram's do, would fail their check every time.
+            Dependence::Ranges if first.footprint.start() == second.footprint.start() => {
+                return Err(Blocked { reason: Reason::UnknownDependence, origin });
+            }
             Dependence::Ranges => checks.add_ranges(first, second),
         }
     }

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod backwards;
+mod best_so_far;
 mod bitmaps;
 mod bundle;
 mod carried;
@@ -19,8 +20,10 @@ mod lane_order;
 mod narrow;
 mod narrow_sums;
 mod replicate;
+mod rings;
 mod schedule;
 mod seal;
+mod short_loops;
 mod simplify;
 mod sink;
 mod skip_ahead;
@@ -38,6 +41,7 @@ mod widen_memory;
 
 pub(crate) use addresses::analyse_addresses;
 pub(crate) use backwards::search_backwards;
+pub(crate) use best_so_far::remember_best;
 pub(crate) use bitmaps::find_bitmaps;
 pub(crate) use bundle::{bundle_accesses, bundle_sums};
 pub(crate) use carried::{lower_horner, resolve_phis};
@@ -55,8 +59,10 @@ pub(crate) use lane_order::reorder_lanes;
 pub(crate) use narrow::narrow;
 pub(crate) use narrow_sums::narrow_sums;
 pub(crate) use replicate::replicate;
+pub(crate) use rings::unwind_rings;
 pub(crate) use schedule::schedule;
 pub(crate) use seal::seal;
+pub(crate) use short_loops::write_out_short_loops;
 pub use simplify::simplify;
 pub(crate) use sink::sink_to_exits;
 pub(crate) use skip_ahead::skip_to_exit;

@@ -17,7 +17,8 @@ pub(crate) fn unroll(loop_plan: &mut LoopPlan, factor: u32) {
     let phis = loop_plan.find(|kind| matches!(kind, Kind::Phi(_)));
     let counters: Vec<_> = phis.iter().filter_map(|&phi| Some((phi, loop_plan.vector_step(phi)?))).collect();
     let recipes = loop_plan.plan[body].recipes.split_off(phis.len());
-    let mut unroller = Unroller { parts: vec![RecipeMap::new(); factor as usize], nexts: RecipeMap::new() };
+    let mut unroller =
+        Unroller { parts: vec![RecipeMap::new(); factor as usize], nexts: RecipeMap::new(), index: loop_plan.index };
     let mut editor = loop_plan.body();
     phis.iter().for_each(|&phi| unroller.open(&mut editor, phi));
     for segment in recipes.split_inclusive(|&id| is_exit(editor.plan, id)).collect::<Vec<_>>() {
@@ -43,6 +44,7 @@ struct Unroller {
     parts: Vec<RecipeMap<RecipeId>>,
     /// The next value of each phi of the vector loop, before unrolling.
     nexts: RecipeMap<RecipeId>,
+    index: RecipeId,
 }
 
 impl Unroller {
@@ -60,6 +62,8 @@ impl Unroller {
         let (&exit, recipes) = segment.split_last().expect("the body ends in its latch");
         let last_part = self.parts.len() - 1;
         for part in 0..=last_part {
+            // The ways out may ask where any part starts.
+            self.value(editor, part, self.index);
             for &id in recipes {
                 let is_across = |id: RecipeId| matches!(editor.plan[id].kind, Kind::Across(_));
                 if !is_across(id) && !editor.plan[id].inputs().any(is_across) {

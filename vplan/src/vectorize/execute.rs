@@ -3,13 +3,11 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::INNER_TRIPS;
 use crate::ir::*;
 use crate::plan::{Destination, Kind, Plan, Quantity, RecipeId, RecipeMap, RegionId};
 
 type Key = (Op, Type, SmallVec<[Value; 4]>);
-
-/// How often an inner loop is taken to go round.
-const INNER_TRIPS: f32 = 16.0;
 
 /// A function that grows at its current block.
 pub(super) struct Executor {

@@ -72,6 +72,8 @@ pub(crate) struct LoopPlan {
     pub spare_iterations: u64,
     /// How many slots of the state the scalar loop resumes from; the others only hold live-outs.
     pub resumed_slots: usize,
+    /// The most trips of an inner loop that was written out.
+    pub written_trips: Option<u32>,
     /// Invariants that a check holds to be one.
     pub unit_strides: Vec<RecipeId>,
     /// The memory accesses, in source order.
@@ -112,6 +114,7 @@ impl LoopPlan {
             exact_rounds: false,
             spare_iterations: 0,
             resumed_slots: 0,
+            written_trips: None,
             unit_strides: Vec::new(),
             sites: Vec::new(),
             groups: Vec::new(),

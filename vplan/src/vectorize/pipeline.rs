@@ -20,11 +20,14 @@ use Pass::{Optional, Required};
 
 /// After these the plan is a complete loop that runs one iteration at a time.
 const SCALAR_PASSES: &[Pass] = &[
+    Optional("short-loops", write_out_short_loops),
     Required("split-pointers", split_pointer_choices),
     Required("simplify", simplify_body),
     Required("promote-cells", promote_cells),
     Required("inclusive-ranges", straighten_inclusive_ranges),
+    Required("rings", unwind_rings),
     Required("inductions", find_inductions),
+    Required("best-so-far", remember_best),
     Required("unit-strides", assume_unit_strides),
     Required("count-exits", count_exits),
     Required("inner-loops", mask_inner_loops),
@@ -224,6 +227,11 @@ impl<'a> Prepared<'a> {
     /// Whether the loop holds another. Unrolling repeats that, where more lanes would fill its latency.
     pub fn has_inner_loop(&self) -> bool {
         !self.template.find(|kind| matches!(kind, Kind::Loop(_))).is_empty()
+    }
+
+    /// How often the loops within it go round, if they are short enough to have been written out.
+    pub fn inner_trips(&self) -> Option<u32> {
+        self.frame.written_trips.filter(|_| !self.has_inner_loop())
     }
 
     /// How many iterations may be in flight, if a dependence limits them.

@@ -9,6 +9,7 @@ mod packing;
 mod recurrence;
 mod reduction;
 mod rotation;
+mod saturation;
 mod scan;
 mod selection;
 
@@ -65,6 +66,7 @@ fn resolve(
         None if escapes && let Some(chain) = scan::float_extreme(loop_plan, users, phi) => {
             scan::scan(loop_plan, phi, &chain, replacements)
         }
+        None if !escapes && saturation::capped_sum(loop_plan, users, phi).is_some() => Ok(()),
         None if !escapes && rotation::reduce_rotations(loop_plan, users, phi).is_some() => Ok(()),
         None => horner::recognize(loop_plan, users, phi, escapes, replacements),
     };

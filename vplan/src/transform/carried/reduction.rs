@@ -4,8 +4,9 @@
 //! be split freely: what it subtracts is added up apart, and so is each widened value, which can then become a
 //! partial reduction of its own. A float sum without permission to reorder stays one scalar that takes lanes in order.
 
+use super::saturation::saturating_sum;
 use crate::analysis::chain::{Chain, Fold, Link};
-use crate::ir::{BinaryOp, Compound, Emit, Flags, Op, Predicate, Sign, Type, UnaryOp, low_bits};
+use crate::ir::{BinaryOp, Compound, Emit, Flags, Op, Sign, UnaryOp, low_bits};
 use crate::plan::{Across, Carry, Editor, Kind, Recipe, RecipeId};
 use crate::vectorize::{Context, LoopPlan, Reason};
 
@@ -14,7 +15,7 @@ const MOST_SEPARATE_LINKS: usize = 6;
 
 pub(super) fn reduce(loop_plan: &mut LoopPlan, context: &Context, phi: RecipeId, chain: &Chain) -> Result<(), Reason> {
     match chain.fold {
-        Fold::Saturating => saturating_sum(loop_plan, phi, &chain.links),
+        Fold::Saturating(sign) => return saturating_sum(loop_plan, phi, sign, &chain.links),
         Fold::Binary(op) if op.is_float() && !chain.flags.contains(Flags::REASSOCIATE) => {
             if op != BinaryOp::FAdd || chain.has_multiply_add && context.machine.fuses_multiply_add() {
                 return Err(Reason::FloatOrder);
@@ -153,37 +154,4 @@ fn ordered_sum(loop_plan: &mut LoopPlan, phi: RecipeId, chain: &Chain) {
     values.insert(0, sum);
     body.plan[sum].operands[1] = body.recipe(Kind::Accumulate(BinaryOp::FAdd), body.type_of(sum), &values);
     loop_plan.set_result(phi, |middle| middle.final_value(sum));
-}
-
-/// A saturating sum is the exact sum, clamped. Values are added up by 32-bit digit, in rounds too short to overflow.
-fn saturating_sum(loop_plan: &mut LoopPlan, phi: RecipeId, links: &[Link]) {
-    let (start, ty) = (loop_plan.ends(phi).0, loop_plan.plan[phi].ty);
-    loop_plan.limit_round((1 << 31) / links.len().next_power_of_two() as u64);
-    let mut body = loop_plan.body();
-    let shifts = (0..ty.bits()).step_by(32).map(u64::from);
-    let digits: Vec<(RecipeId, u64)> = shifts
-        .map(|shift| {
-            let mut digit = |link: &Link| {
-                let shifted = body.binary_constant(BinaryOp::LShr, link.value, shift);
-                let wide = body.resize(Sign::Unsigned, shifted, 64);
-                let is_lower = ty.bits() > 32 && shift == 0;
-                Link {
-                    value: body.binary_constant(BinaryOp::And, wide, low_bits(if is_lower { 32 } else { 64 })),
-                    ..*link
-                }
-            };
-            let links: Vec<Link> = links.iter().map(&mut digit).collect();
-            (accumulate(&mut body, BinaryOp::Add, &links, Flags::empty()), shift)
-        })
-        .collect();
-    loop_plan.set_result(phi, |middle| {
-        digits.into_iter().fold(start, |result, (accumulator, shift)| {
-            let (sum, most) = (total(middle, BinaryOp::Add, accumulator), low_bits(ty.bits()));
-            let fits = middle.compare_constant(Predicate::ULE, sum, most >> shift);
-            let (scaled, most) = (middle.binary_constant(BinaryOp::Shl, sum, shift), middle.constant(Type::I64, most));
-            let clamped = middle.select(fits, scaled, most);
-            let clamped = middle.resize(Sign::Unsigned, clamped, ty.bits());
-            middle.compound(Compound::AddSat(Sign::Unsigned), &[result, clamped])
-        })
-    });
 }

@@ -25,7 +25,7 @@ pub(super) fn scan(
             return Err(Reason::FloatOrder);
         }
         Fold::Binary(op) if chain.low_bits.is_none_or(|bits| bits >= ty.bits()) => op,
-        Fold::Binary(_) | Fold::Saturating => return Err(Reason::CarriedValue),
+        Fold::Binary(_) | Fold::Saturating(_) => return Err(Reason::CarriedValue),
     };
     let mut body = Editor { origin, ..loop_plan.body() };
     let values: Vec<RecipeId> = chain.links.iter().map(|link| contribution(&mut body, op, link, phi)).collect();
