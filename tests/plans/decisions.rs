@@ -30,6 +30,8 @@ fn plain_loops_pay_everywhere(
 #[case("dot_i16", "haswell", "vpmaddwd")]
 #[case("sum_of_differences", "haswell", "vpsadbw")]
 #[case("compress", "skylake-avx512", "vpcompressd")]
+#[case("stores_under_a_mask_and_its_inverse", "skylake-avx512", "knotw")]
+#[case("stores_under_a_mask_and_its_inverse", "knl", "knotw")]
 #[case("any_above_a_bound", "skylake-avx512", "vpmaxsd")]
 #[case("any_float_below_a_bound", "haswell", "vminps")]
 #[case("extended_members", "haswell", "vpsrad")]

@@ -2,6 +2,7 @@
 
 mod cc;
 mod images;
+mod manual;
 mod rust;
 
 use std::path::{Path, PathBuf};

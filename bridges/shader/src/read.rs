@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use naga::front::{glsl, spv, wgsl};
-use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::valid::{Capabilities, ModuleInfo, ValidationError, ValidationFlags, Validator};
 use naga::{Binding, BuiltIn, ShaderStage, Span};
 
 use crate::{Error, Place, words};
@@ -17,6 +17,9 @@ pub const THREAD_NAME: &str = "vplan-shader";
 const BRACKET_LIMIT: usize = 256;
 const CHAIN_LIMIT: usize = 2048;
 const STACK_BYTES: usize = 256 << 20;
+
+const TRANSLATOR_FAULT: &str =
+    "the shader translator fails on this file, which may still be read as SPIR-V from `glslangValidator -V`";
 
 /// What a shader is written in. A GLSL file does not say its stage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,12 +82,16 @@ pub fn parse(bytes: &[u8], language: Language) -> Result<Parsed, Error> {
     };
     let info = validate(&module).map_err(|error| {
         let innermost = error.spans().last().and_then(|(span, _)| place(text.as_deref(), *span));
-        Error::caused_by(innermost, error.as_inner())
+        match error.as_inner() {
+            // The source cannot be at fault for a dangling handle, and no place in it goes with one.
+            ValidationError::InvalidHandle(_) => Error::new(None, format!("{TRANSLATOR_FAULT}: {}", error.as_inner())),
+            cause => Error::caused_by(innermost, cause),
+        }
     })?;
     Ok(Parsed { is_exact: is_precise || has_invariant_position(&module), module, info, text })
 }
 
-pub fn validate(module: &naga::Module) -> Result<ModuleInfo, Box<naga::WithSpan<naga::valid::ValidationError>>> {
+pub fn validate(module: &naga::Module) -> Result<ModuleInfo, Box<naga::WithSpan<ValidationError>>> {
     Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module)
 }
 
@@ -176,4 +183,15 @@ fn has_invariant_position(module: &naga::Module) -> bool {
             _ => is_invariant(&result.binding),
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_is_an_error_with_its_message() {
+        let error = guarded::<()>(|| panic!("no {}", "handle")).unwrap_err();
+        assert_eq!(error.to_string(), "the shader translator panicked: no handle");
+    }
 }

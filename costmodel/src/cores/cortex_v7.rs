@@ -100,12 +100,12 @@ const A8_GROUPS: &[Group] = groups! {
 };
 
 pub(crate) static CORTEX_A9: Pipeline = Pipeline::new(
-    Core { name: "Cortex-A9", source: "GCC's cortex-a9-neon.md", mispredict: 11.0, ..CORTEX_A8.core },
+    Core { name: "Cortex-A9", source: "GCC's cortex-a9-neon.md", window: Some(56), mispredict: 11.0, ..CORTEX_A8.core },
     NOT_ON_EARLY_NEON,
     &[INTEGER_GROUPS, A9_GROUPS, A8_GROUPS],
 );
 
-// The integer side runs out of order, but Neon and VFP do not, and they decide a vector loop's time.
+// The integer side runs out of order, and ahead of Neon's queue. The window is that of llvm-mca 22's model.
 const A9_GROUPS: &[Group] = groups! {
     [FloatMultiplyAdd] if SCALAR                            => 8, VFP, forwards 4;
     [FloatMultiply] if SCALAR                               => 5, VFP;

@@ -111,6 +111,7 @@ pub(crate) static ZEN4: Pipeline = Pipeline::new(
 const ZEN4_GROUPS: &[Group] = groups! {
     [Dot]                                                   => 4, FP01; // †
     [FloatCompare FloatMinMax]                              => 2, FP01;
+    [FloatSqrt] if D V512                                   => 21, FP1*8; // ‡
     [Shuffle Slide Narrow] if V256 V512                     => 2, FP12;
     [Truncate] if NARROW                                    => 2, FP12;
     [Broadcast Extend Truncate] if V256 V512                => 4, FP12;

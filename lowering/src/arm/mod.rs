@@ -132,6 +132,7 @@ impl Machine for Arm {
 
     fn fuse(&self, lowered: &mut Lowered, target: &Target) {
         fuse::fuse(lowered, target, &self.tables().fused);
+        fuse::fold_scalable_steps(lowered);
     }
 
     fn shuffle(&self, graph: &mut Legalizer, sources: &[Value], picks: &[Pick]) -> Value {

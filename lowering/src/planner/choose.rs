@@ -17,7 +17,7 @@ use crate::price::{Bottleneck, Price, estimate_blocks, price_blocks};
 /// The share of the scalar time that vector code must get under. Prices are not exact, and code has a cost.
 const WORTHWHILE: f32 = 0.85;
 /// What each iteration loses beyond its price: counting takes units from real work, and the jump back breaks a fetch.
-const LOOP_FRICTION: f32 = 0.25;
+const LOOP_FRICTION: f32 = 0.5;
 /// What each issue slot of a loop costs once, to fetch it; this keeps unrolling that gains nothing from winning.
 const FETCH_CYCLES: f32 = 0.1;
 /// No loop is unrolled past this many issue slots, unless that is demanded.

@@ -22,7 +22,7 @@ pub use listing::{Breakdown, Line, breakdown};
 use registers::Demand;
 use smallvec::SmallVec;
 use steps::{Body, Load};
-use vplan_core::ir::{Block, Effects, Value};
+use vplan_core::ir::{Block, Value};
 use vplan_costmodel::{Registers, Target, Units};
 
 use crate::Lowered;
@@ -49,8 +49,6 @@ pub struct Price {
     demand: Demand,
     /// The worst chain through memory or round an inner loop. Unrolling shortens neither.
     serial: Option<Limit>,
-    /// Whether it stores, which keeps unrolled parts apart in a schedule.
-    stores: bool,
     /// The cycles in which an in-order core issues nothing.
     stalls: f32,
     mispredictions: f32,
@@ -117,7 +115,6 @@ pub fn price_blocks(lowered: &Lowered, target: &Target, blocks: &[(Block, f32)])
         data,
         demand: Demand::of(&body),
         serial: memory::limit(&body).into_iter().chain(inner_loops(lowered, target, blocks)).reduce(Limit::or_worse),
-        stores: body.steps.iter().any(|step| step.effects(&lowered.function).contains(Effects::WRITES)),
         stalls: 0.0,
         mispredictions: body.mispredictions * target.pipeline().core.mispredict,
     };
@@ -159,9 +156,8 @@ impl Price {
             Some(window) => {
                 Bottleneck::Window.after(self.depth * (load.slots / (WAITING_SHARE * window as f32)).min(1.0))
             }
-            None if self.stalls > 0.0 && self.stores => Bottleneck::Schedule.after(busy.cycles + self.stalls * parts),
-            // The parts fill each other's stalls.
-            None if self.stalls > 0.0 => Bottleneck::Schedule.after(busy.cycles + self.stalls / parts),
+            // The parts fill each other's stalls, so those come about once.
+            None if self.stalls > 0.0 => Bottleneck::Schedule.after(busy.cycles + self.stalls),
             None => busy,
         };
         let chains = self.recurrences.iter().map(|chain| {

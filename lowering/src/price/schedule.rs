@@ -1,10 +1,8 @@
 //! When an in-order core issues each step.
 //!
 //! The compiler that comes after this one orders the instructions for such a core, so each step goes into the first
-//! cycle where its inputs are ready and there is room, even ahead of steps that come before it. Only memory
-//! accesses stay behind earlier stores, which that compiler cannot tell them apart from.
-
-use vplan_core::ir::Effects;
+//! cycle where its inputs are ready and there is room, even ahead of steps that come before it. Loads pass
+//! stores too, as they do where that compiler can tell the arrays apart.
 
 use super::steps::{Body, Step};
 
@@ -19,10 +17,12 @@ struct Cycle {
     busy: u32,
 }
 
-/// The cycles from the first issue of an iteration to the first of the next.
+/// The cycles from the first issue of an iteration to the first of the next. Results are written in order, so the
+/// branch waits for those of the steps before it.
 pub(super) fn length(body: &Body) -> f32 {
     let steps = body.steps.iter().zip(issue_cycles(body));
-    let last = steps.filter(|(step, _)| step.slots > 0.0).map(|(_, cycle)| cycle + 1).max().unwrap_or(0);
+    let written = |(step, cycle): (&Step, usize)| cycle + 1 + step.latency as usize;
+    let last = steps.filter(|(step, _)| step.slots > 0.0).map(written).max().unwrap_or(0);
     // Steps that do not always run are not always waited for.
     let (slots, run) =
         body.steps.iter().fold((0.0, 0.0), |sums, step| (sums.0 + step.slots, sums.1 + step.slots * step.frequency));
@@ -34,7 +34,7 @@ pub(super) fn issue_cycles(body: &Body) -> Vec<usize> {
     let width = body.target.pipeline().core.width as f32;
     let mut cycles: Vec<Cycle> = Vec::new();
     let mut issued: Vec<usize> = Vec::with_capacity(body.steps.len());
-    let (mut latest, mut last_store) = (0usize, 0);
+    let mut latest = 0usize;
     for step in &body.steps {
         let ready = |&(input, latency): &(usize, f32)| {
             // An accumulator is needed that much later than the other inputs.
@@ -42,14 +42,9 @@ pub(super) fn issue_cycles(body: &Body) -> Vec<usize> {
             (issued[input] as f32 + body.steps[input].latency - slack) as usize
         };
         let floor = if step.value.is_some() { latest.saturating_sub(REACH) } else { latest };
-        let effects = step.effects(&body.lowered.function);
-        let floor = if effects.intersects(Effects::READS | Effects::WRITES) { floor.max(last_store) } else { floor };
         let mut cycle = step.inputs.iter().map(ready).fold(floor, usize::max);
         while !try_issue(&mut cycles, cycle, step, width) {
             cycle += 1;
-        }
-        if effects.contains(Effects::WRITES) {
-            last_store = cycle;
         }
         latest = latest.max(cycle);
         issued.push(cycle);

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use vplan_core::ir::{Block, Compound, Edge, Effects, Function, Op, Terminator, Value};
+use vplan_core::ir::{Block, Compound, Edge, Op, Terminator, Value};
 use vplan_costmodel::{Class, Family, Pressure, Target, Timing, Work};
 
 use crate::{Lowered, Operand, Selected};
@@ -40,13 +40,6 @@ pub(super) struct Step<'a> {
     pub inputs: SmallVec<[(usize, f32); 4]>,
     /// Whether it only counts and branches: it is scalar, and nothing that it depends on is a vector or is loaded.
     pub is_control: bool,
-}
-
-impl Step<'_> {
-    /// What it does besides yielding a value.
-    pub fn effects(&self, function: &Function) -> Effects {
-        self.selected.map_or(Effects::empty(), |selected| function[selected.operation].op.effects())
-    }
 }
 
 /// A parameter of the header.

@@ -4,7 +4,7 @@
 //! found like any other, and its control has a bit for each operand whose instruction it takes in.
 
 use smallvec::SmallVec;
-use vplan_core::ir::{CastOp, Function, Op, Value};
+use vplan_core::ir::{BinaryOp, CastOp, Function, Op, Value};
 use vplan_costmodel::Target;
 
 use super::groups;
@@ -30,6 +30,31 @@ pub fn fuse(lowered: &mut Lowered, target: &Target, fused: &'static Forms) {
     }
     for &block in cfg.order.iter().rev() {
         fuser.drop_unread(&mut blocks[block.index()]);
+    }
+}
+
+/// Makes free the steps by whole scalable vectors from one unrolled part to the next. SVE's accesses take those as an
+/// offset, and only the sum that goes round the loop is left.
+pub fn fold_scalable_steps(lowered: &mut Lowered) {
+    let Lowered { function, cfg, blocks, .. } = lowered;
+    let is_scalable = |mut step: Value| {
+        while let (Op::Binary(BinaryOp::Mul | BinaryOp::Shl), &[base, _]) =
+            (&function[step].op, &function[step].operands[..])
+        {
+            step = base;
+        }
+        function[step].op == Op::VScale
+    };
+    for shape in &cfg.loops {
+        let carried: Vec<Value> = shape.latches.iter().flat_map(|&latch| function[latch].terminator.inputs()).collect();
+        for block in &shape.own_blocks {
+            for selected in blocks[block.index()].iter_mut().filter(|selected| !carried.contains(&selected.value)) {
+                let step = &function[selected.operation];
+                if matches!(step.op, Op::PtrAdd | Op::Binary(BinaryOp::Add)) && is_scalable(step.operands[1]) {
+                    selected.classes.clear();
+                }
+            }
+        }
     }
 }
 
