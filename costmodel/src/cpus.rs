@@ -28,6 +28,16 @@ const V4: Features = with!(V3, AVX512CD, AVX512VL, AVX512BW, AVX512DQ);
 const ICE_LAKE: Features = with!(V4, AVX512VNNI, AVX512VBMI, AVX512VBMI2, AVX512BITALG, AVX512VPOPCNTDQ, GFNI);
 const NEON: Features = with!(NONE, NEON);
 
+/// The features whose instructions have families of their own, for which the tables of other cores have no rows.
+const NEW_FAMILIES: Features = with!(NONE, AVX512VNNI, AVX_VNNI, DOTPROD, I8MM, SVE);
+
+impl Cpu {
+    /// Whether its table has a row for all that code with `features` may hold.
+    pub fn can_price(&self, features: Features) -> bool {
+        self.features.contains(features & NEW_FAMILIES)
+    }
+}
+
 const fn cpu(
     architecture: Architecture,
     features: Features,
@@ -91,7 +101,7 @@ pub(crate) fn nearest(architecture: Architecture, features: Features) -> &'stati
         .filter(|cpu| cpu.architecture == architecture)
         .max_by_key(|cpu| {
             let (shared, lacking) = (cpu.features & features, cpu.features - features);
-            2 * shared.bits().count_ones() as i32 - lacking.bits().count_ones() as i32
+            (cpu.can_price(features), 2 * shared.bits().count_ones() as i32 - lacking.bits().count_ones() as i32)
         })
         .expect("every architecture has a row")
 }

@@ -90,7 +90,9 @@ impl Target {
         let edits = features.unwrap_or_default();
         let name = cpu.filter(|name| !name.is_empty() && !name.starts_with("generic") && *name != "x86-64");
         if let Some((cpu, name)) = name.and_then(cpus::find).filter(|(cpu, _)| cpu.architecture == architecture) {
-            return Ok((Self { name, cpu, features: cpu.features.edited(edits) }, None));
+            let features = cpu.features.edited(edits);
+            let cpu = if cpu.can_price(features) { cpu } else { cpus::nearest(architecture, features) };
+            return Ok((Self { name, cpu, features }, None));
         }
         let baseline = match architecture {
             Architecture::X86 => Features::SSE2,

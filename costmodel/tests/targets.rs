@@ -60,6 +60,21 @@ fn removing_a_feature_removes_what_builds_on_it() {
     assert_eq!(target.fixed_widths(), [128, 256]);
 }
 
+#[rstest]
+#[case("x86_64-linux", "znver2", "+avx512f", Family::CompareToMask)]
+#[case("x86_64-linux", "haswell", "+avxvnni", Family::Dot)]
+#[case("x86_64-linux", "sandybridge", "+avx2", Family::Gather)]
+#[case("aarch64-linux", "cortex-a53", "+sve", Family::Gather)]
+fn a_cpu_with_added_features_gets_a_model_that_has_them(
+    #[case] triple: &str,
+    #[case] cpu: &str,
+    #[case] features: &str,
+    #[case] family: Family,
+) {
+    let (target, _) = Target::from_llvm(triple, Some(cpu), Some(features)).unwrap();
+    assert!(target.pipeline().timing(Class::vector(family, 32, 128)).is_some());
+}
+
 #[test]
 fn an_architecture_with_no_model_is_an_error() {
     let error = Target::from_llvm("powerpc64le-linux", None, None).unwrap_err();

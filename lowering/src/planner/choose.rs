@@ -16,6 +16,8 @@ use crate::price::{Bottleneck, Price, estimate_blocks, price_blocks};
 
 /// The share of the scalar time that vector code must get under. Prices are not exact, and code has a cost.
 const WORTHWHILE: f32 = 0.85;
+/// The share of the scalar time from which narrower vectors are not even tried.
+const HOPELESS: f32 = 1.2;
 /// What each iteration loses beyond its price: counting takes units from real work, and the jump back breaks a fetch.
 const LOOP_FRICTION: f32 = 0.5;
 /// What each issue slot of a loop costs once, to fetch it; this keeps unrolling that gains nothing from winning.
@@ -178,6 +180,9 @@ impl Chooser<'_> {
         let vf = priced.plan.stage.vf;
         let register = self.target.fixed_widths().last().copied().unwrap_or(u32::MAX);
         let parts = u32::from(vf.min) * self.prepared.lane_bits().1 / register;
+        if share > HOPELESS && !vf.scalable && !self.demands.force {
+            return false;
+        }
         vf.scalable
             || parts > if self.prepared.has_inner_loop() { 1 } else { 4 }
             || share > 0.5

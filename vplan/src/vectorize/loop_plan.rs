@@ -225,6 +225,20 @@ impl LoopPlan {
         self.exact_rounds |= form.is_piecewise();
     }
 
+    /// Whether the lanes of the load or store `id` lie apart, and belong to no group.
+    pub fn is_scattered(&self, id: RecipeId) -> bool {
+        let (plan, mut address) = (&self.plan, self.plan[id].operands[0]);
+        while let Some((Op::PtrAdd, &[base, _])) = plan.operation(address) {
+            address = base;
+        }
+        let is_adjacent = |step: u64| (step as i32).unsigned_abs() == plan.accessed_type(id).bits() / 8;
+        match plan[address].kind {
+            Kind::Induction if plan.constant(plan[address].operands[1]).is_some_and(is_adjacent) => false,
+            Kind::Packed => false,
+            _ => self.groups.iter().all(|group| !group.members.contains(&Some(id))),
+        }
+    }
+
     /// The place among the sites of the load or store `id`.
     pub fn site_of(&self, id: RecipeId) -> Option<usize> {
         self.sites.iter().position(|site| site.recipe == Some(id))

@@ -265,7 +265,11 @@ impl<'a> Prepared<'a> {
                 (narrowest, widest) = (bits(recipe.ty).min(narrowest), bits(recipe.ty).max(widest));
             }
             let is_access = recipe.op().is_some_and(|op| op.access().is_some()) && variation.varies(recipe.operands[0]);
-            let own = is_access.then(|| bits(plan.accessed_type(id))).or((recipe.kind == Kind::SetBit).then_some(8));
+            // Narrow lanes that are loaded one by one are no reason for more of them.
+            let least = if is_access && self.template.is_scattered(id) { 32 } else { 8 };
+            let own = is_access
+                .then(|| bits(plan.accessed_type(id)).max(least))
+                .or((recipe.kind == Kind::SetBit).then_some(8));
             accessed = accessed.into_iter().chain(own).min();
         });
         let narrowest = accessed.unwrap_or(narrowest).max(8);
