@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{BinaryOp, Emit, Sign, Type, sign_extend};
+use crate::ir::{BinaryOp, CastOp, Emit, Predicate, Sign, Type, UnaryOp, sign_extend};
 use crate::plan::{Editor, Plan, RecipeId};
 
 /// `constant + factor * term + ..`. An address has its base pointer as a term.
@@ -107,7 +107,7 @@ impl Editor<'_> {
     /// A pointer as an index, or an integer as it is.
     pub(crate) fn as_integer(&mut self, value: RecipeId) -> RecipeId {
         match self.type_of(value).is_pointer() {
-            true => self.cast(crate::ir::CastOp::PtrToInt, value, self.index_type().element),
+            true => self.cast(CastOp::PtrToInt, value, self.index_type().element),
             false => value,
         }
     }
@@ -120,18 +120,24 @@ impl Editor<'_> {
         self.resize(Sign::Unsigned, clamped, bits)
     }
 
-    /// `start + iteration * step`, for integers, pointers and floats.
+    /// `start + iteration * step`, for integers, pointers and floats. The source has not used the step by iteration
+    /// zero, so there it may be poison, or no number.
     pub(crate) fn step_to(&mut self, start: RecipeId, step: RecipeId, iteration: RecipeId) -> RecipeId {
         let ty = self.type_of(step);
         if ty.is_float() {
-            let steps = self.cast(crate::ir::CastOp::IntToFloat(Sign::Signed), iteration, ty.element);
+            let steps = self.cast(CastOp::IntToFloat(Sign::Signed), iteration, ty.element);
             let distance = self.binary(BinaryOp::FMul, steps, step);
-            return self.binary(BinaryOp::FAdd, start, distance);
+            let (moved, is_first) =
+                (self.binary(BinaryOp::FAdd, start, distance), self.compare_constant(Predicate::EQ, iteration, 0));
+            return self.select(is_first, start, moved);
         }
         let steps = self.resize(Sign::Unsigned, iteration, ty.bits());
         let distance = match self.as_signed(step) {
             Some(step) => self.scale(steps, step),
-            None => self.binary(BinaryOp::Mul, steps, step),
+            None => {
+                let step = self.unary(UnaryOp::Freeze, step);
+                self.binary(BinaryOp::Mul, steps, step)
+            }
         };
         self.advance(start, distance)
     }

@@ -4,7 +4,7 @@
 //! index. With an explicit vector length all of them advance by that length.
 
 use super::tail::Control;
-use crate::ir::{BinaryOp, CastOp, Emit, Op, Predicate, Sign, Type};
+use crate::ir::{BinaryOp, Emit, Op, Predicate, Type};
 use crate::plan::{Carry, Editor, Kind, Quantity, RecipeId};
 use crate::vectorize::{LoopPlan, Stage, Tail};
 
@@ -76,15 +76,9 @@ fn lanes_at(editor: &mut Editor, ty: Type, first: RecipeId, step: RecipeId, iter
     if !ty.is_vector() {
         return lane_zero;
     }
-    let (lane_zero, step) = (editor.broadcast(lane_zero, ty.lanes), editor.broadcast(step, ty.lanes));
+    let [lane_zero, step] = [lane_zero, step].map(|value| editor.broadcast(value, ty.lanes));
     let lanes = editor.emit(Op::StepVector, ty.with_bits(editor.type_of(step).bits()), &[]);
-    if !ty.is_float() {
-        let distances = editor.binary(BinaryOp::Mul, lanes, step);
-        return editor.advance(lane_zero, distances);
-    }
-    let lanes = editor.cast(CastOp::IntToFloat(Sign::Signed), lanes, ty.element);
-    let distances = editor.binary(BinaryOp::FMul, lanes, step);
-    editor.binary(BinaryOp::FAdd, lane_zero, distances)
+    editor.step_to(lane_zero, step, lanes)
 }
 
 fn is_last(editor: &mut Editor, stage: Stage, control: Control, next: RecipeId) -> RecipeId {
