@@ -48,5 +48,7 @@ pub fn lower(function: &Function, target: &Target) -> Result<Lowered, Unsupporte
 
 /// Whether `op` on a vector `ty` (the stored type, for a store) can be lowered without branches.
 pub fn supports(target: &Target, op: &Op, ty: Type, masked: bool) -> bool {
-    machine::of(target).supports(target, op, ty, masked)
+    // No lane has three, five, six or seven bytes.
+    let fits_lanes = op.access().is_none() || ty.element.bytes(target.architecture().pointer_bits()).is_power_of_two();
+    fits_lanes && machine::of(target).supports(target, op, ty, masked)
 }
