@@ -2,6 +2,7 @@
 
 use vplan_core::builder::{scalar_bits, scalar_from_bits};
 
+use self::sealed::Private;
 use crate::{Primitive, Scalar, Type};
 
 /// One argument of a call: a number, a `bool`, a [`Scalar`], a raw pointer, or a reference to a slice, array or `Vec`
@@ -35,20 +36,26 @@ pub(crate) mod sealed {
 
     pub type List<'a> = smallvec::SmallVec<[Argument<'a>; 8]>;
 
+    /// Only this crate can make one, and so call the methods that take it.
+    pub struct Private;
+
     pub trait Arguments<'a> {
-        fn into_list(self) -> List<'a>;
+        fn into_list(self, _: Private) -> List<'a>;
     }
 
-    pub trait Plain: bytemuck::Pod {}
+    pub trait Plain: Sized {
+        fn bytes(slice: &[Self], _: Private) -> &[u8];
+        fn bytes_mut(slice: &mut [Self], _: Private) -> &mut [u8];
+    }
 
     pub trait Returned: Sized {
-        fn from_result(result: Option<Scalar>) -> Option<Self>;
+        fn from_result(result: Option<Scalar>, _: Private) -> Option<Self>;
     }
 }
 
 /// Whether a function that returns `result` can be called for an `R`.
 pub(crate) fn fits<R: Returned>(result: Option<Type>) -> bool {
-    R::from_result(result.map(|ty| scalar_from_bits(ty, 0))).is_some()
+    R::from_result(result.map(|ty| scalar_from_bits(ty, 0)), Private).is_some()
 }
 
 impl From<Scalar> for Argument<'_> {
@@ -77,13 +84,13 @@ impl<T> From<*mut T> for Argument<'_> {
 
 impl<'a, T: Element> From<&'a [T]> for Argument<'a> {
     fn from(slice: &'a [T]) -> Self {
-        Self { ty: T::TYPE, passed: Passed::Shared { length: slice.len(), bytes: bytemuck::cast_slice(slice) } }
+        Self { ty: T::TYPE, passed: Passed::Shared { length: slice.len(), bytes: T::bytes(slice, Private) } }
     }
 }
 
 impl<'a, T: Element> From<&'a mut [T]> for Argument<'a> {
     fn from(slice: &'a mut [T]) -> Self {
-        Self { ty: T::TYPE, passed: Passed::Exclusive { length: slice.len(), bytes: bytemuck::cast_slice_mut(slice) } }
+        Self { ty: T::TYPE, passed: Passed::Exclusive { length: slice.len(), bytes: T::bytes_mut(slice, Private) } }
     }
 }
 
@@ -122,7 +129,7 @@ macro_rules! scalars {
         impl Returned for $rust {}
 
         impl sealed::Returned for $rust {
-            fn from_result(result: Option<Scalar>) -> Option<Self> {
+            fn from_result(result: Option<Scalar>, _: Private) -> Option<Self> {
                 if let Some(Scalar::$variant(value)) = result { Some(value) } else { None }
             }
         }
@@ -133,7 +140,16 @@ macro_rules! numbers {
     ($($variant:ident $rust:ty),*) => {$(
         scalars!($variant $rust);
         impl Element for $rust {}
-        impl sealed::Plain for $rust {}
+
+        impl sealed::Plain for $rust {
+            fn bytes(slice: &[Self], _: Private) -> &[u8] {
+                bytemuck::cast_slice(slice)
+            }
+
+            fn bytes_mut(slice: &mut [Self], _: Private) -> &mut [u8] {
+                bytemuck::cast_slice_mut(slice)
+            }
+        }
     )*};
 }
 
@@ -143,7 +159,7 @@ numbers!(I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, F32
 impl Returned for () {}
 
 impl sealed::Returned for () {
-    fn from_result(result: Option<Scalar>) -> Option<Self> {
+    fn from_result(result: Option<Scalar>, _: Private) -> Option<Self> {
         result.is_none().then_some(())
     }
 }
@@ -151,7 +167,7 @@ impl sealed::Returned for () {
 impl Returned for Option<Scalar> {}
 
 impl sealed::Returned for Option<Scalar> {
-    fn from_result(result: Option<Scalar>) -> Option<Self> {
+    fn from_result(result: Option<Scalar>, _: Private) -> Option<Self> {
         Some(result)
     }
 }
@@ -159,7 +175,7 @@ impl sealed::Returned for Option<Scalar> {
 impl<'a> Arguments<'a> for Vec<Argument<'a>> {}
 
 impl<'a> sealed::Arguments<'a> for Vec<Argument<'a>> {
-    fn into_list(self) -> sealed::List<'a> {
+    fn into_list(self, _: Private) -> sealed::List<'a> {
         self.into()
     }
 }
@@ -169,7 +185,7 @@ macro_rules! tuples {
         impl<'a, $($member: Into<Argument<'a>>),*> Arguments<'a> for ($($member,)*) {}
 
         impl<'a, $($member: Into<Argument<'a>>),*> sealed::Arguments<'a> for ($($member,)*) {
-            fn into_list(self) -> sealed::List<'a> {
+            fn into_list(self, _: Private) -> sealed::List<'a> {
                 [$(self.$place.into()),*].into_iter().collect()
             }
         }
@@ -179,7 +195,7 @@ macro_rules! tuples {
 impl Arguments<'_> for () {}
 
 impl<'a> sealed::Arguments<'a> for () {
-    fn into_list(self) -> sealed::List<'a> {
+    fn into_list(self, _: Private) -> sealed::List<'a> {
         sealed::List::new()
     }
 }

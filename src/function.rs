@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use vplan_core::builder::{self, Built};
 use vplan_core::ir;
 use vplan_lowering::planner;
@@ -57,6 +58,11 @@ impl Function {
     /// has no code for the target.
     pub fn compile(&self, options: &Options) -> Result<Compiled<Vec<u8>>, Error> {
         let target = options.target_or_host();
+        if let Some(name) = self.ambiguous_symbol() {
+            return Err(Error::unsupported(format_args!(
+                "an object links by name, and two functions are called `{name}`"
+            )));
+        }
         let (function, remarks) = self.vectorized(target, options);
         let object = vplan_native::object(&[Definition { function: &function, target: &target.0, exported: true }]);
         Ok(Compiled { code: object.map_err(Error::unsupported)?, remarks })
@@ -81,6 +87,15 @@ impl Function {
     }
 
     /// A copy with vector code before each loop that gains from it. A target with other pointers gets none.
+    /// A name that a host function shares with another, or with this function.
+    fn ambiguous_symbol(&self) -> Option<&str> {
+        let hosts = self.0.function.values.iter().filter_map(|instruction| match &instruction.op {
+            ir::Op::Call(callee) => Some((callee.name.as_str(), callee.address?)),
+            _ => None,
+        });
+        hosts.unique().map(|(name, _)| name).chain([self.name()]).duplicates().next()
+    }
+
     pub(crate) fn vectorized(&self, target: Target, options: &Options) -> (ir::Function, Vec<Remark>) {
         let mut function = self.0.function.clone();
         let remarks = vectorize(&mut function, target, options);

@@ -19,7 +19,7 @@ pub(crate) struct Invocation<'f, 'a> {
 
 impl<'f, 'a> Invocation<'f, 'a> {
     pub fn new<R: Returned>(built: &'f Built, arguments: impl Arguments<'a>) -> Result<Self, Error> {
-        let mut arguments = arguments.into_list();
+        let mut arguments = arguments.into_list(sealed::Private);
         let mismatch = |message| Error::new(ErrorKind::Signature, format_args!("`{}` {message}", built.function.name));
         if arguments.len() != built.parameters.len() {
             return Err(mismatch(format!("takes {} arguments, not {}", built.parameters.len(), arguments.len())));
@@ -98,7 +98,7 @@ impl<'f, 'a> Invocation<'f, 'a> {
 fn returned<R: Returned>(built: &Built, word: Option<u64>) -> Result<R, Error> {
     let poison = || Error::new(ErrorKind::Undefined, "the result is poison");
     let result = built.result.map(|ty| word.map(|word| scalar_from_bits(ty, word)).ok_or_else(poison)).transpose()?;
-    R::from_result(result).ok_or_else(poison)
+    R::from_result(result, sealed::Private).ok_or_else(poison)
 }
 
 /// A mutable slice does for a shared one, and any slice for a raw pointer.

@@ -7,7 +7,8 @@ use vplan_lowering::price::{self, Line};
 
 use crate::Target;
 
-/// What one iteration of a vector loop costs on the target's pipeline model.
+/// What one iteration of a vector loop costs on the target's pipeline model. Its figures and the names of units and
+/// classes are for people, and change as the models improve.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Price {
     cycles: f32,

@@ -146,7 +146,10 @@ pub struct Declined {
 
 impl Declined {
     fn of(declined: vectorize::Declined) -> Self {
-        Self { reason: declined.reason, blocker: declined.blocker.map(Source::of) }
+        Self {
+            reason: declined.reason,
+            blocker: declined.blocker.filter(|source| *source != ir::Source::default()).map(Source::of),
+        }
     }
 
     /// A stable name for the kind of cause, such as `float-order`.

@@ -39,8 +39,8 @@ impl Target {
     }
 
     /// Its instruction set: `x86-64`, `aarch64`, `armv7` or `riscv64`.
-    pub fn architecture(&self) -> String {
-        self.0.architecture().to_string()
+    pub fn architecture(&self) -> &'static str {
+        self.0.architecture().name()
     }
 
     /// LLVM's names for the optional instructions that code may use.

@@ -34,16 +34,15 @@ impl Architecture {
             Self::X86 | Self::AArch64 | Self::RiscV => 64,
         }
     }
-}
 
-impl fmt::Display for Architecture {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.pad(match self {
+    /// What users call it.
+    pub fn name(self) -> &'static str {
+        match self {
             Self::X86 => "x86-64",
             Self::Arm => "armv7",
             Self::AArch64 => "aarch64",
             Self::RiscV => "riscv64",
-        })
+        }
     }
 }
 

@@ -39,7 +39,7 @@ pub struct Lower {
     exact: bool,
     /// Show the plan after this pass, or after each, in place of the listing
     #[arg(long, value_name = "PASS", ignore_case = true)]
-    #[arg(value_parser = PossibleValuesParser::new(EntryPoint::pass_names().iter().chain(&["all"])))]
+    #[arg(value_parser = PossibleValuesParser::new(EntryPoint::pass_names().chain(["all"])))]
     after: Option<String>,
     /// How to show the results
     #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Text)]

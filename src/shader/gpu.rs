@@ -1,6 +1,7 @@
 //! The GPUs that shaders are lowered for.
 
 use std::fmt;
+use std::str::FromStr;
 
 use itertools::Itertools;
 use vplan_costmodel::gpu;
@@ -34,8 +35,18 @@ impl Gpu {
     }
 
     /// Which it has of `lrp`, `fma`, `mul24` and `mul32`.
-    pub fn features(self) -> impl Iterator<Item = String> {
-        self.0.features.iter_names().map(|(name, _)| name.to_lowercase())
+    pub fn features(self) -> impl Iterator<Item = &'static str> {
+        use gpu::GpuFeatures as Has;
+        let names = [(Has::LRP, "lrp"), (Has::FMA, "fma"), (Has::MUL24, "mul24"), (Has::MUL32, "mul32")];
+        names.into_iter().filter(move |&(feature, _)| self.0.has(feature)).map(|(_, name)| name)
+    }
+}
+
+impl FromStr for Gpu {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        Self::named(name)
     }
 }
 

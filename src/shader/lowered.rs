@@ -75,8 +75,8 @@ impl EntryPoint {
     }
 
     /// The names of the passes, in order.
-    pub fn pass_names() -> &'static [&'static str] {
-        &PASSES
+    pub fn pass_names() -> impl Iterator<Item = &'static str> {
+        PASSES.into_iter()
     }
 
     /// Its name.

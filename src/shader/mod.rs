@@ -77,6 +77,7 @@ impl Shader {
 
     /// The name of the threads that shaders are translated on. A panic in one becomes an [`Error`], so a panic hook
     /// may leave it unprinted.
+    #[doc(hidden)]
     pub const THREAD_NAME: &str = vplan_shader::THREAD_NAME;
 
     /// Reads a shader. Errors name it `file`.

@@ -192,3 +192,26 @@ fn threads_compile_and_call_at_once() {
         }
     });
 }
+
+#[test]
+fn an_object_refuses_two_functions_of_one_name() {
+    extern "C" fn half(x: f64) -> f64 {
+        x / 2.0
+    }
+    extern "C" fn twice(x: f64) -> f64 {
+        x * 2.0
+    }
+    let options = Options::new().target(Target::named("haswell").unwrap());
+    let compile = |names: [&str; 2]| {
+        let built = Function::build("f", |b| {
+            let x = b.parameter("x", Type::F64);
+            let hosts = [(names[0], half as extern "C" fn(f64) -> f64), (names[1], twice)];
+            let [one, other] = hosts.map(|(name, host)| b.call(&HostFunction::new(name, host, Effects::None), &[x]));
+            b.return_value(one.unwrap() + other.unwrap());
+        });
+        built.unwrap().compile(&options).map(drop).map_err(|error| error.message().to_owned())
+    };
+    assert_eq!(compile(["g", "h"]), Ok(()));
+    assert!(compile(["h", "h"]).unwrap_err().contains("called `h`"));
+    assert!(compile(["f", "h"]).unwrap_err().contains("called `f`"));
+}

@@ -326,8 +326,7 @@ impl Emit for Legalizer<'_> {
     }
 
     fn definition(&self, value: Value) -> Option<(&Op, &[Value])> {
-        let instruction = &self.function[value];
-        instruction.mask.or(instruction.length).is_none().then_some((&instruction.op, &instruction.operands))
+        self.function.operation(value)
     }
 
     fn append(&mut self, op: Op, ty: Type, operands: &[Value], flags: Flags) -> Value {
@@ -335,12 +334,11 @@ impl Emit for Legalizer<'_> {
     }
 
     fn emit_with(&mut self, op: Op, ty: Type, operands: &[Value], flags: Flags) -> Value {
-        let is_mask = |ty: Type| ty.is_boolean() && ty.is_vector();
         // A missing predicate is another one inverted, and a mask is resized as integers: folds would undo both.
         let is_final = match op {
-            Op::Binary(BinaryOp::Xor) => is_mask(ty),
+            Op::Binary(BinaryOp::Xor) => ty.is_mask(),
             Op::Cast(CastOp::Extend(_) | CastOp::Trunc) if self.type_of(operands[0]) != ty => {
-                self.as_extend(operands[0]).is_some_and(|(_, source)| is_mask(self.type_of(source)))
+                self.as_extend(operands[0]).is_some_and(|(_, source)| self.type_of(source).is_mask())
             }
             _ => false,
         };

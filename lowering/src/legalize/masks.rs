@@ -13,7 +13,7 @@ use super::parts::Parts;
 
 /// A row per value: the widest lanes whose comparison feeds it, or zero. Empty if no block takes a mask.
 pub(super) fn natural_widths(function: &Function, cfg: &Cfg) -> Vec<u8> {
-    let is_mask = |&value: &Value| is_mask(function[value].ty);
+    let is_mask = |&value: &Value| function[value].ty.is_mask();
     if !function.blocks.iter().any(|block| block.parameters.iter().any(is_mask)) {
         return Vec::new();
     }
@@ -34,10 +34,6 @@ pub(super) fn natural_widths(function: &Function, cfg: &Cfg) -> Vec<u8> {
         }
     }
     widths
-}
-
-fn is_mask(ty: Type) -> bool {
-    ty.is_vector() && ty.is_boolean()
 }
 
 impl Legalizer<'_> {
@@ -121,7 +117,7 @@ impl Legalizer<'_> {
     pub(super) fn fit_masks(&mut self, instruction: &mut Instruction) -> Option<Value> {
         let ty = instruction.ty;
         let first = instruction.operands.first().map(|&operand| self.type_of(operand));
-        let takes_mask = first.is_some_and(is_mask);
+        let takes_mask = first.is_some_and(Type::is_mask);
         match instruction.op {
             _ if instruction.op.access().is_some() => return self.fit_access(instruction),
             Op::Select if !takes_mask => {
@@ -135,20 +131,20 @@ impl Legalizer<'_> {
                 instruction.operands[1] = self.mask_for(instruction.operands[1], ty);
             }
             Op::FirstLanes | Op::Broadcast | Op::BuildVector | Op::Cast(CastOp::Bitcast)
-                if !takes_mask && is_mask(ty) =>
+                if !takes_mask && ty.is_mask() =>
             {
                 return Some(self.pend(instruction.clone(), None));
             }
             Op::Compound(op) if !op.is_lane_wise() => return self.sum_booleans(instruction, op),
             _ if takes_mask => return self.fit_mask_operation(instruction),
-            Op::Cast(CastOp::Trunc) if is_mask(ty) => {
+            Op::Cast(CastOp::Trunc) if ty.is_mask() => {
                 let low = self.binary_constant(And, instruction.operands[0], 1);
                 return Some(self.compare_constant(Predicate::EQ, low, 1));
             }
-            Op::Cast(CastOp::FloatToInt(_)) | Op::StepVector if is_mask(ty) => {
+            Op::Cast(CastOp::FloatToInt(_)) | Op::StepVector if ty.is_mask() => {
                 return Some(self.through_integers(instruction));
             }
-            Op::Compound(_) if is_mask(ty) => return instruction.op.expand(self, ty, &instruction.operands),
+            Op::Compound(_) if ty.is_mask() => return instruction.op.expand(self, ty, &instruction.operands),
             Op::Compare(_) | Op::Machine(MachineOp::TestBits(_)) => instruction.ty = self.mask_type(first?),
             _ => {}
         }
@@ -249,20 +245,20 @@ impl Legalizer<'_> {
 
     /// Brings the masks among the operands to the widest of their representations.
     fn unify(&mut self, instruction: &mut Instruction) {
-        let masks = instruction.operands.iter().copied().filter(|&operand| is_mask(self.type_of(operand)));
+        let masks = instruction.operands.iter().copied().filter(|&operand| self.type_of(operand).is_mask());
         let rank =
             |&mask: &Value| (!self.is_flexible(mask), self.type_of(mask).is_int(), self.lane_bits(self.type_of(mask)));
         let Some(model) = masks.max_by_key(rank) else { return };
         let (is_made, ty, governed) = (!self.is_flexible(model), self.type_of(model), self.governed_by(model));
         for operand in &mut instruction.operands {
             *operand = match &self.function[*operand].op {
-                _ if !is_mask(self.type_of(*operand)) => *operand,
+                _ if !self.type_of(*operand).is_mask() => *operand,
                 op if op.floats() && is_made => self.function.floating(op.clone(), ty),
                 _ if self.type_of(*operand) == ty && !self.is_flexible(*operand) => *operand,
                 _ => self.mask_for(*operand, governed),
             };
         }
-        if is_mask(instruction.ty) {
+        if instruction.ty.is_mask() {
             instruction.ty.element = self.type_of(instruction.operands[0]).element;
         }
     }
@@ -314,7 +310,7 @@ impl Legalizer<'_> {
             _ if moves_lanes => Sign::Signed,
             _ => Sign::Unsigned,
         };
-        let first = instruction.operands.first().copied().filter(|&first| is_mask(self.type_of(first)));
+        let first = instruction.operands.first().copied().filter(|&first| self.type_of(first).is_mask());
         let bits = first.map_or(8, |mask| self.governed_by(mask).bits());
         let is_control = |place| place == 1 && matches!(instruction.op, Op::Compress | Op::Expand);
         let extend = |(place, &operand): (usize, &Value)| match self.type_of(operand).is_boolean() && !is_control(place)

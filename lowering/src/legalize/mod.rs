@@ -40,7 +40,7 @@ pub(crate) fn legalize(
         source,
         graph,
         values,
-        uses: count_uses(source, &cfg),
+        uses: source.use_counts(),
         mask_widths: masks::natural_widths(source, &cfg),
     };
     let parameter_origins = source.block_ids().map(|block| translator.declare_parameters(block)).collect();
@@ -72,23 +72,12 @@ fn outline(source: &Function) -> Function {
     function
 }
 
-fn count_uses(function: &Function, cfg: &Cfg) -> Vec<u8> {
-    let mut uses = vec![0u8; function.values.len()];
-    for block in cfg.order.iter().map(|&block| &function[block]) {
-        let inputs = block.instructions.iter().flat_map(|&value| function[value].inputs());
-        inputs
-            .chain(block.terminator.inputs())
-            .for_each(|input| uses[input.index()] = uses[input.index()].saturating_add(1));
-    }
-    uses
-}
-
 struct Translator<'a> {
     source: &'a Function,
     graph: Legalizer<'a>,
     /// A row per value of the source.
     values: Vec<Option<Value>>,
-    uses: Vec<u8>,
+    uses: Vec<u32>,
     mask_widths: Vec<u8>,
 }
 

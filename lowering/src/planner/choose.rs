@@ -145,7 +145,7 @@ impl Chooser<'_> {
             let counts = std::iter::successors(Some(from), |count| Some(count / 2));
             counts.take_while(|&count| count >= to).map(lanes).map(stage).collect_vec()
         };
-        let ((narrowest, widest), scalable_width) = (self.prepared.lane_bits(), self.target.scalable_width());
+        let ((narrowest, widest), scalable_width) = (self.prepared.lane_width_range(), self.target.scalable_width());
         if let Some(vf) = self.demands.vf {
             return vec![halving(vf, vf, if scalable_width.is_some() { Lanes::scalable } else { Lanes::fixed })];
         }
@@ -179,7 +179,7 @@ impl Chooser<'_> {
     fn narrower_may_win(&self, priced: &Priced, share: f32) -> bool {
         let vf = priced.plan.stage.vf;
         let register = self.target.fixed_widths().last().copied().unwrap_or(u32::MAX);
-        let parts = u32::from(vf.min) * self.prepared.lane_bits().1 / register;
+        let parts = u32::from(vf.min) * self.prepared.lane_width_range().1 / register;
         if share > HOPELESS && !vf.scalable && !self.demands.force {
             return false;
         }

@@ -35,7 +35,7 @@ pub fn prepare(function: &Function, takes: &dyn Fn(&Shape) -> bool) -> Option<Fu
     for value in placed().filter(|&value| matches!(function[value].op, Op::Deinterleave { .. })) {
         members[function[value].operands[0].index()].push(value);
     }
-    let (mut prepared, uses) = (function.clone(), count_uses(function));
+    let (mut prepared, uses) = (function.clone(), function.use_counts());
     let mut is_moved = vec![false; function.values.len()];
     for block in cfg::Cfg::of(function).order {
         prepared[block].instructions.clear();
@@ -43,7 +43,9 @@ pub fn prepare(function: &Function, takes: &dyn Fn(&Shape) -> bool) -> Option<Fu
             let cursor = Cursor { function: &mut prepared, block, origin: function[value].origin };
             let (mut restater, members) = (Restater { cursor, takes }, &members[value.index()]);
             let restated = match function[value].op {
-                Op::Load(_) if members.len() == uses[value.index()] => restater.load(&function[value], members),
+                Op::Load(_) if members.len() == uses[value.index()] as usize => {
+                    restater.load(&function[value], members)
+                }
                 Op::Store(_) => restater.store(&function[value]),
                 _ => None,
             };
@@ -56,15 +58,6 @@ pub fn prepare(function: &Function, takes: &dyn Fn(&Shape) -> bool) -> Option<Fu
     }
     remove_unread(&mut prepared);
     Some(prepared)
-}
-
-fn count_uses(function: &Function) -> Vec<usize> {
-    let mut uses = vec![0; function.values.len()];
-    for block in &function.blocks {
-        let read = block.instructions.iter().flat_map(|&value| function[value].inputs());
-        read.chain(block.terminator.inputs()).for_each(|value| uses[value.index()] += 1);
-    }
-    uses
 }
 
 /// The wide masks and vectors that are left over may have types that cannot be legalized.

@@ -1,5 +1,6 @@
 //! Conditions under which a new value beats the best so far.
 
+use super::condition::junction;
 use crate::ir::{BinaryOp, Compound, Domain, Emit, Flags, Op, Outcomes, Predicate};
 use crate::plan::{Editor, RecipeId};
 
@@ -79,16 +80,5 @@ impl Challenge {
             Domain::Float => (FLesser, FGreater),
         };
         if self.predicate.accepts(Outcomes::LESS) { lesser } else { greater }
-    }
-}
-
-/// Whether `condition` is an and, rather than an or, and its two sides.
-pub(crate) fn junction(editor: &Editor, condition: RecipeId) -> Option<(bool, RecipeId, RecipeId)> {
-    match editor.definition(condition)? {
-        (Op::Binary(BinaryOp::And), &[x, y]) => Some((true, x, y)),
-        (Op::Binary(BinaryOp::Or), &[x, y]) => Some((false, x, y)),
-        (Op::Select, &[x, y, no]) if editor.as_constant(no) == Some(0) => Some((true, x, y)),
-        (Op::Select, &[x, yes, y]) if editor.as_constant(yes) == Some(1) => Some((false, x, y)),
-        _ => None,
     }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod affine;
 pub(crate) mod chain;
 pub(crate) mod challenge;
+pub(crate) mod condition;
 pub(crate) mod dependence;
 pub(crate) mod linear;
 pub(crate) mod phi_users;

@@ -36,7 +36,7 @@ pub(crate) enum Footprint {
     Table { start: Linear, reach: i64 },
     /// From `start` on, advancing by at most one element in an iteration.
     Packed { start: Linear },
-    /// The words of the bitmap at `start`, of which each iteration takes the next bit.
+    /// The words of a bitmap, of which each iteration takes the next bit, from some byte of the word at `start` on.
     Bitmap { start: Linear },
     /// Anywhere in its object.
     Unknown,

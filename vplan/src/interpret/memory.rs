@@ -12,7 +12,6 @@ pub const PAGE_BYTES: u64 = 4096;
 #[derive(Debug, Default)]
 pub struct Memory<'a> {
     regions: Vec<Region<'a>>,
-    symbols: Vec<(String, u64)>,
 }
 
 /// One object.
@@ -117,11 +116,6 @@ impl<'a> Memory<'a> {
         self.push(address, Bytes::Exclusive(bytes), 0);
     }
 
-    /// Says where a global is. One that is not placed holds its constant contents, or else nothing.
-    pub fn place_symbol(&mut self, name: impl Into<String>, address: u64) {
-        self.symbols.push((name.into(), address));
-    }
-
     /// The objects, in the order they were added.
     pub fn regions(&self) -> &[Region<'a>] {
         &self.regions
@@ -174,9 +168,6 @@ impl<'a> Memory<'a> {
     }
 
     pub(super) fn symbol(&mut self, symbol: &crate::ir::Symbol) -> u64 {
-        if let Some(&(_, address)) = self.symbols.iter().find(|(name, _)| *name == symbol.name) {
-            return address;
-        }
         let contents = symbol.contents.clone().unwrap_or_default();
         self.push(self.free_address(contents.len()), Bytes::Constant(contents), 0)
     }

@@ -202,8 +202,7 @@ impl Emit for Cursor<'_> {
     }
 
     fn definition(&self, value: Value) -> Option<(&Op, &[Value])> {
-        let instruction = &self.function[value];
-        instruction.mask.or(instruction.length).is_none().then_some((&instruction.op, &instruction.operands))
+        self.function.operation(value)
     }
 
     fn append(&mut self, op: Op, ty: Type, operands: &[Value], flags: Flags) -> Value {

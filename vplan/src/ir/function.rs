@@ -338,6 +338,22 @@ impl Function {
         (0..self.blocks.len() as u32).map(Block)
     }
 
+    /// The operation and operands of `value`, if it has no mask and no length.
+    pub fn operation(&self, value: Value) -> Option<(&Op, &[Value])> {
+        let instruction = &self[value];
+        instruction.mask.or(instruction.length).is_none().then_some((&instruction.op, &instruction.operands))
+    }
+
+    /// How many times each value is used.
+    pub fn use_counts(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.values.len()];
+        for block in &self.blocks {
+            let inputs = block.instructions.iter().flat_map(|&value| self[value].inputs());
+            inputs.chain(block.terminator.inputs()).for_each(|input| counts[input.index()] += 1);
+        }
+        counts
+    }
+
     /// Adds an empty block that ends in [`Terminator::Unreachable`].
     pub fn add_block(&mut self) -> Block {
         self.blocks.push(BlockData {

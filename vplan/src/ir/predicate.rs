@@ -54,7 +54,7 @@ impl Predicate {
     pub const OLE: Self = Self::new(Domain::Float, 5);
     pub const ORD: Self = Self::new(Domain::Float, 7);
     pub const UNO: Self = Self::new(Domain::Float, 8);
-    pub const UNE: Self = Self::new(Domain::Float, 14);
+    pub const UEQ: Self = Self::new(Domain::Float, 9);
 }
 
 impl Predicate {

@@ -169,6 +169,11 @@ impl Type {
         matches!(self.element, Scalar::F32 | Scalar::F64)
     }
 
+    /// Whether this is a vector of booleans, in either representation.
+    pub fn is_mask(self) -> bool {
+        self.is_vector() && self.is_boolean()
+    }
+
     /// Whether a vector of these lanes lies in memory as an array of them does.
     pub const fn fills_lanes(self) -> bool {
         self.bits() >= 8 && self.bits().is_power_of_two()

@@ -133,9 +133,9 @@ pub fn check(op: &Op, ty: Type, operands: &[Type], pointer_bits: u8) -> Result<(
         Op::Compress | Op::Expand => {
             (ty.is_vector() && two(&|x, mask| x == ty && governs(mask, ty)), "a vector and a boolean for each lane")
         }
-        Op::FirstLanes => (operands == [index] && is_mask(ty), "a mask, from an index"),
-        Op::AnyLane => (ty == Type::BOOL && one(&is_mask), "a boolean, from a mask"),
-        Op::FirstLane | Op::LastLane | Op::CountLanes => (ty == index && one(&is_mask), "an index, from a mask"),
+        Op::FirstLanes => (operands == [index] && ty.is_mask(), "a mask, from an index"),
+        Op::AnyLane => (ty == Type::BOOL && one(&Type::is_mask), "a boolean, from a mask"),
+        Op::FirstLane | Op::LastLane | Op::CountLanes => (ty == index && one(&Type::is_mask), "an index, from a mask"),
     };
     require(holds, expected)
 }
@@ -181,10 +181,6 @@ fn is_well_formed(ty: Type) -> bool {
 
 fn is_data(ty: Type) -> bool {
     !matches!(ty.element, Scalar::Void | Scalar::Tuple)
-}
-
-fn is_mask(ty: Type) -> bool {
-    ty.is_boolean() && ty.is_vector()
 }
 
 fn is_integral(ty: Type) -> bool {

@@ -35,7 +35,7 @@ impl From<Option<RecipeId>> for Rewrite {
 impl Plan {
     /// An editor at the end of `region`.
     pub fn edit(&mut self, region: RegionId) -> Editor<'_> {
-        Editor { plan: self, region, origin: Origin::NONE, hoists: true }
+        Editor { hoists: !self[region].follows_loop, plan: self, region, origin: Origin::NONE }
     }
 
     /// Offers `rewrite` each recipe of `region` and of the regions within it, in order, with an editor that adds

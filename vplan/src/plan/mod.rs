@@ -38,6 +38,8 @@ pub struct Region {
     pub name: &'static str,
     /// Its recipes.
     pub recipes: Vec<RecipeId>,
+    /// Whether it runs after the vector loop. What is added there is not hoisted, so it runs only on that way.
+    pub follows_loop: bool,
 }
 
 /// Why a value that no recipe may use is kept.
@@ -85,7 +87,7 @@ impl Plan {
     /// A plan with an empty root region.
     pub fn new(index_type: Type) -> Self {
         let mut regions = SlotMap::with_key();
-        let root = regions.insert(Region { name: "", recipes: Vec::new() });
+        let root = regions.insert(Region { name: "", recipes: Vec::new(), follows_loop: false });
         let (inputs, pins, interned) = Default::default();
         let recipes = SlotMap::with_capacity_and_key(64);
         Self { recipes, regions, root, inputs, pins, index_type, invariant_regions: None, interned }
@@ -93,7 +95,7 @@ impl Plan {
 
     /// Adds an empty region, for a recipe to hold.
     pub fn add_region(&mut self, name: &'static str) -> RegionId {
-        self.regions.insert(Region { name, recipes: Vec::new() })
+        self.regions.insert(Region { name, recipes: Vec::new(), follows_loop: false })
     }
 
     /// Adds a value that comes from outside.

@@ -36,7 +36,6 @@ pub(crate) fn search_backwards(loop_plan: &mut LoopPlan, stage: Stage, control: 
         None.into()
     });
     loop_plan.plan.rewrite(loop_plan.middle, |middle, id| {
-        middle.hoists = false;
         let phi = (middle.plan[id].kind == Kind::Final).then(|| middle.plan[id].operands[0]);
         phi.filter(|&phi| phi != index).map(|phi| select_once(middle, phi, mirror, index)).into()
     });

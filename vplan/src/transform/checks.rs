@@ -211,7 +211,7 @@ impl Cluster {
                 )
             }
             Footprint::Table { reach, .. } => (lowest, last, reach),
-            Footprint::Bitmap { .. } => (lowest, setup.binary_constant(BinaryOp::LShr, last, 3), 0),
+            Footprint::Bitmap { .. } => (lowest, setup.binary_constant(BinaryOp::LShr, last, 3), self.bytes - 1),
             Footprint::Packed { .. } | Footprint::Unknown => (lowest, last, 0),
         };
         let travelled = setup.scale(steps, self.speed() as i64);

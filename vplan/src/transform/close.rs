@@ -61,7 +61,6 @@ pub(crate) fn close_loop(loop_plan: &mut LoopPlan, stage: Stage, control: Contro
 /// A search answers for its whole range wherever it stops, and works out its inductions only there.
 fn end_search(loop_plan: &mut LoopPlan, end: RecipeId) {
     loop_plan.plan.rewrite(loop_plan.middle, |middle, id| {
-        middle.hoists = false;
         let (Kind::Induction, &[first, step, now]) = (&middle.plan[id].kind, &middle.plan[id].operands[..]) else {
             return None.into();
         };
@@ -108,7 +107,6 @@ fn count_from_the_end(loop_plan: &mut LoopPlan, remaining: Option<RecipeId>) {
 fn replace_iterations_done(loop_plan: &mut LoopPlan, build: impl Fn(&mut Editor) -> RecipeId) {
     let index = loop_plan.index;
     loop_plan.plan.rewrite(loop_plan.middle, |middle, id| {
-        middle.hoists = false;
         (middle.plan[id].kind == Kind::Final && middle.plan[id].operands[0] == index).then(|| build(middle)).into()
     });
 }

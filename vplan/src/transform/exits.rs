@@ -6,29 +6,11 @@
 use smallvec::SmallVec;
 
 use crate::analysis::affine::{Affine, Evolution};
-use crate::analysis::challenge::junction;
+use crate::analysis::condition::{disjuncts, junction};
 use crate::analysis::trip_count::{Ramp, Run, iterations_until_wrap, iterations_while};
 use crate::ir::{BinaryOp, Emit, Op, Predicate, Type, low_bits};
 use crate::plan::{Editor, Kind, RecipeId, Role};
 use crate::vectorize::{Context, LoopPlan, Outcome};
-
-/// The most conditions that one exit is split into.
-const MOST_DISJUNCTS: usize = 16;
-
-/// Conditions, each perhaps inverted, of which `condition` holds if any does. Earlier ones guard later ones.
-pub(super) fn disjuncts(editor: &Editor, condition: RecipeId) -> SmallVec<[(RecipeId, bool); 2]> {
-    let (mut found, mut pending) = (SmallVec::new(), vec![(condition, false)]);
-    while let Some((id, inverted)) = pending.pop() {
-        match (editor.as_not(id), junction(editor, id)) {
-            (Some(inner), _) => pending.push((inner, !inverted)),
-            (_, Some((is_and, x, y))) if is_and == inverted && found.len() + pending.len() < MOST_DISJUNCTS => {
-                pending.extend([(y, inverted), (x, inverted)]);
-            }
-            _ => found.push((id, inverted)),
-        }
-    }
-    found
-}
 
 pub(crate) fn count_exits(loop_plan: &mut LoopPlan, _: &Context) -> Outcome {
     let (mut evolution, breaks) = (loop_plan.evolution(), loop_plan.breaks());

@@ -3,7 +3,7 @@
 //! `more = i < last; i += more; if !more break` steps by one in every iteration that goes round again. So the
 //! extension of `more` becomes a constant, and the iteration that leaves is left to the scalar loop.
 
-use super::exits::disjuncts;
+use crate::analysis::condition::disjuncts;
 use crate::ir::{Emit, Op};
 use crate::plan::{Editor, RecipeId};
 use crate::vectorize::{Context, LoopPlan, Outcome};

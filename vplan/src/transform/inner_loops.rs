@@ -3,7 +3,7 @@
 //! If all lanes enter and leave it at once, it stays as it is. Otherwise it runs while any lane is active: a mask
 //! goes round it, guards whatever could trap, and freezes the values that leave.
 
-use super::exits::disjuncts;
+use crate::analysis::condition::disjuncts;
 use crate::analysis::variation::Variation;
 use crate::ir::{Emit, Type, UnaryOp};
 use crate::plan::{Carry, Kind, RecipeId, Role};

@@ -4,7 +4,7 @@
 //! A count is kept in the lanes of its condition, where a true lane is -1 already.
 
 use super::bundle::{Sum, sums};
-use super::carried::lane_bits;
+use crate::analysis::condition::condition_bits;
 use crate::analysis::range::Ranges;
 use crate::ir::{BinaryOp, Compound, Emit, Op, Sign, Type, low_bits};
 use crate::plan::{Across, Editor, Expression, Kind, Quantity, RecipeId, Role};
@@ -53,7 +53,7 @@ fn count(loop_plan: &mut LoopPlan, sum: &Sum, condition: RecipeId) {
     // A clamped vector length could put more into one lane than a round of whole vectors does.
     let narrowest = if loop_plan.safe_distance.is_some() { 16 } else { 8 };
     let mut body = loop_plan.body();
-    let bits = lane_bits(&body, condition).max(narrowest).min(wide.bits());
+    let bits = condition_bits(&body, condition).max(narrowest).min(wide.bits());
     let minus_one = body.resize(Sign::Signed, condition, bits);
     body.plan[sum.link].mask = None;
     retype(&mut body, sum, minus_one);
@@ -115,7 +115,6 @@ fn add_lanes(middle: &mut Editor, lanes: RecipeId) -> RecipeId {
 /// Replaces the total of `sum` by what `build` makes of its final lanes.
 fn replace_total(loop_plan: &mut LoopPlan, sum: &Sum, build: impl Fn(&mut Editor, RecipeId) -> RecipeId) {
     loop_plan.plan.rewrite(loop_plan.middle, |middle, id| {
-        middle.hoists = false;
         let recipe = &middle.plan[id];
         let is_total = matches!(recipe.kind, Kind::Across(_))
             && middle.plan[recipe.operands[0]].operands.first() == Some(&sum.phi);

@@ -35,19 +35,19 @@ fn size(body: &mut Editor, phi: RecipeId) -> Option<(RecipeId, RecipeId)> {
             let (zero, stepped) = if wraps { (then, otherwise) } else { (otherwise, then) };
             let (&Op::Compare(predicate), &[tested, bound]) = body.definition(test)? else { return None };
             let predicate = if wraps { predicate } else { predicate.inverse() };
-            let is_ring =
+            let matches =
                 body.as_constant(zero) == Some(0) && is_stepped(body, stepped) && [phi, stepped].contains(&tested);
             let past = u64::from(tested == phi) + u64::from(!predicate.accepts(Outcomes::EQUAL));
-            (is_ring && !predicate.accepts(Outcomes::LESS)).then_some((bound, past))?
+            (matches && !predicate.accepts(Outcomes::LESS)).then_some((bound, past))?
         }
         _ => return None,
     };
     let is_mask = *op == Op::Binary(BinaryOp::And);
     let size = body.plan.is_invariant(bound).then(|| body.binary_constant(BinaryOp::Add, bound, past))?;
     let stray = if is_mask { body.binary(BinaryOp::And, bound, size) } else { body.constant(body.type_of(phi), 0) };
-    let [is_run, has_sign] =
+    let [is_run, is_non_negative] =
         [(Predicate::EQ, stray), (Predicate::SGE, bound)].map(|(test, x)| body.compare_constant(test, x, 0));
-    let is_ring = body.binary(BinaryOp::And, is_run, has_sign);
+    let is_ring = body.binary(BinaryOp::And, is_run, is_non_negative);
     (body.as_constant(is_ring) != Some(0)).then_some((size, is_ring))
 }
 
@@ -66,7 +66,6 @@ fn unwind(loop_plan: &mut LoopPlan, phi: RecipeId, size: RecipeId) {
 
     let count = loop_plan.body().phi(Carry::Value, first);
     loop_plan.plan.rewrite(loop_plan.resume, |editor, id| {
-        editor.hoists = false;
         let is_own = editor.plan[id].kind == Kind::Final && editor.plan[id].operands[0] == phi;
         // If the check fails nothing has run, and the start stands as it is.
         let resumed = is_own.then(|| {

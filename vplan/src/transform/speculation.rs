@@ -5,12 +5,10 @@
 //! with nothing unsafe between them become one.
 
 use crate::analysis::site::{Footprint, Site};
+use crate::interpret::PAGE_BYTES;
 use crate::ir::{AccessKind, BinaryOp, Emit, Op, Predicate, Sign, Type, UnaryOp};
 use crate::plan::{Editor, Kind, Quantity, RecipeId, RecipeMap, Rewrite, Role};
 use crate::vectorize::{Context, LoopPlan, Outcome, Reason};
-
-/// No target has smaller pages.
-const PAGE: u64 = 4096;
 
 pub(crate) fn speculate(loop_plan: &mut LoopPlan, context: &Context) -> Outcome {
     let Some(&last_exit) = loop_plan.breaks().last() else { return Ok(()) };
@@ -107,7 +105,7 @@ fn stay_in_page(loop_plan: &mut LoopPlan, site: &Site, start: RecipeId, stride: 
     let first = setup.step_to(start, step, round);
     let leading_edge = setup.binary_constant(BinaryOp::Add, first, if stride > 0 { site.bytes as u64 - 1 } else { 0 });
     let ahead = if stride > 0 { setup.not(leading_edge) } else { leading_edge };
-    let ahead = setup.binary_constant(BinaryOp::And, ahead, PAGE - 1);
+    let ahead = setup.binary_constant(BinaryOp::And, ahead, PAGE_BYTES - 1);
     let steps = setup.binary_constant(BinaryOp::UDiv, ahead, stride.unsigned_abs());
     let room = setup.binary_constant(BinaryOp::Add, steps, 1);
     loop_plan.pin(Role::Room, room);
@@ -140,6 +138,8 @@ pub(crate) fn unmask_loads(loop_plan: &mut LoopPlan, context: &Context) -> Outco
         let Footprint::Stream { start, stride } = &site.footprint else { continue };
         let (load, ty) = (Op::Load(site.access), plan[id].ty.with_lanes(context.machine.lanes(plan[id].ty.bits())));
         let is_consecutive = stride.abs() == site.bytes && site.fills_lanes && !site.repeats;
+        // An element that lies across two pages would take one of them on trust where its lane is off.
+        let is_aligned = i64::from(site.access.align) >= site.bytes;
         let covers = |other: &Site| {
             let is_certain = other.recipe.is_some_and(|other| plan[other].mask.is_none()) && !other.repeats;
             is_certain && other.footprint == site.footprint && other.bytes >= site.bytes
@@ -149,7 +149,12 @@ pub(crate) fn unmask_loads(loop_plan: &mut LoopPlan, context: &Context) -> Outco
         if is_touched || bound.is_some() {
             bound.into_iter().for_each(|(role, bound)| loop_plan.pin(role, bound));
             loop_plan.plan[id].mask = None;
-        } else if is_consecutive && context.read_past_exit && !has_exits && !context.machine.supports(&load, ty, true) {
+        } else if is_consecutive
+            && is_aligned
+            && context.read_past_exit
+            && !has_exits
+            && !context.machine.supports(&load, ty, true)
+        {
             let start = start.build(&mut loop_plan.setup(), Type::PTR);
             stay_in_page(loop_plan, &site, start, *stride);
         }

@@ -16,7 +16,6 @@ pub(crate) fn assign_state(loop_plan: &mut LoopPlan, _: &Context) -> Outcome {
     loop_plan.resumed_slots = slots.phis.len();
     for (region, is_exit) in [(loop_plan.resume, false), (loop_plan.finish, true)] {
         loop_plan.plan.rewrite(region, |editor, id| {
-            editor.hoists = false;
             let value = (editor.plan[id].kind == Kind::Final).then(|| editor.plan[id].operands[0]);
             value.map(|value| if is_exit { slots.live_out(editor, value) } else { slots.resumed(editor, value) }).into()
         });

@@ -1,7 +1,7 @@
 //! Bets that a step which is only known at run time is one, where that makes an exit countable or an access
 //! consecutive. A check sends other steps to the scalar loop.
 
-use super::exits::disjuncts;
+use crate::analysis::condition::disjuncts;
 use crate::ir::{Emit, Op, Predicate};
 use crate::plan::{RecipeId, Role};
 use crate::vectorize::{Context, LoopPlan, Outcome};

@@ -58,7 +58,6 @@ fn rewrite(loop_plan: &mut LoopPlan, sum: &Sum, inner: Inner) {
     });
     let add_lanes = |middle: &mut Editor, vector| middle.emit(Op::Reduce(Add), ty.lane(), &[vector]);
     loop_plan.plan.rewrite(loop_plan.middle, |middle, id| {
-        middle.hoists = false;
         let source =
             middle.plan[id].operands.first().map(|&last| &middle.plan[last]).filter(|last| last.kind == Kind::Final);
         let Some(phi) = source.map(|last| last.operands[0]) else { return None.into() };

@@ -5,44 +5,10 @@
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use crate::ir::{BinaryOp, Domain, Emit, Op, Outcomes, Predicate, Sign, UnaryOp};
+use crate::analysis::condition::Threshold;
+use crate::ir::{Emit, Op, UnaryOp};
 use crate::plan::{Across, Editor, Kind, RecipeId};
 use crate::vectorize::{LoopPlan, Machine};
-
-/// A comparison of a value with an invariant, which holds for any of several values just if it holds for their `fold`.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Threshold {
-    pub fold: BinaryOp,
-    pub predicate: Predicate,
-    pub bound: RecipeId,
-}
-
-impl Threshold {
-    /// The threshold that `test` is, and the value that it tests.
-    pub fn of(editor: &Editor, machine: &dyn Machine, test: RecipeId) -> Option<(Self, RecipeId)> {
-        let (&Op::Compare(predicate), &[x, y]) = editor.definition(test)? else { return None };
-        let (predicate, value, bound) =
-            if editor.plan.is_invariant(x) { (predicate.swapped(), y, x) } else { (predicate, x, y) };
-        let (ty, is_zero) = (editor.type_of(value), editor.as_constant(bound) == Some(0));
-        let fold = match (predicate.domain, predicate.accepts(Outcomes::LESS)) {
-            _ if predicate == Predicate::EQ && is_zero => BinaryOp::UMin,
-            _ if predicate == Predicate::NE && is_zero => BinaryOp::Or,
-            _ if predicate == Predicate::SLT && is_zero => BinaryOp::Or,
-            _ if predicate == Predicate::OLT => BinaryOp::FLesser,
-            _ if predicate == Predicate::OGT => BinaryOp::FGreater,
-            (Domain::Float, _) => return None,
-            _ if !predicate.orders() => return None,
-            (Domain::Int(Sign::Signed), true) => BinaryOp::SMin,
-            (Domain::Int(Sign::Signed), false) => BinaryOp::SMax,
-            (Domain::Int(Sign::Unsigned), true) => BinaryOp::UMin,
-            (Domain::Int(Sign::Unsigned), false) => BinaryOp::UMax,
-        };
-        let is_cheap = !ty.is_pointer()
-            && ty.fills_lanes()
-            && machine.supports(&Op::Binary(fold), ty.with_lanes(machine.lanes(ty.bits())), false);
-        (is_cheap && editor.plan.is_invariant(bound)).then_some((Self { fold, predicate, bound }, value))
-    }
-}
 
 pub(crate) fn join_exit_tests(loop_plan: &mut LoopPlan, machine: &dyn Machine) {
     loop_plan.plan.rewrite(loop_plan.body, |editor, id| {

@@ -31,7 +31,7 @@ pub(crate) fn unroll(loop_plan: &mut LoopPlan, factor: u32) {
         editor.plan[body].recipes.extend(latch);
     }
     loop_plan.plan[middle].recipes.clear();
-    unroller.value(&mut Editor { hoists: false, ..loop_plan.plan.edit(middle) }, 0, handover);
+    unroller.value(&mut loop_plan.plan.edit(middle), 0, handover);
     loop_plan.remove_dead();
 }
 
@@ -118,6 +118,7 @@ impl Unroller {
             }
             // The phi of an inner loop gets its next value once that loop is copied.
             Kind::Phi(_) => recipe.operands[0] = self.value(editor, part, recipe.operands[0]),
+            // All else is local to its part: whatever passes between parts does so through a phi.
             _ => recipe.inputs_mut().for_each(|input| *input = self.value(editor, part, *input)),
         }
         recipe.kind.regions_mut().iter_mut().for_each(|region| *region = self.region(editor, part, *region));

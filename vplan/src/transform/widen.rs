@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::bitmaps::BitmapWidener;
 use super::widen_memory::MemoryWidener;
-use crate::analysis::challenge::junction;
+use crate::analysis::condition::junction;
 use crate::analysis::variation::Variation;
 use crate::ir::{BinaryOp, Emit, Lanes, Op, Type};
 use crate::plan::{Across, Editor, Expression, Kind, RecipeId, RecipeMap, RegionId, Rewrite};
@@ -38,10 +38,7 @@ pub(crate) fn widen(loop_plan: &mut LoopPlan, machine: &dyn Machine, stage: Stag
             widen_next(loop_plan.plan.edit(region), phi);
         }
     }
-    loop_plan.plan.rewrite(middle, |editor, id| {
-        editor.hoists = false;
-        widener.recipe(editor, id)
-    });
+    loop_plan.plan.rewrite(middle, |editor, id| widener.recipe(editor, id));
     loop_plan.remove_dead();
     mark_replication(loop_plan, machine, vf)
 }

@@ -66,8 +66,10 @@ pub enum Reason {
     /// A factor or tail that was asked for is impossible, as described.
     #[error("{0}")]
     Impossible(String),
-    /// Scalar code is as fast.
-    #[error("vector code would take {vector:.2} cycles an element, and scalar code takes {scalar:.2}")]
+    /// Scalar code is about as fast.
+    #[error(
+        "vector code gains too little: it would take {vector:.2} cycles an element, and scalar code takes {scalar:.2}"
+    )]
     Unprofitable {
         /// The cost of the scalar loop.
         scalar: f32,

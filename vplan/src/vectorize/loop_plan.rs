@@ -92,6 +92,7 @@ impl LoopPlan {
             ["setup", "vector.ph", "vector.body", "middle.block", "scalar.ph", "exit"]
                 .map(|name| plan.add_region(name));
         plan.invariant_regions = Some([setup, preheader]);
+        [middle, resume, finish].into_iter().for_each(|region| plan[region].follows_loop = true);
         for region in [setup, preheader, body, middle, resume, finish] {
             let kind = if region == body { Kind::Loop(region) } else { Kind::Block(region) };
             plan.edit(plan.root).recipe(kind, Type::VOID, &[]);
@@ -195,7 +196,7 @@ impl LoopPlan {
     /// Adds recipes to the middle, before its yield.
     pub fn after_loop<T>(&mut self, build: impl FnOnce(&mut Editor) -> T) -> T {
         let handover = self.plan[self.middle].recipes.pop();
-        let built = build(&mut Editor { hoists: false, ..self.plan.edit(self.middle) });
+        let built = build(&mut self.plan.edit(self.middle));
         self.plan[self.middle].recipes.extend(handover);
         built
     }

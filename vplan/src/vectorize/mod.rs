@@ -7,6 +7,7 @@ mod declined;
 mod execute;
 mod loop_plan;
 mod pipeline;
+mod queries;
 mod scope;
 mod splice;
 

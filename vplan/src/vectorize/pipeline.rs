@@ -2,10 +2,10 @@
 
 use super::build::build;
 use super::{Blocked, Context, Declined, LoopPlan, Machine, Outcome, Reason, Scope, Snapshot, Stage, Tail};
-use crate::ir::{Function, Lanes, Op, Origin, Type, Value};
+use crate::ir::{Function, Lanes, Origin, Value};
+use crate::plan::Role;
 use crate::plan::dump::Dump;
 use crate::plan::verify::verify;
-use crate::plan::{Kind, Role};
 use crate::transform::*;
 
 type Transform = fn(&mut LoopPlan, &Context) -> Outcome;
@@ -104,7 +104,7 @@ pub struct Prepared<'a> {
     /// Has the bounds, the checks and the ways out.
     pub(super) frame: LoopPlan,
     /// The same with only what a stage needs.
-    template: LoopPlan,
+    pub(super) template: LoopPlan,
     /// The plan of one iteration at a time, if rounds need it to reach their end.
     pub(super) scalar: Option<LoopPlan>,
 }
@@ -218,72 +218,9 @@ impl<'a> Prepared<'a> {
             _ => Ok(()),
         }
     }
-
-    /// Whether an exit depends on data.
-    pub fn has_early_exit(&self) -> bool {
-        self.template.has_early_exit()
-    }
-
-    /// Whether the loop holds another. Unrolling repeats that, where more lanes would fill its latency.
-    pub fn has_inner_loop(&self) -> bool {
-        !self.template.find(|kind| matches!(kind, Kind::Loop(_))).is_empty()
-    }
-
-    /// How often the loops within it go round, if they are short enough to have been written out.
-    pub fn inner_trips(&self) -> Option<u32> {
-        self.frame.written_trips.filter(|_| !self.has_inner_loop())
-    }
-
-    /// How many iterations may be in flight, if a dependence limits them.
-    pub fn safe_distance(&self) -> Option<u64> {
-        self.frame.safe_distance.map(|known| known.0)
-    }
-
-    /// How many operations the bounds, the checks and the ways out take.
-    pub fn frame_size(&self) -> usize {
-        let LoopPlan { plan, setup, resume, .. } = &self.frame;
-        let checks = plan.pins.iter().filter(|pin| matches!(pin.0, Role::Check(_))).count();
-        plan[*setup].recipes.len() + plan[*resume].recipes.len() + checks
-    }
-
-    /// The number of iterations that vector code can run, if it is a constant.
-    pub fn constant_count(&self) -> Option<u64> {
-        let plan = &self.frame.plan;
-        plan.pinned(Role::Count).next().and_then(|count| plan.constant(count)).filter(|&count| count < 1 << 28)
-    }
-
-    /// The widths of the narrowest lanes in memory, or anywhere if there are none, and of the widest lanes.
-    pub fn lane_bits(&self) -> (u32, u32) {
-        let (plan, body) = (&self.template.plan, self.template.body);
-        let variation = crate::analysis::variation::Variation::of(plan, body);
-        let bits = |ty: Type| ty.element.bits(self.function.pointer_bits).next_power_of_two();
-        let (mut accessed, mut narrowest, mut widest) = (None, 64, 8);
-        plan.visit(body, &mut |id| {
-            let recipe = &plan[id];
-            let is_address = recipe.ty.is_pointer() && !matches!(recipe.op(), Some(Op::Load(_)));
-            if variation.varies(id) && !is_address && recipe.ty.bits() > 1 {
-                (narrowest, widest) = (bits(recipe.ty).min(narrowest), bits(recipe.ty).max(widest));
-            }
-            let is_access = recipe.op().is_some_and(|op| op.access().is_some()) && variation.varies(recipe.operands[0]);
-            // Narrow lanes that are loaded one by one are no reason for more of them.
-            let least = if is_access && self.template.is_scattered(id) { 32 } else { 8 };
-            let own = is_access
-                .then(|| bits(plan.accessed_type(id)).max(least))
-                .or((recipe.kind == Kind::SetBit).then_some(8));
-            accessed = accessed.into_iter().chain(own).min();
-        });
-        let narrowest = accessed.unwrap_or(narrowest).max(8);
-        (narrowest, widest.max(narrowest))
-    }
 }
 
 impl StagePlan {
-    /// Whether it rearranges the lanes of a mask, which mask registers do badly.
-    pub fn shuffles_masks(&self) -> bool {
-        let mut recipes = self.loop_plan.plan.recipes.values();
-        recipes.any(|recipe| recipe.ty.is_boolean() && matches!(recipe.op(), Some(Op::Reverse | Op::Interleave)))
-    }
-
     /// The plan as people read it.
     pub fn dump(&self, function: &Function) -> Dump {
         Dump::of(&self.loop_plan.plan, &function.sources, self.stage.to_string())

@@ -54,14 +54,17 @@ impl Bitmap {
 
     /// Commits the plan to bits that start at a byte, notes them as what `site` touches, and gives their address.
     fn rely_on(&self, loop_plan: &mut LoopPlan, evolution: &mut Evolution, site: usize) -> RecipeId {
-        let mut setup = loop_plan.setup();
+        let (word_bytes, mut setup) = (loop_plan.sites[site].bytes as u64, loop_plan.setup());
         let (odd_bits, bytes) = (setup.binary_constant(And, self.first, 7), setup.binary_constant(LShr, self.first, 3));
         let checks = [(Predicate::EQ, odd_bits), (Predicate::SGE, self.first)]
             .map(|(predicate, value)| setup.compare_constant(predicate, value, 0));
         let pointer = setup.offset(self.base, bytes);
         let greatest = low_bits(setup.index_type().bits());
         let end = self.end.map(|end| setup.index(end.min(greatest)));
-        let form = evolution.of(&mut setup, pointer);
+        // The source touches whole words.
+        let below = setup.binary_constant(And, bytes, word_bytes.wrapping_neg());
+        let first_word = setup.offset(self.base, below);
+        let form = evolution.of(&mut setup, first_word);
         loop_plan.sites[site].footprint =
             form.map_or(Footprint::Unknown, |form| Footprint::Bitmap { start: form.start });
         loop_plan.keep_footprint(site);

@@ -90,7 +90,7 @@ impl Contest {
         let (best, keys, times) =
             (total(middle, self.challenge.op(), keys), middle.final_value(keys), middle.final_value(times));
         // A start that is a NaN stays in every lane, and then they all tie.
-        let ties = if predicate.domain == Domain::Float { Predicate::new(Domain::Float, 9) } else { Predicate::EQ };
+        let ties = if predicate.domain == Domain::Float { Predicate::UEQ } else { Predicate::EQ };
         let mut is_best = middle.compare(ties, keys, best);
         let mut last_wins = middle.constant(Type::BOOL, predicate.accepts(Outcomes::EQUAL).into());
         if nan_wins {

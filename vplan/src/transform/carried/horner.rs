@@ -123,7 +123,6 @@ pub(crate) fn lower_horner(loop_plan: &mut LoopPlan, stage: Stage) -> Outcome {
             .into()
     });
     loop_plan.plan.rewrite(loop_plan.middle, |middle, id| {
-        middle.hoists = false;
         let carried = (middle.plan[id].kind == Kind::Final).then(|| middle.plan[id].operands[0]);
         let lanes = carried.and_then(|carried| Some((carried, *deferred.get(carried)?)));
         lanes

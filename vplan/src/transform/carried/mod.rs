@@ -14,7 +14,6 @@ mod scan;
 mod selection;
 
 pub(crate) use horner::lower_horner;
-pub(super) use selection::lane_bits;
 
 use super::schedule::schedule;
 use crate::analysis::chain::trace;

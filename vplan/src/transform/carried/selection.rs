@@ -8,10 +8,10 @@
 use super::contest::Contest;
 use super::reduction::{accumulate, total};
 use crate::analysis::chain::Link;
+use crate::analysis::condition::{Threshold, condition_bits};
 use crate::analysis::phi_users::PhiUsers;
 use crate::ir::*;
 use crate::plan::{Across, Carry, Editor, Kind, RecipeId, RecipeMap};
-use crate::transform::thresholds::Threshold;
 use crate::vectorize::{Context, LoopPlan};
 
 /// `phi = if taken { value } else { phi }`.
@@ -137,7 +137,7 @@ fn any_of(loop_plan: &mut LoopPlan, context: &Context, taken: RecipeId, updates:
         Some((threshold, value)) => (threshold.fold, value),
         None if context.machine.has_mask_registers() => (BinaryOp::Or, taken),
         // LLVM would pack a mask that goes round the loop into the narrowest lanes, in each iteration.
-        None => (BinaryOp::Or, body.resize(Sign::Signed, taken, lane_bits(&body, taken).min(64))),
+        None => (BinaryOp::Or, body.resize(Sign::Signed, taken, condition_bits(&body, taken).min(64))),
     };
     let seen = accumulate(&mut body, fold, &[Link { value, subtracts: false, mask: None }], Flags::empty());
     let any = loop_plan.after_loop(|middle| {
@@ -156,7 +156,7 @@ fn any_of(loop_plan: &mut LoopPlan, context: &Context, taken: RecipeId, updates:
 }
 
 fn find_last(loop_plan: &mut LoopPlan, taken: RecipeId, updates: &[Update]) {
-    let bits = lane_bits(&loop_plan.body(), taken);
+    let bits = condition_bits(&loop_plan.body(), taken);
     let taken = loop_plan.body().recipe(Kind::Active, Type::BOOL, &[taken]);
     let times = note_times(loop_plan, taken, bits);
     let winner = loop_plan.after_loop(|middle| {
@@ -165,15 +165,6 @@ fn find_last(loop_plan: &mut LoopPlan, taken: RecipeId, updates: &[Update]) {
         Winner { lane: first_lane(middle, is_winner), time }
     });
     updates.iter().for_each(|update| winner.deliver(loop_plan, taken, update));
-}
-
-/// The width of the lanes that `condition` is worked out in.
-pub(crate) fn lane_bits(body: &Editor, mut condition: RecipeId) -> u32 {
-    while let Some((_, &[first, ..])) = body.definition(condition).filter(|_| body.type_of(condition).is_boolean()) {
-        condition = first;
-    }
-    let source = body.as_extend(condition).map_or(condition, |(_, narrow)| narrow);
-    body.type_of(source).bits().next_power_of_two().max(8)
 }
 
 /// Adds a phi that holds, for each lane, the last iteration of this stage in which it was `taken`, from one.

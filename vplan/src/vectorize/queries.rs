@@ -1,0 +1,73 @@
+//! What the planner asks about a loop before it chooses its stages.
+
+use super::{LoopPlan, Prepared, StagePlan};
+use crate::analysis::variation::Variation;
+use crate::ir::{Op, Type};
+use crate::plan::{Kind, Role};
+
+impl Prepared<'_> {
+    /// Whether an exit depends on data.
+    pub fn has_early_exit(&self) -> bool {
+        self.template.has_early_exit()
+    }
+
+    /// Whether the loop holds another. Unrolling repeats that, where more lanes would fill its latency.
+    pub fn has_inner_loop(&self) -> bool {
+        !self.template.find(|kind| matches!(kind, Kind::Loop(_))).is_empty()
+    }
+
+    /// How often the loops within it go round, if they are short enough to have been written out.
+    pub fn inner_trips(&self) -> Option<u32> {
+        self.frame.written_trips.filter(|_| !self.has_inner_loop())
+    }
+
+    /// How many iterations may be in flight, if a dependence limits them.
+    pub fn safe_distance(&self) -> Option<u64> {
+        self.frame.safe_distance.map(|known| known.0)
+    }
+
+    /// How many operations the bounds, the checks and the ways out take.
+    pub fn frame_size(&self) -> usize {
+        let LoopPlan { plan, setup, resume, .. } = &self.frame;
+        let checks = plan.pins.iter().filter(|pin| matches!(pin.0, Role::Check(_))).count();
+        plan[*setup].recipes.len() + plan[*resume].recipes.len() + checks
+    }
+
+    /// The number of iterations that vector code can run, if it is a constant.
+    pub fn constant_count(&self) -> Option<u64> {
+        let plan = &self.frame.plan;
+        plan.pinned(Role::Count).next().and_then(|count| plan.constant(count)).filter(|&count| count < 1 << 28)
+    }
+
+    /// The widths of the narrowest lanes in memory, or anywhere if there are none, and of the widest lanes.
+    pub fn lane_width_range(&self) -> (u32, u32) {
+        let (plan, body) = (&self.template.plan, self.template.body);
+        let variation = Variation::of(plan, body);
+        let bits = |ty: Type| ty.element.bits(self.function.pointer_bits).next_power_of_two();
+        let (mut accessed, mut narrowest, mut widest) = (None, 64, 8);
+        plan.visit(body, &mut |id| {
+            let recipe = &plan[id];
+            let is_address = recipe.ty.is_pointer() && !matches!(recipe.op(), Some(Op::Load(_)));
+            if variation.varies(id) && !is_address && recipe.ty.bits() > 1 {
+                (narrowest, widest) = (bits(recipe.ty).min(narrowest), bits(recipe.ty).max(widest));
+            }
+            let is_access = recipe.op().is_some_and(|op| op.access().is_some()) && variation.varies(recipe.operands[0]);
+            // Narrow lanes that are loaded one by one are no reason for more of them.
+            let least = if is_access && self.template.is_scattered(id) { 32 } else { 8 };
+            let own = is_access
+                .then(|| bits(plan.accessed_type(id)).max(least))
+                .or((recipe.kind == Kind::SetBit).then_some(8));
+            accessed = accessed.into_iter().chain(own).min();
+        });
+        let narrowest = accessed.unwrap_or(narrowest).max(8);
+        (narrowest, widest.max(narrowest))
+    }
+}
+
+impl StagePlan {
+    /// Whether it rearranges the lanes of a mask, which mask registers do badly.
+    pub fn shuffles_masks(&self) -> bool {
+        let mut recipes = self.loop_plan.plan.recipes.values();
+        recipes.any(|recipe| recipe.ty.is_boolean() && matches!(recipe.op(), Some(Op::Reverse | Op::Interleave)))
+    }
+}
