@@ -44,9 +44,10 @@ pub(super) fn order_by_need(function: &mut Function, blocks: &[Block]) {
             for &root in stretch {
                 pending.extend((states[root.index()] == State::Root).then_some(root));
                 while let Some(&value) = pending.last() {
-                    // The latest input first: the earlier ones tend to be loads, which are best kept short-lived.
+                    // Loads come last, to be short-lived. Otherwise the order stays, since prefetchers follow it.
                     let inputs = function[value].inputs().chain(waits_for[value.index()]);
-                    match inputs.filter(|input| states[input.index()] != State::Settled).max() {
+                    let waiting = inputs.filter(|input| states[input.index()] != State::Settled);
+                    match waiting.min_by_key(|&input| (function[input].op.access().is_some(), input)) {
                         Some(input) => pending.push(input),
                         None => {
                             states[value.index()] = State::Settled;
