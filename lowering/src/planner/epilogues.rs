@@ -36,7 +36,7 @@ impl Chooser<'_> {
         let fold = |tail| self.demands.tail.is_none().then(|| self.epilogue(Stage { uf: 1, tail, ..main })).flatten();
         let masked = || {
             let plan = fold(Tail::Mask)?;
-            if self.has_mask_registers() && !plan.shuffles_masks() {
+            if self.has_mask_registers() && !plan.may_suffer_from_masks() {
                 return Some(plan);
             }
             let priced = self.price(plan).ok()?;

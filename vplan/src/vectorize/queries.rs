@@ -65,9 +65,12 @@ impl Prepared<'_> {
 }
 
 impl StagePlan {
-    /// Whether it rearranges the lanes of a mask, which mask registers do badly.
-    pub fn shuffles_masks(&self) -> bool {
-        let mut recipes = self.loop_plan.plan.recipes.values();
-        recipes.any(|recipe| recipe.ty.is_boolean() && matches!(recipe.op(), Some(Op::Reverse | Op::Interleave)))
+    /// Whether a mask register may not come cheap: it rearranges the lanes of a mask, or has a scan, which hashes and
+    /// sums of sums need only under a mask.
+    pub fn may_suffer_from_masks(&self) -> bool {
+        self.loop_plan.plan.recipes.values().any(|recipe| match &recipe.kind {
+            Kind::Op(Op::Reverse | Op::Interleave) => recipe.ty.is_boolean(),
+            kind => matches!(kind, Kind::Scan(_) | Kind::Op(Op::Scan(_))),
+        })
     }
 }
