@@ -13,12 +13,18 @@ use vplan_testing::OPTIONAL_PASSES;
 use crate::harness::{agrees, agrees_on_every_machine, check_all, setup};
 use crate::template::{loops_in, named};
 
+/// Over the four processors, each loop meets each unroll factor.
 #[rstest]
+#[case::avx2("haswell", 0)]
+#[case::avx512("skylake-avx512", 1)]
+#[case::neon("neoverse-n1", 2)]
+#[case::rvv("rv64gcv", 3)]
 fn every_loop_vectorizes_and_agrees(
-    #[values("sums", "searches", "exits", "memory", "lanes", "beyond", "regressions")] file: &str,
-    #[values("haswell", "skylake-avx512", "neoverse-n1", "rv64gcv")] cpu: &str,
+    #[case] cpu: &str,
+    #[case] turn: usize,
+    #[values("sums", "searches", "exits", "memory", "lanes", "beyond", "near_misses", "regressions")] file: &str,
 ) {
-    let setups = (1..=4).cycle().skip(cpu.len()).map(|uf| setup(cpu, uf, None));
+    let setups = (1..=4).cycle().skip(turn).map(|uf| setup(cpu, uf, None));
     check_all(loops_in(file).zip(setups), |source, _, subject| agrees(source, subject));
 }
 
