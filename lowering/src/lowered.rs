@@ -41,6 +41,7 @@ pub struct Selected {
     /// The mask register under which it works.
     pub write_mask: Option<WriteMask>,
     /// The scalar boolean is read only by the next instruction, a select, or if there is none by the block's branch.
+    /// A value with several such readers is selected once for each.
     pub in_flags: bool,
     /// What it costs.
     pub classes: SmallVec<[Class; 2]>,

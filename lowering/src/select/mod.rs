@@ -1,5 +1,6 @@
 //! Drops dead instructions, and folds the rest into the forms of their users.
 
+mod flags;
 mod order;
 
 use smallvec::SmallVec;
@@ -12,11 +13,12 @@ use crate::{Address, Form, Inactive, Lowered, Operand, Selected, Site, WriteMask
 
 /// Fills in [`Lowered::blocks`].
 pub(crate) fn select(mut lowered: Lowered, target: &Target, machine: &dyn Machine) -> Lowered {
-    let uses = remove_dead(&mut lowered);
+    let mut uses = remove_dead(&mut lowered);
     // An in-order core needs the parts interleaved, to hide their latencies.
     if target.pipeline().core.window.is_some() {
         order::order_by_need(&mut lowered.function, &lowered.cfg.order);
     }
+    let in_flags = flags::keep_in_flags(&lowered, &mut uses);
     let mut selector = Selector {
         lowered: &lowered,
         function: &lowered.function,
@@ -26,6 +28,7 @@ pub(crate) fn select(mut lowered: Lowered, target: &Target, machine: &dyn Machin
         is_needed: vec![false; uses.len()],
         read_in: vec![None; uses.len()],
         uses,
+        in_flags,
         here: Place::default(),
     };
     // Users come before definitions in this order, so a value is selected only once something is known to read it.
@@ -82,6 +85,7 @@ struct Selector<'a> {
     machine: &'a dyn Machine,
     places: Vec<Place>,
     uses: Vec<u32>,
+    in_flags: Vec<bool>,
     is_needed: Vec<bool>,
     /// A row per value: the block of the selected instruction that was last seen to read it.
     read_in: Vec<Option<Block>>,
@@ -120,11 +124,9 @@ impl Selector<'_> {
         backwards
     }
 
-    /// Moves a test to just before its only user, so that its outcome can stay in the flags.
+    /// Puts a test just before its reader, if its outcome is to stay in the flags.
     fn select_condition(&mut self, condition: Value, backwards: &mut Vec<Selected>) {
-        let is_test =
-            matches!(self.function[condition].op, Op::Compare(_) | Op::AnyLane | Op::Compound(Compound::Overflows(..)));
-        if is_test && self.is_private(condition) {
+        if self.in_flags[condition.index()] {
             backwards.push(Selected { in_flags: true, ..self.select_value(condition) });
             self.is_needed[condition.index()] = false;
         }

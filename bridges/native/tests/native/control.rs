@@ -50,7 +50,12 @@ impl Generator {
             2 => code.compound(Compound::FunnelLeft, &[x, x, y]),
             3 => {
                 let (less, other) = (code.compare(Predicate::SLT, x, y), self.pick(code, values, ty));
-                code.select(less, x, other)
+                let chosen = code.select(less, x, other);
+                if self.random.bool() {
+                    return chosen;
+                }
+                let sum = code.binary(Add, chosen, y);
+                code.select(less, other, sum)
             }
             _ => code.binary([Add, Sub, Mul, Xor, Or, UMax][self.random.usize(..6)], x, y),
         }

@@ -3,6 +3,7 @@
 use rstest::rstest;
 use vplan_core::ir::BinaryOp::*;
 use vplan_core::ir::*;
+use vplan_native::listing;
 
 use crate::harness::{Subject, edge_values, function, target};
 
@@ -118,6 +119,25 @@ fn check_select(predicate: Predicate, compared: Type, arm: Type) {
         let condition = code.compare(predicate, operands[0], operands[1]);
         code.select(condition, operands[2], operands[3])
     });
+}
+
+#[test]
+fn selects_that_share_a_comparison_repeat_it_on_what_was_loaded_before_a_store() {
+    let shared = function(&[Type::PTR, Type::I64, Type::I64], |code, parameters| {
+        let (cell, x, y) = (parameters[0], parameters[1], parameters[2]);
+        let loaded = code.emit(Op::Load(Access::aligned(1)), Type::I64, &[cell]);
+        let is_less = code.compare(Predicate::SLT, x, loaded);
+        let first = code.select(is_less, x, y);
+        code.emit(Op::Store(Access::aligned(1)), Type::VOID, &[cell, first]);
+        vec![code.select(is_less, y, x)]
+    });
+    let haswell = target("haswell");
+    let text = listing(&shared, &haswell).unwrap();
+    assert_eq!(["cmp", "cmov", "setl"].map(|mnemonic| text.matches(mnemonic).count()), [2, 2, 0], "{text}");
+    let (subject, values) = (Subject::new(&shared, &haswell), edge_values(Type::I64));
+    for &x in &values {
+        assert!(values.iter().all(|stored| subject.agrees(&[0, x, !x], &stored.to_le_bytes())));
+    }
 }
 
 #[test]
