@@ -86,4 +86,9 @@ impl Machine {
         let names = || itertools::join(MACHINES.iter().map(|machine| machine.name), ", ");
         MACHINES.iter().find(|machine| machine.name == name).copied().ok_or_else(|| format!("choose from {}", names()))
     }
+
+    /// LLVM 22 crashes on these intrinsics for ARMv7, in scalar code too.
+    pub(crate) fn can_build(&self, program: &str) -> bool {
+        self.name != "armv7" || !["@llvm.minimum.f64", "@llvm.maximum.f64"].iter().any(|name| program.contains(name))
+    }
 }

@@ -32,8 +32,9 @@ impl Tester {
 
     /// Checks `case`, and gives the failures that have come to light: its own, or those of a batch that it filled.
     pub fn check(&mut self, case: &Case) -> Vec<(Case, Failure)> {
+        let buildable = self.machine.is_some_and(|machine| machine.can_build(&case.program.to_string()));
         match self.check_in_process(case, INPUTS) {
-            Ok(entry) if self.machine.is_some() && entry.subject.main_stage().is_some() => self.waiting.push(entry),
+            Ok(entry) if buildable && entry.subject.main_stage().is_some() => self.waiting.push(entry),
             Ok(_) => {}
             Err(failure) => return vec![(case.clone(), failure)],
         }
