@@ -48,14 +48,25 @@ impl Printer<'_, '_> {
             (Op::Insert, _) => self.define(ty, format_args!("insertelement {}", self.list(operands))),
             (Op::Reduce(op), &[x]) => self.reduce(*op, ty, x),
             (Op::OrderedSum, &[_, x]) => self.intrinsic("vector.reduce.fadd", &[self.type_of(x)], ty, operands),
-            (Op::Compress, &[x, mask]) => {
-                let rest = self.known("poison".into(), ty);
-                let packed = self.intrinsic("experimental.vector.compress", &[ty], ty, &[x, mask, rest]);
-                self.freeze(packed)
-            }
+            (Op::Compress, &[x, mask]) => self.compress(ty, x, mask),
             _ if ty.lanes.scalable || source.lanes.scalable => self.scalable(op, ty, source, operands),
             _ => self.fixed(op, ty, source, operands),
         }
+    }
+
+    fn compress(&mut self, ty: Type, x: Printed, mask: Printed) -> Printed {
+        // LLVM 22 crashes on eight bytes for AVX-512, so they go as sixteen.
+        if ty == Type::I8.with_lanes(Lanes::fixed(8)) {
+            let [x, mask] = [x, mask].map(|low| {
+                let high = self.constant(self.type_of(low), 0);
+                self.concatenate(&[low, high])
+            });
+            let packed = self.compress(self.type_of(x), x, mask);
+            return self.pick([packed; 2], 0..8);
+        }
+        let rest = self.known("poison".into(), ty);
+        let packed = self.intrinsic("experimental.vector.compress", &[ty], ty, &[x, mask, rest]);
+        self.freeze(packed)
     }
 
     fn reduce(&mut self, op: BinaryOp, ty: Type, x: Printed) -> Printed {

@@ -70,6 +70,44 @@ fn the_output_computes_the_same(
     assert_eq!(scalar.lines().zip(vector.lines()).find(|(scalar, vector)| scalar != vector), None);
 }
 
+const KEEP_POSITIVE: &str = "
+define i64 @keep(i64 %n, ptr noalias %from, ptr noalias %to) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %latch ]
+  %count = phi i64 [ 0, %entry ], [ %kept, %latch ]
+  %source = getelementptr inbounds ELEMENT, ptr %from, i64 %i
+  %x = load ELEMENT, ptr %source
+  %positive = icmp sgt ELEMENT %x, 0
+  br i1 %positive, label %keep, label %latch
+keep:
+  %place = getelementptr inbounds ELEMENT, ptr %to, i64 %count
+  store ELEMENT %x, ptr %place
+  %one_more = add nsw i64 %count, 1
+  br label %latch
+latch:
+  %kept = phi i64 [ %count, %loop ], [ %one_more, %keep ]
+  %next = add nuw nsw i64 %i, 1
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %exit
+exit:
+  ret i64 %kept
+}
+";
+
+#[rstest]
+#[ignore = "needs clang-22"]
+fn llvm_compiles_short_compressions(#[values("i8", "i16", "i32")] element: &str, #[values(2, 4, 8, 16)] vf: u32) {
+    let options = Options { vf: Some(vf), ..Options::default() };
+    let output = forced(&KEEP_POSITIVE.replace("ELEMENT", element), "icelake-server", options);
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("keep.ll"), output.text).unwrap();
+    let arguments = "--target=x86_64-linux-gnu -O2 -w -S keep.ll -o -".split(' ');
+    let compiled = Command::new("clang-22").args(arguments).current_dir(&folder).output().unwrap();
+    assert!(String::from_utf8(compiled.stdout).unwrap().contains("vpcompress"), "{}", compiled.status);
+}
+
 #[test]
 fn other_functions_come_out_byte_for_byte() {
     let output = forced(&format!("{UNUSUAL}{FILL}"), "haswell", Options::default());
