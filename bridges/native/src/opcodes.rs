@@ -80,8 +80,8 @@ impl Opcode {
         }
     }
 
-    /// Bochs, which checks AVX-512 code on machines without it, scales the displacement of an EVEX `vpinsrb` wrongly.
-    /// The VEX form is shorter anyway.
+    /// Unless it is repaired, Bochs scales the displacement of an EVEX `vpinsrb` wrongly, and people check AVX-512 code
+    /// with it. The VEX form is shorter anyway.
     fn misleads_bochs(&self, operands: &[Operand]) -> bool {
         matches!(self.code, Code::EVEX_Vpinsrb_xmm_xmm_r32m8_imm8 | Code::EVEX_Vpinsrb_xmm_xmm_r64m8_imm8)
             && matches!(operands[2], Operand::Memory(_))

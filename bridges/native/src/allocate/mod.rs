@@ -113,8 +113,8 @@ fn list_operands(instruction: &Instruction, has_upper_bank: bool, list: &mut Vec
     list.extend(&instruction.implicit);
 }
 
-/// Processors take a vector of indices from either bank, but Bochs only from the lower, and it is Bochs that checks
-/// AVX-512 code on machines without it.
+/// Processors take a vector of indices from either bank, but an unrepaired Bochs only from the lower, and people
+/// check AVX-512 code with it.
 fn read_index(index: VReg, has_upper_bank: bool) -> regalloc2::Operand {
     let limited = has_upper_bank && index.class() == RegClass::Float;
     let constraint = if limited { OperandConstraint::Limit(16) } else { OperandConstraint::Reg };

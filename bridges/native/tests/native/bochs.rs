@@ -1,4 +1,4 @@
-//! The code avoids two valid forms that Bochs gets wrong, since Bochs checks AVX-512 code on machines without it.
+//! The code avoids two valid forms that an unrepaired Bochs gets wrong, since people check AVX-512 code with it.
 
 use vplan_core::ir::*;
 use vplan_native::listing;
