@@ -61,6 +61,8 @@ pub const MACHINES: &[Machine] = &[
     x86("sse2", "x86-64", "-march=x86-64", ""),
     x86("avx", "sandybridge", "-march=sandybridge", ""),
     x86("avx2", "haswell", "-march=haswell", ""),
+    x86("skx", "skylake-avx512", "-march=skylake-avx512", bochs!("skx")),
+    x86("skx-native", "skylake-avx512", "", bochs!("skx")),
     x86("icelake", "icelake-server", "-march=icelake-server", bochs!("icelake")),
     x86("icelake-native", "icelake-server", "", bochs!("icelake")),
     x86("knl", "knl", "-march=knl", bochs!("knl")),
