@@ -1,5 +1,6 @@
 //! A function that is ready to compile.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -64,7 +65,7 @@ impl Function {
             )));
         }
         let (function, remarks) = self.vectorized(target, options);
-        let object = vplan_native::object(&[Definition { function: &function, target: &target.0, exported: true }]);
+        let object = vplan_native::object(&[Definition { function: &function, target: &target.0 }], &HashMap::new());
         Ok(Compiled { code: object.map_err(Error::unsupported)?, remarks })
     }
 
@@ -86,7 +87,6 @@ impl Function {
         Invocation::new::<R>(&self.0, arguments)?.interpret(&self.0.function, Target::host())
     }
 
-    /// A copy with vector code before each loop that gains from it. A target with other pointers gets none.
     /// A name that a host function shares with another, or with this function.
     fn ambiguous_symbol(&self) -> Option<&str> {
         let hosts = self.0.function.values.iter().filter_map(|instruction| match &instruction.op {
@@ -96,6 +96,7 @@ impl Function {
         hosts.unique().map(|(name, _)| name).chain([self.name()]).duplicates().next()
     }
 
+    /// A copy with vector code before each loop that gains from it. A target with other pointers gets none.
     pub(crate) fn vectorized(&self, target: Target, options: &Options) -> (ir::Function, Vec<Remark>) {
         let mut function = self.0.function.clone();
         let remarks = vectorize(&mut function, target, options);

@@ -84,6 +84,7 @@ impl<'f, 'a> Invocation<'f, 'a> {
         let outcome = outcome.map_err(|fault| {
             let error = match fault.cause {
                 Cause::Call => Error::unsupported("the interpreter calls only host functions that take no pointer"),
+                cause @ Cause::StackLimit => Error::unsupported(cause),
                 cause => Error::new(ErrorKind::Undefined, cause),
             };
             error.in_source(&function[fault.value.map_or(ir::Origin::NONE, |value| function[value].origin)])

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use vplan_core::ir;
-use vplan_native::Executable;
+use vplan_native::{Error as Native, Executable};
 
 use crate::invocation::Invocation;
 use crate::{Arguments, Error, ErrorKind, Function, Options, Remark, Returned, Target};
@@ -27,9 +27,12 @@ impl Kernel {
     pub(crate) fn new(source: &Function, options: &Options) -> Result<Self, Error> {
         let target = options.target_or_host();
         let (vectorized, remarks) = source.vectorized(target, options);
-        let engine = match vplan_native::check_host(&target.0) {
-            Ok(()) => Engine::Native(Executable::new(&vectorized, &target.0).map_err(Error::unsupported)?),
-            Err(error) => Engine::Interpreter { because: error.to_string() },
+        let engine = match Executable::new(&vectorized, &target.0) {
+            Ok(executable) => Engine::Native(executable),
+            Err(error @ (Native::Target { .. } | Native::Host { .. } | Native::Memory(_))) => {
+                Engine::Interpreter { because: error.to_string() }
+            }
+            Err(error) => return Err(Error::unsupported(error)),
         };
         Ok(Self { source: source.clone(), vectorized, target, remarks, engine })
     }
@@ -80,8 +83,8 @@ impl Kernel {
         }
     }
 
-    /// Why calls run in the interpreter, if they do: the back end has no code for the target, or this host lacks one
-    /// of its features.
+    /// Why calls run in the interpreter, if they do: the back end has no code for the target, this host lacks one of
+    /// its features, or the system denies executable memory.
     pub fn fallback(&self) -> Option<&str> {
         match &self.engine {
             Engine::Native(_) => None,

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 use vplan_core::builder::Built;
 use vplan_core::{clean, ir};
-use vplan_costmodel::{Architecture, Fallback};
-use vplan_llvm::{Linkage, Obstacle};
+use vplan_costmodel::Fallback;
+use vplan_llvm::{LiftError, Obstacle};
 use vplan_native::Definition;
 
 use crate::{Error, ErrorKind, Function, Location, Options, Remark, Target, function};
@@ -81,7 +81,7 @@ impl<'a> Module<'a> {
     /// signature that only LLVM knows.
     pub fn function(&self, name: &str) -> Result<Function, Error> {
         let signature = || Error::unsupported(format_args!("`{name}` takes or returns what is not one Rust scalar"));
-        Ok(Function(Arc::new(Built::adopt(self.lift(name)?).ok_or_else(signature)?)))
+        Ok(Function(Arc::new(Built::adopt(self.cleaned(self.syntax.lift(name))?).ok_or_else(signature)?)))
     }
 
     /// The same file with vector code before each loop that gains from it. Other functions come out byte for byte.
@@ -102,29 +102,24 @@ impl<'a> Module<'a> {
     /// All its functions, vectorized, as a relocatable and position-independent x86-64 ELF object.
     ///
     /// # Errors
-    /// [`ErrorKind::Unsupported`], naming the instruction, the global variable or the target that stands in the way.
+    /// [`ErrorKind::Unsupported`], naming what stands in the way: an instruction, a global variable, the target, or an
+    /// attribute or flag that the object would lose.
     pub fn compile(&self, options: &Options) -> Result<Compiled<Vec<u8>>, Error> {
-        let triple = self.syntax.triple().unwrap_or("x86_64");
-        if Architecture::of_triple(triple) != Some(Architecture::X86) || triple.contains("windows") {
+        if !self.syntax.is_for_elf() {
+            let triple = self.syntax.triple().unwrap_or_default();
             return Err(Error::unsupported(format_args!("the back end is for x86-64 System V, not for `{triple}`")));
         }
-        if let Some(variable) = self.syntax.defined_variables().next() {
-            return Err(Error::unsupported(format_args!(
-                "the back end cannot define the global variable `@{variable}`"
-            )));
-        }
+        let symbols = self.syntax.symbols().map_err(|error| self.unsupported(&error, error.line))?;
         let (mut functions, mut remarks) = (Vec::new(), Vec::new());
-        for name in self.function_names() {
-            let linkage = self.syntax.linkage(&name);
-            if linkage != Some(Linkage::Elsewhere) {
-                let (mut function, target) = (self.lift(&name)?, self.target_of(&name, options)?.0);
-                remarks.extend(function::vectorize(&mut function, target, options));
-                functions.push((function, target.0, linkage != Some(Linkage::Internal)));
-            }
+        for name in &symbols.functions {
+            let mut function = self.cleaned(self.syntax.lift_for_object(name))?;
+            let target = self.target_of(name, options)?.0;
+            remarks.extend(function::vectorize(&mut function, target, options));
+            functions.push((function, target.0));
         }
-        let definitions =
-            functions.iter().map(|(function, target, exported)| Definition { function, target, exported: *exported });
-        Ok(Compiled { code: vplan_native::object(&definitions.collect_vec()).map_err(Error::unsupported)?, remarks })
+        let definitions = functions.iter().map(|(function, target)| Definition { function, target }).collect_vec();
+        let code = vplan_native::object(&definitions, &symbols.linkages).map_err(Error::unsupported)?;
+        Ok(Compiled { code, remarks })
     }
 
     /// A sentence for each unknown CPU that the file's attributes name, with the model that stands in for it.
@@ -138,10 +133,14 @@ impl<'a> Module<'a> {
         found.map(|(target, fallback)| (Target(target), fallback)).map_err(Error::unsupported)
     }
 
-    fn lift(&self, name: &str) -> Result<ir::Function, Error> {
-        let mut function = self.syntax.lift(name).map_err(|error| match error.obstacle {
+    fn unsupported(&self, cause: impl fmt::Display, line: u32) -> Error {
+        Error::unsupported(cause).at(Some(Location::new(self.path.clone(), line, 0)), None)
+    }
+
+    fn cleaned(&self, lifted: Result<ir::Function, LiftError>) -> Result<ir::Function, Error> {
+        let mut function = lifted.map_err(|error| match error.obstacle {
             Obstacle::NoSuchFunction(_) => Error::new(ErrorKind::Input, error.obstacle),
-            _ => Error::unsupported(&error).at(Some(Location::new(self.path.clone(), error.line, 0)), None),
+            _ => self.unsupported(&error, error.line),
         })?;
         clean::clean(&mut function);
         Ok(function)

@@ -13,6 +13,8 @@ pub struct Target {
     name: &'static str,
     cpu: &'static Cpu,
     features: Features,
+    /// The widest fixed vectors that code may use, if that is not up to its features.
+    vector_bits: Option<u32>,
 }
 
 /// How many registers of each kind an allocator can hand out.
@@ -59,13 +61,17 @@ impl fmt::Display for Fallback {
 }
 
 impl Target {
+    fn new(name: &'static str, cpu: &'static Cpu, features: Features) -> Self {
+        Self { name, cpu, features, vector_bits: None }
+    }
+
     /// The processor with one of LLVM's names, `rv64gcv` or `native`, in any letter case.
     pub fn named(name: &str) -> Result<Self, TargetError> {
         if name.eq_ignore_ascii_case("native") {
             return Ok(Self::host());
         }
         match cpus::find(name) {
-            Some((cpu, name)) => Ok(Self { name, cpu, features: cpu.features }),
+            Some((cpu, name)) => Ok(Self::new(name, cpu, cpu.features)),
             None => Err(TargetError::UnknownCpu { name: name.to_owned(), nearest: nearest_names(name) }),
         }
     }
@@ -74,7 +80,7 @@ impl Target {
     pub fn host() -> Self {
         let host = host::detect();
         match host.name.and_then(cpus::find) {
-            Some((cpu, name)) => Self { name, cpu, features: host.features },
+            Some((cpu, name)) => Self::new(name, cpu, host.features),
             None => Self::nearest(host.architecture, host.features),
         }
     }
@@ -92,7 +98,7 @@ impl Target {
         if let Some((cpu, name)) = name.and_then(cpus::find).filter(|(cpu, _)| cpu.architecture == architecture) {
             let features = cpu.features.edited(edits);
             let cpu = if cpu.can_price(features) { cpu } else { cpus::nearest(architecture, features) };
-            return Ok((Self { name, cpu, features }, None));
+            return Ok((Self::new(name, cpu, features), None));
         }
         let baseline = match architecture {
             Architecture::X86 => Features::SSE2,
@@ -105,17 +111,32 @@ impl Target {
 
     /// One target for each set of kindred processors.
     pub fn all() -> impl Iterator<Item = Self> {
-        CPUS.iter().map(|cpu| Self { name: cpu.names[0], cpu, features: cpu.features })
+        CPUS.iter().map(|cpu| Self::new(cpu.names[0], cpu, cpu.features))
     }
 
     fn nearest(architecture: Architecture, features: Features) -> Self {
         let cpu = cpus::nearest(architecture, features);
-        Self { name: cpu.names[0], cpu, features }
+        Self::new(cpu.names[0], cpu, features)
     }
 
     /// The same core with only these features, and those that they build on.
     pub fn with_features(self, features: Features) -> Self {
         Self { features: features.with_bases(), ..self }
+    }
+
+    /// The same core with no fixed vector wider than `bits`.
+    pub fn with_vector_bits(self, bits: u32) -> Self {
+        if self.fixed_widths().last().is_none_or(|&widest| widest <= bits) {
+            return self;
+        }
+        // Knights Landing has AVX-512 at full width only.
+        let unusable = if self.has(Features::AVX512VL) { Features::empty() } else { Features::AVX512F };
+        Self { vector_bits: Some(bits), features: self.features.without(unusable), ..self }
+    }
+
+    /// The bound that [`Target::with_vector_bits`] has set.
+    pub fn vector_bits(&self) -> Option<u32> {
+        self.vector_bits
     }
 
     /// Its name. That of a host or a fallback is the nearest known processor's, which may have other features.
@@ -150,13 +171,14 @@ impl Target {
 
     /// The widths of its fixed-length vector registers in bits, from the least.
     pub fn fixed_widths(&self) -> &'static [u32] {
-        match self.architecture() {
+        let all: &[u32] = match self.architecture() {
             Architecture::X86 if self.has(Features::AVX512F) => &[128, 256, 512],
             Architecture::X86 if self.has(Features::AVX) => &[128, 256],
             Architecture::X86 if self.has(Features::SSE2) => &[128],
             Architecture::Arm | Architecture::AArch64 if self.has(Features::NEON) => &[64, 128],
             Architecture::X86 | Architecture::Arm | Architecture::AArch64 | Architecture::RiscV => &[],
-        }
+        };
+        &all[..all.partition_point(|&width| self.vector_bits.is_none_or(|most| width <= most))]
     }
 
     /// The bits of one scalable register at vscale 1, if it has any.
@@ -210,7 +232,7 @@ impl Target {
 
 impl PartialEq for Target {
     fn eq(&self, other: &Self) -> bool {
-        (self.name, self.features) == (other.name, other.features)
+        (self.name, self.features, self.vector_bits) == (other.name, other.features, other.vector_bits)
     }
 }
 

@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use itertools::Itertools;
 use vplan_native::Definition;
 
+use crate::generate::GLOBAL_PREFIX;
 use crate::input::{Argument, SLOT_BYTES};
 use crate::subject::module_header;
 use crate::{Case, Failure, Machine, Reference, Subject};
@@ -25,6 +26,18 @@ define { i32, i16 } @split(i32 %x) {
   %half = insertvalue { i32, i16 } poison, i32 %first, 0
   %result = insertvalue { i32, i16 } %half, i16 %second, 1
   ret { i32, i16 } %result
+}
+define i32 @peek(ptr %address) {
+  %byte = load i8, ptr %address
+  %result = zext i8 %byte to i32
+  ret i32 %result
+}
+define i32 @bump(ptr %address) {
+  %byte = load i8, ptr %address
+  %next = add i8 %byte, 1
+  store i8 %next, ptr %address
+  %result = zext i8 %byte to i32
+  ret i32 %result
 }
 ";
 
@@ -66,7 +79,7 @@ impl Machine {
                 let text = format!("{header}{}", case.program).replace("@kernel", &format!("@kernel{number}"));
                 let output =
                     vplan_llvm::Module::parse(&text)?.vectorize(Some(case.setup.target), &case.setup.options)?;
-                fs::write(folder.join(format!("{number}.ll")), output.text)?;
+                fs::write(folder.join(format!("{number}.ll")), with_globals_as_parameters(&output.text))?;
                 modules += &format!(" {number}.ll");
             }
         }
@@ -88,13 +101,18 @@ impl Machine {
     }
 }
 
+fn with_globals_as_parameters(module: &str) -> String {
+    let global = format!("@{GLOBAL_PREFIX}");
+    module.lines().filter(|line| !line.starts_with(&global)).map(|line| line.replace(&global, "%")).join("\n")
+}
+
 fn native_object(entries: &[Entry]) -> Result<Vec<u8>, vplan_native::Error> {
     let mut functions = entries.iter().map(|entry| entry.subject.vector.clone()).collect_vec();
     functions.iter_mut().enumerate().for_each(|(number, function)| function.name = format!("kernel{number}"));
     let define = |(function, entry): (_, &'_ Entry)| (function, entry.subject.target);
     let pairs = functions.iter().zip(entries).map(define).collect_vec();
-    let definitions = pairs.iter().map(|(function, target)| Definition { function, target, exported: true });
-    vplan_native::object(&definitions.collect_vec())
+    let definitions = pairs.iter().map(|(function, target)| Definition { function, target });
+    vplan_native::object(&definitions.collect_vec(), &Default::default())
 }
 
 fn execute(folder: &Path, command: &str, input: Stdio) -> Result<Vec<u8>, String> {

@@ -81,5 +81,7 @@ fn random_setup(targets: &[Target], random: &mut Rng) -> Setup {
         optional_passes: if random.u32(..4) == 0 { random.usize(..OPTIONAL_PASSES) } else { usize::MAX },
         ..Options::default()
     };
+    let is_bounded = target.architecture() == Architecture::X86 && random.u32(..6) == 0;
+    let target = if is_bounded { target.with_vector_bits(128 << random.u32(..2)) } else { target };
     Setup { target, options, clean: random.u32(..3) == 0 }
 }

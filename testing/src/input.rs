@@ -7,9 +7,10 @@ use std::ops::Range;
 
 use fastrand::Rng;
 use vplan_core::interpret::{self, Cause, Memory, PAGE_BYTES, Settings};
-use vplan_core::ir::{self, Function, Op, Type, Value, eval};
+use vplan_core::ir::{self, Function, Type, eval};
 
 use crate::host;
+use crate::usage::Usage;
 
 /// The room for one object, between two unmapped pages.
 pub(crate) const SLOT_BYTES: usize = 1 << 18;
@@ -43,6 +44,8 @@ pub(crate) struct Object {
     pub bytes: Vec<u8>,
     /// The widest type that is accessed in it.
     pub element: Type,
+    /// Whether floats share its bytes with another type, which would show the arbitrary bits of a NaN.
+    is_mixed: bool,
 }
 
 impl Object {
@@ -80,6 +83,11 @@ enum Data {
 const SOUGHT: [i64; 4] = [0, 7, -1, 100];
 
 impl Data {
+    fn any(random: &mut Rng) -> Self {
+        let sparse = Self::Sparse([1, 2, -2, -1, 55, -128, 127, -32768][random.usize(..8)]);
+        [Self::Random, Self::Random, Self::Small, Self::Tied, Self::Extreme, sparse, sparse][random.usize(..7)]
+    }
+
     fn value(self, ty: Type, random: &mut Rng) -> u64 {
         let number = match self {
             Self::Random if ty.is_float() => return eval::float_bits((random.f64() - 0.5) * 2000.0, ty.element),
@@ -110,6 +118,9 @@ impl Data {
 impl Input {
     /// Random values with `count` as the first argument, unless the function is undefined or arbitrary on them.
     pub fn random(function: &Function, count: u64, settings: &Settings, random: &mut Rng) -> Option<Self> {
+        if function.facts.iter().any(|facts| facts.slice.is_some()) {
+            return Some(Self::of_slices(function, count, random));
+        }
         let mut room = (count as usize * 8 + 1024).next_multiple_of(64).min(SLOT_BYTES / 2);
         loop {
             let roomy = Self::roomy(function, count, room, random);
@@ -117,6 +128,7 @@ impl Input {
             let settings = Settings { step_limit: 50_000 + 500 * count, ..*settings };
             match interpret::run_with_host(function, &roomy.bits(), &mut memory, &settings, &mut host) {
                 Ok(outcome) if outcome.arbitrary => return None,
+                Ok(outcome) if outcome.moved_nan && roomy.objects.iter().any(|object| object.is_mixed) => return None,
                 Ok(_) => return Some(roomy.tightened(function, &memory, random)),
                 Err(fault) if room * 6 <= SLOT_BYTES / 2 && lacks_room(fault.cause) => room *= 6,
                 Err(_) => return None,
@@ -124,45 +136,59 @@ impl Input {
         }
     }
 
+    /// Safe code is defined on any slices. Most are long enough for `count` iterations, and some just fall short.
+    fn of_slices(function: &Function, count: u64, random: &mut Rng) -> Self {
+        let (data, count) = (Data::any(random), count as usize);
+        let mut input = Self { arguments: vec![Argument::Bits(count as u64)], objects: Vec::new() };
+        let mut lengths = Vec::new();
+        for (place, usage) in Usage::of_parameters(function).into_iter().enumerate().skip(1) {
+            let Some((_, size)) = function.facts[place].slice else {
+                input.arguments.push(Argument::Bits(lengths.pop().unwrap_or_else(|| data.value(Type::I64, random))));
+                continue;
+            };
+            let length = match random.u32(..16) {
+                0 => random.usize(..=count),
+                1 => count.saturating_sub(1),
+                2..5 => count + random.usize(..8),
+                _ => 4 * count + random.usize(8..300),
+            };
+            let (element, bytes) = (usage.widest().unwrap_or(Type::int(8 * size)), length * size as usize);
+            let offset = if random.u32(..4) == 0 { 0 } else { SLOT_BYTES - bytes };
+            input.arguments.push(Argument::Pointer { slot: input.objects.len(), offset });
+            input.objects.push(Object { offset, bytes: data.fill(element, bytes, random), element, is_mixed: false });
+            lengths.push(length as u64);
+        }
+        input
+    }
+
     /// Each pointer has `room` bytes on either side. Some that may alias share an object.
     fn roomy(function: &Function, count: u64, room: usize, random: &mut Rng) -> Self {
-        let usual = [1, 2, -2, -1, 55, -128, 127, -32768][random.usize(..8)];
-        let kinds = [
-            Data::Random,
-            Data::Random,
-            Data::Small,
-            Data::Tied,
-            Data::Extreme,
-            Data::Sparse(usual),
-            Data::Sparse(usual),
-        ];
-        let (data, overlaps) = (kinds[random.usize(..kinds.len())], random.u32(..3) == 0);
-        let (mut input, mut shared) = (Self { arguments: vec![Argument::Bits(count)], objects: Vec::new() }, None);
-        for (place, element) in element_types(function).into_iter().enumerate().skip(1) {
+        let (data, overlaps) = (Data::any(random), random.u32(..3) == 0);
+        let mut input = Self { arguments: vec![Argument::Bits(count)], objects: Vec::new() };
+        let mut shared: Option<(usize, Usage)> = None;
+        for (place, usage) in Usage::of_parameters(function).into_iter().enumerate().skip(1) {
             let ty = function[function.parameters()[place]].ty;
             if !ty.is_pointer() {
                 let data = [data, Data::Small, Data::Tied, Data::Extreme][random.usize(..4)];
                 input.arguments.push(Argument::Bits(data.value(ty, random) & ir::low_bits(ty.bits())));
                 continue;
             }
-            let may_alias =
-                overlaps && element.is_some() && !matches!(function.facts[place].object, ir::Object::Exclusive(_));
-            let whole = |ty: Type| if ty.is_int() { ty.with_bits(ty.bits().next_power_of_two().max(8)) } else { ty };
-            let (room, element) = element.map_or((0, Type::I8), |element| (room, whole(element)));
-            // A NaN's bits are arbitrary, so floats never share bytes with another type.
-            let can_share = |other: Type| other == element || !other.is_float() && !element.is_float();
-            let argument = match shared.filter(|&slot: &usize| may_alias && can_share(input.objects[slot].element)) {
-                Some(slot) => {
+            let (room, element) = usage.widest().map_or((0, Type::I8), |element| (room, element));
+            let argument = match shared.as_mut().filter(|(_, others)| others.can_share_with(&usage)) {
+                Some(&mut (slot, ref mut others)) => {
                     let (size, reach) = (element.element.bytes(64) as isize, [1, 4, 16, 70][random.usize(..4)]);
+                    others.add(usage);
                     let object = &mut input.objects[slot];
-                    object.element = std::cmp::max_by_key(object.element, element, |ty| ty.bits());
+                    (object.element, object.is_mixed) = (others.widest().unwrap_or(element), others.is_mixed());
                     Argument::Pointer { slot, offset: room.wrapping_add_signed(size * random.isize(-reach..=reach)) }
                 }
                 None => {
-                    let data = if random.u32(..5) == 0 { kinds[random.usize(..kinds.len())] } else { data };
-                    input.objects.push(Object { offset: 0, bytes: data.fill(element, 2 * room, random), element });
-                    shared = if may_alias { Some(input.objects.len() - 1) } else { shared };
-                    Argument::Pointer { slot: input.objects.len() - 1, offset: room }
+                    let (slot, data) =
+                        (input.objects.len(), if random.u32(..5) == 0 { Data::any(random) } else { data });
+                    let bytes = data.fill(element, 2 * room, random);
+                    input.objects.push(Object { offset: 0, bytes, element, is_mixed: usage.is_mixed() });
+                    shared = if overlaps && usage.may_alias() { Some((slot, usage)) } else { shared };
+                    Argument::Pointer { slot, offset: room }
                 }
             };
             input.arguments.push(argument);
@@ -231,28 +257,4 @@ impl Argument {
 /// An in-bounds pointer that leaves its object is poison.
 fn lacks_room(cause: Cause) -> bool {
     matches!(cause, Cause::OutOfBounds { .. } | Cause::Poison("an address"))
-}
-
-/// For each parameter, the widest type that is loaded or stored through it.
-fn element_types(function: &Function) -> Vec<Option<Type>> {
-    let mut sources: Vec<Vec<Value>> = function.values.iter().map(|row| row.operands.to_vec()).collect();
-    for edge in function.blocks.iter().flat_map(|block| block.terminator.edges()) {
-        for (parameter, &argument) in function[edge.target].parameters.iter().zip(&edge.arguments) {
-            sources[parameter.index()].push(argument);
-        }
-    }
-    let mut types: Vec<Option<Type>> = vec![None; function.values.len()];
-    let accesses = function.values.iter().filter_map(|row| match row.op {
-        Op::Load(_) => Some((row.operands[0], row.ty)),
-        Op::Store(_) => Some((row.operands[0], function[row.operands[1]].ty)),
-        _ => None,
-    });
-    let mut pending: Vec<(Value, Type)> = accesses.collect();
-    while let Some((pointer, ty)) = pending.pop() {
-        if function[pointer].ty.is_pointer() && types[pointer.index()].is_none_or(|known| known.bits() < ty.bits()) {
-            types[pointer.index()] = Some(ty);
-            pending.extend(sources[pointer.index()].iter().map(|&source| (source, ty)));
-        }
-    }
-    function.parameters().iter().map(|parameter| types[parameter.index()]).collect()
 }

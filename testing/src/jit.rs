@@ -5,8 +5,9 @@
 use std::sync::Arc;
 
 use region::{Allocation, Protection};
+use vplan_core::interpret::Exit;
 use vplan_core::ir::Op;
-use vplan_native::Executable;
+use vplan_native::{Executable, Trapped};
 
 use crate::input::SLOT_BYTES;
 use crate::{Failure, Reference, Subject};
@@ -30,6 +31,14 @@ extern "C" fn split(x: u32) -> Pair {
     Pair(x.wrapping_mul(3).into(), (x >> 5).into())
 }
 
+extern "C" fn peek(byte: &u8) -> u32 {
+    (*byte).into()
+}
+
+extern "C" fn bump(byte: &mut u8) -> u32 {
+    std::mem::replace(byte, byte.wrapping_add(1)).into()
+}
+
 impl Jit {
     /// Compiles the vector code, unless this processor cannot run code for its target.
     pub fn compile(subject: &Subject) -> Result<Option<Executable>, Failure> {
@@ -42,6 +51,8 @@ impl Jit {
                 Arc::make_mut(callee).address = match &callee.name[..] {
                     "mix" => Some(mix as *const () as usize),
                     "split" => Some(split as *const () as usize),
+                    "peek" => Some(peek as *const () as usize),
+                    "bump" => Some(bump as *const () as usize),
                     _ => None,
                 };
             }
@@ -59,10 +70,12 @@ impl Jit {
         let starts: Vec<u64> = (0..input.objects.len()).map(|slot| self.slot(slot).as_mut_ptr() as u64).collect();
         let arguments: Vec<u64> = input.arguments.iter().map(|argument| argument.bits(|slot| starts[slot])).collect();
         // SAFETY: The interpreter has found the function defined on these arguments and objects.
-        let results = unsafe { code.call(&arguments) }.map_err(|trap| format!("{trap:?}"));
-        let results = results.map(|words| words.into_iter().map(Some).collect::<Vec<_>>());
-        results
-            .and_then(|results| reference.compare_results(&results))
+        let (exit, results) = match unsafe { code.call(&arguments) } {
+            Ok(words) => (Exit::Return, words.into_iter().map(Some).collect()),
+            Err(Trapped { trap, origin }) => (Exit::Trap(trap, origin), Vec::new()),
+        };
+        reference
+            .compare_results(exit, &results)
             .and_then(|()| {
                 windows().try_for_each(|(slot, window)| reference.compare_window(slot, &self.slot(slot)[window]))
             })

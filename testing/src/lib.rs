@@ -13,6 +13,7 @@ mod subject;
 mod tester;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 pub use batch::Entry;
 pub use case::{Case, OPTIONAL_PASSES};

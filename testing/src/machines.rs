@@ -89,8 +89,9 @@ impl Machine {
         MACHINES.iter().find(|machine| machine.name == name).copied().ok_or_else(|| format!("choose from {}", names()))
     }
 
-    /// LLVM 22 crashes on these intrinsics for ARMv7, in scalar code too.
-    pub(crate) fn can_build(&self, program: &str) -> bool {
-        self.name != "armv7" || !["@llvm.minimum.f64", "@llvm.maximum.f64"].iter().any(|name| program.contains(name))
+    /// The driver has no slices. LLVM 22 crashes on two intrinsics for ARMv7, in scalar code too.
+    pub(crate) fn can_build(&self, program: &crate::Program) -> bool {
+        let crashes = ["@llvm.minimum.f64", "@llvm.maximum.f64"].iter().any(|name| program.definition.contains(name));
+        program.built.is_none() && !(crashes && self.name == "armv7")
     }
 }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use vplan_costmodel::Target;
-use vplan_testing::{Case, Failure, Jit, Machine, Subject, Tester, lift};
+use vplan_testing::{Case, Failure, Jit, Machine, Subject, Tester};
 
 /// Runs random loops against their scalar selves, and shrinks those that differ.
 #[derive(Parser)]
@@ -100,7 +100,7 @@ fn report(arguments: &Arguments, case: &Case, failure: &Failure) -> std::io::Res
     std::fs::write(&path, case.report(failure))?;
     println!("{} {}\n    {}", path.display(), case.setup, failure.to_string().lines().next().unwrap_or_default());
     let stages = std::panic::catch_unwind(|| {
-        let subject = Subject::new(lift(&case.program.to_string(), &case.setup.target)?, &case.setup)?;
+        let subject = Subject::new(case.program.function(&case.setup.target)?, &case.setup)?;
         Ok::<_, Failure>(format!("{}\n{}", subject.vector, subject.lowered.function))
     });
     std::fs::write(path.with_extension("txt"), stages.ok().and_then(Result::ok).unwrap_or_else(|| failure.to_string()))

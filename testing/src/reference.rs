@@ -1,17 +1,23 @@
 //! What the scalar code does, and whether another run does the same.
 
 use itertools::Itertools;
-use vplan_core::interpret::{self, Lane, Memory, Outcome, Settings};
+use vplan_core::interpret::{self, Exit, Lane, Memory, Outcome, Settings};
 use vplan_core::ir::{Callee, Function, Type, eval};
 
 use crate::Input;
 use crate::input::MARGIN_FILL;
 
-/// Runs the functions that test loops call: `i32 mix(i32)` and `{ i32, i16 } split(i32)`.
-pub fn host(callee: &Callee, arguments: &[u64], _: &mut Memory) -> Option<Vec<u64>> {
+/// Runs the functions that test loops call: `i32 mix(i32)`, `{ i32, i16 } split(i32)`, and `i32 peek(ptr)` and
+/// `i32 bump(ptr)`, which give the byte at an address. The last then adds one to it.
+pub fn host(callee: &Callee, arguments: &[u64], memory: &mut Memory) -> Option<Vec<u64>> {
     match (&callee.name[..], arguments) {
         ("mix", &[x]) => Some(vec![x * 77 + 5]),
         ("split", &[x]) => Some(vec![x * 3, x >> 5]),
+        ("peek", &[address]) => Some(vec![memory.load(address, 1).ok()??]),
+        ("bump", &[address]) => {
+            let byte = memory.load(address, 1).ok()??;
+            memory.store(address, 1, Some(byte + 1)).ok().map(|()| vec![byte])
+        }
         _ => None,
     }
 }
@@ -33,6 +39,11 @@ impl Reference {
         Self { outcome: outcome.expect("the input suits the function"), results: scalar.results.clone(), input, memory }
     }
 
+    /// Whether a check failed.
+    pub fn is_stopped(&self) -> bool {
+        matches!(self.outcome.exit, Exit::Trap(..))
+    }
+
     /// Runs `function` in the interpreter. It must give the same results and write no byte that the scalar code leaves
     /// alone. Where the scalar code gives poison, anything is right; where it gives a NaN, any NaN is.
     pub fn compare(&self, function: &Function, settings: &Settings) -> Result<Outcome, String> {
@@ -41,10 +52,7 @@ impl Reference {
         let settings = Settings { step_limit: steps * (function.values.len() as u64 + 100), ..*settings };
         let outcome = interpret::run_with_host(function, &self.input.bits(), &mut memory, &settings, &mut host)
             .map_err(|fault| fault.to_string())?;
-        if outcome.exit != self.outcome.exit {
-            return Err(format!("it ends in {:?}, not {:?}", outcome.exit, self.outcome.exit));
-        }
-        self.compare_results(&outcome.values)?;
+        self.compare_results(outcome.exit, &outcome.values)?;
         for (slot, (found, expected)) in memory.regions().iter().zip(self.memory.regions()).enumerate() {
             for offset in (0..found.bytes().len()).filter(|&offset| found.is_written(offset)) {
                 if !expected.is_written(offset) {
@@ -61,7 +69,10 @@ impl Reference {
         Ok(outcome)
     }
 
-    pub(crate) fn compare_results(&self, found: &[Lane]) -> Result<(), String> {
+    pub(crate) fn compare_results(&self, exit: Exit, found: &[Lane]) -> Result<(), String> {
+        if exit != self.outcome.exit {
+            return Err(format!("it ends in {exit:?}, not {:?}", self.outcome.exit));
+        }
         let agree = |((&ty, expected), found): ((&Type, &Lane), &Lane)| {
             expected.is_none_or(|expected| found.is_some_and(|found| is_same(ty, expected, found)))
         };

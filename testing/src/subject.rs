@@ -7,12 +7,13 @@ use vplan_core::clean::clean;
 use vplan_core::interpret::{EvlPolicy, Settings};
 use vplan_core::ir::cfg::Cfg;
 use vplan_core::ir::verify::verify;
-use vplan_core::ir::{Function, Value};
+use vplan_core::ir::{Facts, Function, Object, Op, Value};
 use vplan_core::vectorize::Stage;
 use vplan_costmodel::{Architecture, Target};
 use vplan_lowering::planner::{self, LoopReport, Options, Vectorized};
 use vplan_lowering::{Lowered, lower};
 
+use crate::generate::GLOBAL_PREFIX;
 use crate::{Input, Reference};
 
 /// What went wrong, and at which stage.
@@ -61,6 +62,7 @@ impl Display for Setup {
             uf.map(|uf| format!("--uf {uf}")),
             tail.map(|tail| format!("--tail {}", tail.name())),
             (optional_passes != usize::MAX).then(|| format!("--optional-passes {optional_passes}")),
+            self.target.vector_bits().map(|bits| format!("--vector-bits {bits}")),
             self.clean.then(|| "--clean".into()),
         ];
         itertools::Itertools::format(flags.iter().flatten(), " ").fmt(out)
@@ -85,6 +87,31 @@ pub fn lift(text: &str, target: &Target) -> Result<Function, Failure> {
     Ok(function)
 }
 
+/// Puts in place of each global array the parameter that it stands for, which an [`Input`] can then fill.
+fn bind_globals(function: &mut Function) {
+    for (place, parameter) in function.parameters().to_vec().into_iter().enumerate() {
+        let name = function[function[parameter].origin].name.clone();
+        let found = function.values.iter().enumerate().find_map(|(row, instruction)| match &instruction.op {
+            Op::Symbol(symbol) if name.is_some() && symbol.name.strip_prefix(GLOBAL_PREFIX) == name.as_deref() => {
+                Some((Value(row as u32), symbol.size))
+            }
+            _ => None,
+        });
+        let Some((global, readable_bytes)) = found else { continue };
+        function.facts[place] = Facts { object: Object::Global(global.0), readable_bytes, ..Facts::default() };
+        let operands = function.values.iter_mut().flat_map(|instruction| instruction.inputs_mut());
+        let passed = function.blocks.iter_mut().flat_map(|block| block.terminator.inputs_mut());
+        operands.chain(passed).filter(|input| **input == global).for_each(|input| *input = parameter);
+    }
+}
+
+/// No instruction may work on a vector that is wider than the source allows.
+fn check_widths(lowered: &Lowered, target: &Target) -> Result<(), String> {
+    let mut types = lowered.blocks.iter().flatten().map(|selected| lowered.function[selected.operation].ty);
+    let too_wide = target.vector_bits().and_then(|most| types.find(|ty| ty.bits() * ty.lanes.count(1) > most));
+    too_wide.map_or(Ok(()), |ty| Err(format!("it has a {ty}, which is wider than was asked for")))
+}
+
 /// A function before and after vectorizing, and after lowering.
 pub struct Subject {
     /// As it was read.
@@ -101,13 +128,14 @@ pub struct Subject {
 
 impl Subject {
     /// Vectorizes and lowers `scalar`, and verifies each stage.
-    pub fn new(scalar: Function, setup: &Setup) -> Result<Self, Failure> {
+    pub fn new(mut scalar: Function, setup: &Setup) -> Result<Self, Failure> {
         let mut vector = scalar.clone();
         if setup.clean {
             clean(&mut vector);
             verify(&vector).map_err(Failure::at("clean-up"))?;
         }
-        let reports = planner::vectorize(&mut vector, &setup.target, &setup.options);
+        let reports = planner::vectorize(&mut vector, &setup.target, &Options { verify: true, ..setup.options });
+        [&mut scalar, &mut vector].into_iter().for_each(bind_globals);
         verify(&vector).map_err(Failure::at("vector code"))?;
         if setup.clean {
             clean(&mut vector);
@@ -115,6 +143,7 @@ impl Subject {
         }
         let lowered = lower(&vector, &setup.target).map_err(Failure::at("lowering"))?;
         verify(&lowered.function).map_err(Failure::at("legal code"))?;
+        check_widths(&lowered, &setup.target).map_err(Failure::at("legal code"))?;
         Ok(Self { scalar, vector, lowered, reports, target: setup.target })
     }
 

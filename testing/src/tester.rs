@@ -4,7 +4,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use fastrand::Rng;
 
-use crate::{Case, Coverage, Entry, Failure, Jit, Machine, Subject, lift};
+use crate::{Case, Coverage, Entry, Failure, Jit, Machine, Subject};
 
 /// How many inputs a vectorized loop runs on.
 const INPUTS: usize = 4;
@@ -32,7 +32,7 @@ impl Tester {
 
     /// Checks `case`, and gives the failures that have come to light: its own, or those of a batch that it filled.
     pub fn check(&mut self, case: &Case) -> Vec<(Case, Failure)> {
-        let buildable = self.machine.is_some_and(|machine| machine.can_build(&case.program.to_string()));
+        let buildable = self.machine.is_some_and(|machine| machine.can_build(&case.program));
         match self.check_in_process(case, INPUTS) {
             Ok(entry) if buildable && entry.subject.main_stage().is_some() => self.waiting.push(entry),
             Ok(_) => {}
@@ -72,10 +72,11 @@ impl Tester {
     }
 
     fn compare(&mut self, case: &Case, inputs: usize) -> Result<Entry, Failure> {
-        let subject = Subject::new(lift(&case.program.to_string(), &case.setup.target)?, &case.setup)?;
+        let subject = Subject::new(case.program.function(&case.setup.target)?, &case.setup)?;
         self.coverage.add_subject(&case.program, &subject);
         let code = if self.jit.is_some() { Jit::compile(&subject)? } else { None };
         let (mut random, mut references, mut vector_ran) = (Rng::with_seed(case.seed), Vec::new(), false);
+        let mut check_failed = false;
         for _ in 0..if subject.main_stage().is_some() { inputs } else { inputs / INPUTS } {
             let mut settings = subject.random_settings(&mut random);
             settings.vscale = self.machine.map_or(settings.vscale, |machine| machine.vscale);
@@ -90,11 +91,13 @@ impl Tester {
             if let (Some(jit), Some(code)) = (&mut self.jit, &code) {
                 jit.compare(code, &reference)?;
             }
+            check_failed |= reference.is_stopped();
             references.push(reference);
         }
         let totals = [
             (!references.is_empty(), "loops compared"),
             (vector_ran, "loops whose vector code ran"),
+            (vector_ran && check_failed, "loops whose vector code ran and in which a check failed"),
             (vector_ran && code.is_some(), "loops whose vector code ran in the JIT"),
         ];
         self.coverage.add("totals", totals.iter().filter(|(holds, _)| *holds).map(|(_, name)| name));

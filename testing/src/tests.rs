@@ -95,5 +95,5 @@ fn shrinking_keeps_only_what_matters() {
     let large = (0..).map(|seed| Case::new(seed, &targets)).find(|case| divides(case) && lines(case) > 120).unwrap();
     let small = large.shrink(divides);
     assert!(divides(&small) && lines(&small) < 45, "{}", small.program);
-    lift(&small.program.to_string(), &targets[0]).unwrap();
+    small.program.function(&targets[0]).unwrap();
 }

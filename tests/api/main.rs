@@ -1,6 +1,7 @@
 //! The public API, used as an embedding program would use it.
 
 mod calls;
+mod denied;
 mod modules;
 mod operations;
 mod programs;

@@ -54,3 +54,13 @@ fn a_built_function_compiles_to_an_object_and_disassembles() {
     let foreign = Options::new().target(Target::named("neoverse-n1").unwrap());
     assert_eq!(crate::axpy().compile(&foreign).unwrap_err().kind(), ErrorKind::Unsupported);
 }
+
+#[test]
+fn a_huge_stack_slot_is_an_error_in_the_interpreter() {
+    let slots: String = (0..64)
+        .map(|slot| format!("%s{slot} = alloca [4000000000 x i8]\nstore volatile i8 0, ptr %s{slot}\n"))
+        .collect();
+    let text = format!("define void @f() {{\n{slots}ret void\n}}");
+    let error = Module::parse("f.ll", &text).unwrap().function("f").unwrap().interpret::<()>(()).unwrap_err();
+    assert!(error.kind() == ErrorKind::Unsupported && error.message().contains("stack slots"), "{error}");
+}

@@ -56,7 +56,12 @@ pub fn agrees_on_every_machine(subject: &Subject) -> Verdict {
 fn run(subject: &Subject, runs: impl Iterator<Item = (u64, Settings)>) -> Verdict {
     let (mut jit, code, mut random) = (Jit::default(), Jit::compile(subject)?, Rng::with_seed(1));
     let mut vector_ran = false;
-    for (count, settings) in runs {
+    let runs = runs.collect_vec();
+    // A search may stop at once on all the data of one round.
+    for (turn, &(count, settings)) in runs.iter().cycle().take(4 * runs.len()).enumerate() {
+        if turn >= runs.len() && vector_ran == subject.main_stage().is_some() {
+            break;
+        }
         let Some(reference) = subject.reference(count, &settings, &mut random) else { continue };
         vector_ran |= subject.compare(&reference, &settings)?;
         code.iter().try_for_each(|code| jit.compare(code, &reference))?;

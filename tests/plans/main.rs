@@ -3,6 +3,7 @@
 
 mod decisions;
 mod harness;
+mod source;
 mod template;
 
 use itertools::iproduct;

@@ -41,20 +41,21 @@ const FILES: [(&str, &str); 8] = [
 
 /// The loops of the file with this stem.
 pub fn loops_in(stem: &str) -> impl Iterator<Item = Loop> {
-    sections().filter(move |(file, _)| *file == stem).map(|(_, section)| parse(section))
+    sections().filter(move |(file, _)| *file == stem).map(|(_, section)| written(section))
 }
 
 /// The loop with this name.
 pub fn named(name: &str) -> Loop {
     let found = sections().find(|(_, section)| section.split_whitespace().next() == Some(name));
-    parse(found.unwrap_or_else(|| panic!("there is no loop named {name}")).1)
+    written(found.unwrap_or_else(|| panic!("there is no loop named {name}")).1)
 }
 
 fn sections() -> impl Iterator<Item = (&'static str, &'static str)> {
     FILES.into_iter().flat_map(|(stem, text)| text.split("\n== ").skip(1).map(move |section| (stem, section)))
 }
 
-fn parse(section: &'static str) -> Loop {
+/// The loop whose name and lines are `section`.
+pub fn written(section: &'static str) -> Loop {
     let mut lines = section.lines().filter(|line| !line.is_empty() && !line.starts_with(';'));
     let heading: Vec<&str> = lines.next().expect("a heading").split(' ').collect();
     let mut expansion = Expansion { again: "%below".into(), result: "void".into(), ..Expansion::default() };

@@ -6,13 +6,14 @@
 mod error;
 mod lift;
 pub mod limits;
+mod linking;
 mod splice;
 mod syntax;
 mod vectorize;
 mod write;
 
 pub use error::{Cause, LiftError, Obstacle, ReadError};
-pub use lift::Linkage;
+pub use linking::{LinkError, Symbols};
 pub use syntax::Module;
 pub use vectorize::{Output, PlannedLoop, TargetError};
 use vplan_core::ir::Function;

@@ -4,9 +4,10 @@ use thiserror::Error;
 use vplan_core::ir::{Block, Function};
 use vplan_core::vectorize::{Declined, Reason};
 use vplan_costmodel::{Architecture, Fallback, Target};
-use vplan_lowering::lower;
-use vplan_lowering::planner::{LoopReport, Options, plan_loops, plan_outer_loop};
+use vplan_lowering::planner::{LoopReport, Options, Vectorized, contain_faults, plan_loops, plan_outer_loop};
+use vplan_lowering::{Unsupported, lower};
 
+use crate::lift::attributes::vector_bits;
 use crate::lift::{Context, LiftedLoop, OutsideUses};
 use crate::splice::{CPU, Edits, FEATURES, Splice, splice};
 use crate::syntax::token::readable;
@@ -66,14 +67,16 @@ impl Module<'_> {
         let (host, triple) = (Target::host(), self.triple.filter(|triple| !triple.is_empty()));
         let suits =
             |target: Target| triple.is_none_or(|triple| Architecture::of_triple(triple) == Some(target.architecture()));
-        match requested {
-            Some(target) if suits(target) => Ok((target, None)),
+        let (target, fallback) = match requested {
+            Some(target) if suits(target) => (target, None),
             Some(target) => {
-                Err(TargetError::OtherArchitecture { cpu: target.name(), triple: triple.unwrap_or_default().into() })
+                let triple = triple.unwrap_or_default().into();
+                return Err(TargetError::OtherArchitecture { cpu: target.name(), triple });
             }
-            None if cpu.or(features).is_none() && suits(host) => Ok((host, None)),
-            None => Ok(Target::from_llvm(triple.unwrap_or(std::env::consts::ARCH), cpu, features)?),
-        }
+            None if cpu.or(features).is_none() && suits(host) => (host, None),
+            None => Target::from_llvm(triple.unwrap_or(std::env::consts::ARCH), cpu, features)?,
+        };
+        Ok((vector_bits(&attributes).map_or(target, |bits| target.with_vector_bits(bits)), fallback))
     }
 
     /// Puts vector code in front of each loop that the planner accepts.
@@ -109,17 +112,8 @@ impl Module<'_> {
 
 /// Why no loop of a function can be vectorized.
 fn refusal(context: Context, target: &Target) -> Option<Reason> {
-    let attributes = context.module.expand(&context.definition.signature.attributes);
-    if u32::from(target.architecture().pointer_bits()) != context.module.layout.pointer_bits() {
-        Some(Reason::Impossible(format!("the file's pointers are not as wide as those of {}", target.name())))
-    } else if attributes.has("optnone")
-        || attributes.has("noimplicitfloat")
-        || attributes.get("\"use-soft-float\"") == Some("true")
-    {
-        Some(Reason::Disabled)
-    } else {
-        None
-    }
+    let fits = u32::from(target.architecture().pointer_bits()) == context.module.layout.pointer_bits();
+    (!fits).then(|| Reason::Impossible(format!("the file's pointers are not as wide as those of {}", target.name())))
 }
 
 /// Plans the loops of one function.
@@ -155,10 +149,13 @@ impl<'m> Planner<'m> {
         planned
     }
 
+    fn lift(&self, id: usize) -> Result<LiftedLoop<'m>, Declined> {
+        self.refusal.clone().map_or(Ok(()), Err)?;
+        contain_faults(self.options, || self.context.lift_loop(id, &self.uses))
+    }
+
     fn plan(&self, id: usize) -> (PlannedLoop, Option<Splice<'m>>) {
-        let lifted =
-            self.refusal.clone().map_or_else(|| self.context.lift_loop(id, &self.uses), |reason| Err(reason.into()));
-        let lifted = match lifted {
+        let lifted = match self.lift(id) {
             Ok(lifted) => lifted,
             Err(declined) => return (self.declined(id, declined), None),
         };
@@ -171,7 +168,7 @@ impl<'m> Planner<'m> {
 
     /// The plan of the loop `id`, if it beats the `inner` loop's.
     fn plan_outer(&self, id: usize, inner: &LoopReport) -> Option<(PlannedLoop, Option<Splice<'m>>)> {
-        let lifted = self.context.lift_loop(id, &self.uses).ok().filter(|_| self.refusal.is_none())?;
+        let lifted = self.lift(id).ok()?;
         let report = plan_outer_loop(&lifted.function, &self.target, self.options, inner)?;
         Some(self.planned(lifted, report)).filter(|(_, splice)| splice.is_some())
     }
@@ -183,11 +180,12 @@ impl<'m> Planner<'m> {
     }
 
     fn lowered(&self, lifted: LiftedLoop<'m>, report: &mut LoopReport) -> Option<Splice<'m>> {
-        let code = &report.outcome.as_ref().ok()?.code;
-        match lower(&code.function, &self.target) {
-            Ok(lowered) => Some(Splice { lifted, lowered, inputs: code.inputs.clone() }),
-            Err(unsupported) => {
-                report.outcome = Err(Reason::Impossible(unsupported.to_string()).into());
+        let Vectorized { code, has_checks, .. } = report.outcome.as_ref().ok()?;
+        let impossible = |unsupported: Unsupported| Reason::Impossible(unsupported.to_string()).into();
+        match contain_faults(self.options, || lower(&code.function, &self.target).map_err(impossible)) {
+            Ok(lowered) => Some(Splice { lifted, lowered, inputs: code.inputs.clone(), has_checks: *has_checks }),
+            Err(declined) => {
+                report.outcome = Err(declined);
                 None
             }
         }

@@ -20,8 +20,10 @@ const FLOAT_ARGUMENTS: usize = 8;
 const RESULTS: [PReg; 3] = [RAX, RDX, RCX];
 const FLOAT_RESULTS: usize = 2;
 
-/// `rbx`, `rbp` and `r12` to `r15`.
-pub(crate) const PRESERVED: [PReg; 6] = [general(3), general(5), general(12), general(13), general(14), general(15)];
+pub(crate) const FRAME_POINTER: PReg = general(5);
+
+/// `rbp`, which a chain of frames needs next to the return address, `rbx`, and `r12` to `r15`.
+pub(crate) const PRESERVED: [PReg; 6] = [FRAME_POINTER, general(3), general(12), general(13), general(14), general(15)];
 
 /// The general registers that a call may change.
 pub(crate) const VOLATILE: PRegSet = {

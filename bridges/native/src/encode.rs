@@ -4,7 +4,7 @@ use iced_x86::{Code, IcedError, Mnemonic, OpKind, Register};
 use regalloc2::{Allocation, OperandKind, PReg, RegClass};
 use vplan_costmodel::Features;
 
-use crate::Linkage;
+use crate::Destination;
 use crate::allocate::{Allocated, SLOT_BYTES, Step};
 use crate::assembler::{Assembler, memory, physical};
 
@@ -33,7 +33,7 @@ pub(crate) struct BlockEncoder<'a> {
     pub allocated: &'a Allocated<'a>,
     pub frame: &'a Frame,
     pub features: Features,
-    pub linkage: Linkage,
+    pub destination: Destination,
     pub code: &'a mut Assembler,
 }
 
@@ -105,7 +105,7 @@ impl BlockEncoder<'_> {
     }
 
     fn exit(&mut self, exit: &Exit, dirty: bool) -> Result<Ending, IcedError> {
-        let reports_traps = self.linkage == Linkage::Loaded && !self.program.traps.is_empty();
+        let reports_traps = self.destination == Destination::Loaded && !self.program.traps.is_empty();
         match *exit {
             Exit::Jump(label, _) => return Ok(Ending::Jump(label)),
             Exit::Branch(condition, labels) => return Ok(Ending::Branch(condition, labels)),

@@ -85,7 +85,7 @@ pub enum Reason {
     #[error("it is defined twice")]
     DefinedTwice,
     /// An ELF symbol cannot have this name.
-    #[error("{0:?} is empty or holds a zero byte, so it cannot name a symbol")]
+    #[error("{0:?} is empty, holds a zero byte or is not UTF-8, so it cannot name a symbol")]
     SymbolName(String),
     /// A defect of the back end.
     #[error("internal error: {0}")]

@@ -10,7 +10,7 @@ use vplan_costmodel::{Features, Target};
 use crate::machine::Link;
 use crate::pool::POOL_ALIGNMENT;
 use crate::stub::{self, Stub};
-use crate::{Compiled, Error, Linkage, Reason, check_target, compile, convention};
+use crate::{Compiled, Destination, Error, Reason, check_target, compile, convention};
 
 /// A compiled function. It has pages of its own, which were never writable and executable at once, and which go
 /// back to the system when it is dropped.
@@ -51,7 +51,7 @@ impl Executable {
     /// [`Symbol::contents`]: vplan_core::ir::Symbol::contents
     pub fn new(function: &Function, target: &Target) -> Result<Self, Error> {
         check_host(target)?;
-        let compiled = compile(function, target, Linkage::Loaded)?;
+        let compiled = compile(function, target, Destination::Loaded)?;
         let whole = |reason| Error::in_function(function, reason);
         let parameters: Vec<Type> = function.parameters().iter().map(|&parameter| function[parameter].ty).collect();
         let results = convention::results(&function.results).ok_or_else(|| whole(Reason::TooManyResults))?;

@@ -1,15 +1,15 @@
 //! Stack frames.
 //!
 //! From the stack pointer up, a frame holds the stack arguments of calls, spills, stack slots, and the preserved
-//! registers. No register is spent on a frame pointer: a frame that is aligned past 16 bytes keeps the old stack
-//! pointer in its last word. A leaf function that needs none of these has no prologue.
+//! registers. No register is spent on a frame pointer unless the source asks for one: a frame that is aligned past 16
+//! bytes keeps the old stack pointer in its last word. A leaf function that needs none of these has no prologue.
 
-use iced_x86::Register::{R11, RAX, RSP};
+use iced_x86::Register::{R11, RAX, RBP, RSP};
 use iced_x86::{Code, IcedError, Instruction, Register};
 
 use crate::allocate::Allocated;
 use crate::assembler::{Assembler, memory, physical};
-use crate::convention::PRESERVED;
+use crate::convention::{FRAME_POINTER, PRESERVED};
 use crate::machine::{Kind, Program};
 
 /// The most that a frame may hold.
@@ -30,13 +30,15 @@ pub(crate) struct Frame {
     /// The bytes below the preserved registers.
     pub size: u32,
     alignment: u32,
-    preserved: Vec<Register>,
+    /// In the order they are pushed.
+    pub preserved: Vec<Register>,
+    keeps_frame_pointer: bool,
     has_stack_arguments: bool,
 }
 
 impl Frame {
-    pub fn new(program: &Program, allocated: &Allocated) -> Self {
-        let used = allocated.used_registers();
+    pub fn new(program: &Program, allocated: &Allocated, keeps_frame_pointer: bool) -> Self {
+        let used = allocated.used_registers() | keeps_frame_pointer.then_some(FRAME_POINTER).into_iter().collect();
         let preserved = PRESERVED.into_iter().filter(|&register| used.contains(register));
         let preserved: Vec<Register> = preserved.map(|register| physical(register, Kind::Qword)).collect();
         let alignment = match (program.local_bytes, allocated.spill_bytes() / u32::from(program.widest().bytes())) {
@@ -54,7 +56,20 @@ impl Frame {
             STACK_ALIGNMENT => (end + pushed).next_multiple_of(alignment) - pushed,
             _ => (end + 8).next_multiple_of(alignment),
         };
-        Self { spills, locals, size, alignment, preserved, has_stack_arguments: program.has_stack_arguments }
+        Self {
+            spills,
+            locals,
+            size,
+            alignment,
+            preserved,
+            keeps_frame_pointer,
+            has_stack_arguments: program.has_stack_arguments,
+        }
+    }
+
+    /// Where the frame holds the stack pointer from before it was aligned, if it does.
+    pub fn saved_stack_pointer(&self) -> Option<u32> {
+        (self.alignment != STACK_ALIGNMENT).then(|| self.size - 8)
     }
 
     pub fn enter(&self, code: &mut Assembler) -> Result<(), IcedError> {
@@ -63,21 +78,21 @@ impl Frame {
         }
         for &register in &self.preserved {
             code.push(Instruction::with1(Code::Push_r64, register)?)?;
+            if register == RBP && self.keeps_frame_pointer {
+                code.push(Instruction::with2(Code::Mov_r64_rm64, RBP, RSP)?)?;
+            }
         }
-        if self.alignment == STACK_ALIGNMENT {
-            return grow_stack(code, self.size);
-        }
+        let Some(saved) = self.saved_stack_pointer() else { return grow_stack(code, self.size) };
         code.push(Instruction::with2(Code::Mov_r64_rm64, R11, RSP)?)?;
         code.push(Instruction::with2(Code::And_rm64_imm8, RSP, -(self.alignment as i32))?)?;
         grow_stack(code, self.size)?;
-        code.push(Instruction::with2(Code::Mov_rm64_r64, memory(RSP, self.size as i32 - 8), R11)?)
+        code.push(Instruction::with2(Code::Mov_rm64_r64, memory(RSP, saved as i32), R11)?)
     }
 
     pub fn leave(&self, code: &mut Assembler) -> Result<(), IcedError> {
-        if self.alignment == STACK_ALIGNMENT {
-            move_stack_pointer(code, self.size as i32)?;
-        } else {
-            code.push(Instruction::with2(Code::Mov_r64_rm64, RSP, memory(RSP, self.size as i32 - 8))?)?;
+        match self.saved_stack_pointer() {
+            Some(saved) => code.push(Instruction::with2(Code::Mov_r64_rm64, RSP, memory(RSP, saved as i32))?)?,
+            None => move_stack_pointer(code, self.size as i32)?,
         }
         for &register in self.preserved.iter().rev() {
             code.push(Instruction::with1(Code::Pop_r64, register)?)?;

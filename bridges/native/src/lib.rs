@@ -19,6 +19,7 @@ mod opcodes;
 mod pool;
 mod stub;
 mod translate;
+mod unwind;
 
 use std::sync::Arc;
 
@@ -40,7 +41,7 @@ const BASELINE: Features =
 
 /// Where code is going.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Linkage {
+enum Destination {
     /// Into this process. Calls go to addresses, and a failed check returns.
     Loaded,
     /// To a linker. Calls go to names, and a failed check is an illegal instruction.
@@ -54,6 +55,7 @@ struct Compiled {
     pool: Vec<u8>,
     symbols: Vec<Arc<Symbol>>,
     traps: Vec<(Trap, Origin)>,
+    frame: Frame,
 }
 
 /// Checks that the back end makes code for `target`.
@@ -62,7 +64,7 @@ pub fn check_target(target: &Target) -> Result<(), Error> {
     if is_known { Ok(()) } else { Err(Error::Target { target: target.name() }) }
 }
 
-fn compile(function: &Function, target: &Target, linkage: Linkage) -> Result<Compiled, Error> {
+fn compile(function: &Function, target: &Target, destination: Destination) -> Result<Compiled, Error> {
     check_target(target)?;
     let whole = |reason| Error::in_function(function, reason);
     if function.pointer_bits != 64 {
@@ -71,17 +73,25 @@ fn compile(function: &Function, target: &Target, linkage: Linkage) -> Result<Com
     let lowered = vplan_lowering::lower(function, target)
         .map_err(|refusal| Error::at(function, &refusal.op, refusal.ty, refusal.origin, Reason::NoForm))?;
     let features = target.features();
-    let program = translate::translate(&lowered, features, linkage)?;
-    let allocated = Allocated::new(&program, features).map_err(|error| whole(Reason::internal(error)))?;
-    let frame = Frame::new(&program, &allocated);
+    let program = translate::translate(&lowered, features, destination)?;
+    let keeps_frame_pointer = function.rules.keeps_frame_pointer;
+    let allocated =
+        Allocated::new(&program, features, keeps_frame_pointer).map_err(|error| whole(Reason::internal(error)))?;
+    let frame = Frame::new(&program, &allocated, keeps_frame_pointer);
     if frame.size > MAX_FRAME_BYTES {
         return Err(whole(Reason::FrameTooLarge));
     }
     let mut code = Assembler::new();
-    let encoder =
-        BlockEncoder { program: &program, allocated: &allocated, frame: &frame, features, linkage, code: &mut code };
+    let encoder = BlockEncoder {
+        program: &program,
+        allocated: &allocated,
+        frame: &frame,
+        features,
+        destination,
+        code: &mut code,
+    };
     let pieces = encoder.encode().map_err(|error| whole(Reason::internal(error)))?;
     let (bytes, relocations) = code.finish();
     let (code, relocations) = layout::lay_out(&pieces, &program.order, &bytes, &relocations);
-    Ok(Compiled { code, relocations, pool: program.pool.bytes, symbols: program.symbols, traps: program.traps })
+    Ok(Compiled { code, relocations, pool: program.pool.bytes, symbols: program.symbols, traps: program.traps, frame })
 }

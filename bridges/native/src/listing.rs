@@ -11,12 +11,12 @@ use vplan_core::ir::Function;
 use vplan_costmodel::Target;
 
 use crate::machine::Link;
-use crate::{Compiled, Error, Linkage, compile};
+use crate::{Compiled, Destination, Error, compile};
 
 /// The instructions that [`object()`](crate::object()) makes of `function`, decoded from their bytes, in Intel's
 /// syntax. Each line starts with its offset.
 pub fn listing(function: &Function, target: &Target) -> Result<String, Error> {
-    let compiled = compile(function, target, Linkage::Object)?;
+    let compiled = compile(function, target, Destination::Object)?;
     let instructions: Vec<Instruction> = Decoder::new(64, &compiled.code, DecoderOptions::NONE).into_iter().collect();
     let jumps = || {
         instructions.iter().filter(|item| item.op0_kind() == OpKind::NearBranch64 && item.mnemonic() != Mnemonic::Call)

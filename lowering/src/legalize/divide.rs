@@ -93,6 +93,7 @@ impl Legalizer<'_> {
         let (ty, sign) = (self.type_of(x), op.division_sign());
         let is_small = |graph: &Self, bits| [x, y].iter().all(|&value| graph.range(value).fits(sign, bits));
         let float = match ty.bits() {
+            _ if self.function.rules.strict_floats => return None,
             ..=16 => Scalar::F32,
             _ if is_small(self, 23) => Scalar::F32,
             32 => Scalar::F64,

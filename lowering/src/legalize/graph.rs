@@ -248,13 +248,15 @@ impl<'a> Legalizer<'a> {
     }
 
     /// `value` as an operand of a placed instruction.
-    pub(super) fn in_register(&mut self, value: Value) -> Value {
-        if !self.is_pending(value) {
-            return value;
+    pub(super) fn in_register(&mut self, mut value: Value) -> Value {
+        for _ in 0..DEEPEST_REWRITE {
+            if !self.is_pending(value) {
+                return value;
+            }
+            let whole = self.function[self.row(value).parts.unwrap_or(value)].clone();
+            value = if whole.op == Op::Concat { self.settle_concat(whole) } else { self.settle(whole) };
         }
-        let whole = self.function[self.row(value).parts.unwrap_or(value)].clone();
-        let placed = if whole.op == Op::Concat { self.settle_concat(whole) } else { self.settle(whole) };
-        if self.is_pending(placed) { self.in_register(placed) } else { placed }
+        self.fail(&self.function[value].clone())
     }
 
     /// Records that `instruction` cannot be lowered, and stands in for it.

@@ -311,7 +311,11 @@ impl Legalizer<'_> {
             _ => Sign::Unsigned,
         };
         let first = instruction.operands.first().copied().filter(|&first| self.type_of(first).is_mask());
-        let bits = first.map_or(8, |mask| self.governed_by(mask).bits());
+        let mut bits = first.map_or(8, |mask| self.governed_by(mask).bits());
+        // Integers that overflow a register would come back as the parts that were to be joined.
+        if instruction.op == Op::Concat && self.mask_type(self.filling(instruction.ty.lanes)) == instruction.ty {
+            bits = bits.min(self.filling(instruction.ty.lanes).bits());
+        }
         let is_control = |place| place == 1 && matches!(instruction.op, Op::Compress | Op::Expand);
         let extend = |(place, &operand): (usize, &Value)| match self.type_of(operand).is_boolean() && !is_control(place)
         {

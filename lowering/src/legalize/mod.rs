@@ -58,14 +58,13 @@ fn outline(source: &Function) -> Function {
     function.values.reserve(3 * source.values.len());
     function.results.clone_from(&source.results);
     function.result_extension = source.result_extension;
-    function.disjoint_classes.clone_from(&source.disjoint_classes);
+    function.unordered_classes.clone_from(&source.unordered_classes);
     function.sources.clone_from(&source.sources);
-    function.sanitized = source.sanitized;
-    function.vector_bits = source.vector_bits;
+    function.rules = source.rules;
     function.blocks.reserve(source.blocks.len());
     source.block_ids().skip(1).for_each(|_| _ = function.add_block());
     for (block, original) in function.blocks.iter_mut().zip(&source.blocks) {
-        (block.hints, block.origin) = (original.hints, original.origin);
+        (block.hints, block.origin) = (original.hints.clone(), original.origin);
         block.parameters.reserve(original.parameters.len());
         block.instructions.reserve(3 * original.instructions.len());
     }

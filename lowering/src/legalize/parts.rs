@@ -11,8 +11,7 @@ pub(crate) type Parts = SmallVec<[Value; 8]>;
 impl Legalizer<'_> {
     /// The bits of the registers that hold lanes of `ty`.
     pub fn register_bits(&self, ty: Type) -> u32 {
-        let widest = self.machine.register_bits(self.target, ty.element, ty.lanes.scalable);
-        self.function.vector_bits.map_or(widest, |chosen| widest.min(chosen.into()))
+        self.machine.register_bits(self.target, ty.element, ty.lanes.scalable)
     }
 
     /// The largest type that fits a register and divides `ty` evenly.

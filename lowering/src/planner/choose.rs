@@ -49,14 +49,20 @@ pub(super) fn choose(
     snapshots: Option<&mut Vec<Snapshot>>,
 ) -> Result<Vectorized, Declined> {
     let (function, target) = (planner.scope.function, planner.target);
-    let hints = function[planner.scope.cfg.loops[id].header].hints;
-    let demands = Demands::of(planner, hints)?;
+    let hints = &function[planner.scope.cfg.loops[id].header].hints;
+    let demands = Demands::of(target, planner.options, hints)?;
     candidates.push(scalar_candidate(planner, id, prepared.inner_trips().map_or(INNER_TRIPS, |trips| trips as f32)));
     let scalar = candidates[0].cycles_per_element;
     let workload = Workload::new(prepared, hints.expected_trips, scalar, target);
-    let chooser = Chooser { target, prepared, demands, workload };
+    let mut chooser = Chooser { target, prepared, demands, workload };
 
-    let mut tried = chooser.try_factors(candidates)?;
+    let mut tried = match chooser.try_factors(candidates) {
+        Err(_) if chooser.demands.tail != planner.options.tail => {
+            chooser.demands.tail = None;
+            chooser.try_factors(candidates)?
+        }
+        tried => tried?,
+    };
     let best =
         candidates[1..].iter_mut().min_by(|one, other| one.cycles_per_element.total_cmp(&other.cycles_per_element));
     let best = best.expect("a factor that was priced has a candidate");
@@ -77,6 +83,7 @@ pub(super) fn choose(
         stages: best.stages.clone(),
         main_loop: assembly.main.repeated,
         code: assembly.code,
+        has_checks: prepared.has_checks(),
         plans: plans.iter().filter(|_| planner.options.snapshots).map(|plan| plan.dump(function)).collect(),
     })
 }
@@ -113,8 +120,9 @@ impl Chooser<'_> {
                 match outcome.and_then(|priced| Ok((self.unrollings(&priced)?, priced))) {
                     Ok((unrolled, priced)) => {
                         let best = unrolled.iter().map(|each| each.cycles_per_element).fold(f32::INFINITY, f32::min);
-                        let goes_on =
-                            best < previous && self.narrower_may_win(&priced, best / candidates[0].cycles_per_element);
+                        let goes_on = self.demands.most_lanes.is_none()
+                            && best < previous
+                            && self.narrower_may_win(&priced, best / candidates[0].cycles_per_element);
                         candidates.extend(unrolled);
                         tried.push(priced);
                         if !goes_on {
@@ -149,8 +157,19 @@ impl Chooser<'_> {
         if let Some(vf) = self.demands.vf {
             return vec![halving(vf, vf, if scalable_width.is_some() { Lanes::scalable } else { Lanes::fixed })];
         }
+        let has_fixed = !self.target.fixed_widths().is_empty();
         let mut series = Vec::new();
-        if let Some(width) = scalable_width {
+        if let Some(most) = self.demands.most_lanes {
+            match self.demands.scalable {
+                _ if scalable_width.is_none() => {}
+                Some(true) => series.push(halving(most, 1, Lanes::scalable)),
+                _ if !has_fixed => series.push(halving(most / self.target.vscale(), 1, Lanes::scalable)),
+                _ => {}
+            }
+            series.extend(has_fixed.then(|| halving(most, 2, Lanes::fixed)));
+            return series;
+        }
+        if let Some(width) = scalable_width.filter(|_| !has_fixed || self.demands.scalable != Some(false)) {
             // RISC-V starts from groups of four registers for the widest lanes.
             let most = if is_riscv { 4 * width / widest } else { width / narrowest };
             series.push(halving(most, (width / widest).max(1), Lanes::scalable));
@@ -222,8 +241,10 @@ impl Chooser<'_> {
                 uf * priced.cost.lanes <= self.workload.most_trips() && uf as f32 * priced.price.slots() <= MOST_SLOTS;
             uf == 1 || fits && (uf <= 4 || priced.unrolled(uf / 2).1 == Bottleneck::Recurrence)
         };
-        let factors =
-            self.demands.uf.map_or_else(|| [1, 2, 4, 8].into_iter().filter(is_worth_trying).collect(), |uf| vec![uf]);
+        let (factors, wanted) = match &self.demands.ufs[..] {
+            [] => ([1, 2, 4, 8].into_iter().filter(is_worth_trying).collect(), usize::MAX),
+            demanded => (demanded.to_vec(), 1),
+        };
         let stages = factors.into_iter().map(|uf| Stage { uf, ..priced.plan.stage });
         let (legal, illegal): (Vec<_>, Vec<_>) =
             stages.map(|stage| self.prepared.admits(stage).map(|()| stage)).partition_result();
@@ -239,7 +260,7 @@ impl Chooser<'_> {
                 bottleneck: bottleneck.describe(self.target).to_string(),
             }
         };
-        Ok(legal.into_iter().map(candidate).collect())
+        Ok(legal.into_iter().take(wanted).map(candidate).collect())
     }
 }
 

@@ -19,7 +19,7 @@ impl Chooser<'_> {
 
     /// A guess at the epilogues of `main`, from `single`, which is its cost when not unrolled.
     pub fn likely_epilogues(&self, main: Stage, single: StageCost) -> SmallVec<[StageCost; 2]> {
-        if self.leaves_nothing(main) {
+        if self.goes_alone(main) {
             SmallVec::new()
         } else if self.demands.tail.is_none() && self.has_mask_registers() {
             smallvec![StageCost { tail: Tail::Mask, iteration: single.iteration * MASKED_SHARE, ..single }]
@@ -30,7 +30,7 @@ impl Chooser<'_> {
 
     /// The epilogues of `main`, which costs `unrolled` as it is and `single` when not unrolled.
     pub fn epilogues(&self, main: Stage, unrolled: StageCost, single: StageCost) -> Vec<StagePlan> {
-        if self.leaves_nothing(main) {
+        if self.goes_alone(main) {
             return Vec::new();
         }
         let fold = |tail| self.demands.tail.is_none().then(|| self.epilogue(Stage { uf: 1, tail, ..main })).flatten();
@@ -58,8 +58,9 @@ impl Chooser<'_> {
         unmasked(main, single, tail).filter_map(plan).collect()
     }
 
-    fn leaves_nothing(&self, main: Stage) -> bool {
+    fn goes_alone(&self, main: Stage) -> bool {
         main.tail != Tail::Epilogue
+            || self.demands.saves_size
             || !main.vf.scalable && self.workload.is_multiple_of(main.vf.times(main.uf).min.into())
     }
 

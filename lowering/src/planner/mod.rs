@@ -10,6 +10,7 @@ mod tests;
 mod workload;
 
 use std::cell::OnceCell;
+use std::panic::{self, AssertUnwindSafe};
 
 pub use report::*;
 use vplan_core::clean::canonicalize_loops;
@@ -19,6 +20,7 @@ use vplan_costmodel::Target;
 
 use crate::Lowered;
 use abilities::Abilities;
+use demands::refusal;
 
 /// An inner loop that gains this much is left as the one to vectorize: pricing its outer loop rarely finds more.
 const GOOD_GAIN: f32 = 2.5;
@@ -50,6 +52,17 @@ pub fn vectorize(function: &mut Function, target: &Target, options: &Options) ->
         }
     }
     reports
+}
+
+/// Runs `work` on one loop. Since that only reads the scalar loop, a panic in it need cost no more than the vector code.
+pub fn contain_faults<T>(options: &Options, work: impl FnOnce() -> Result<T, Declined>) -> Result<T, Declined> {
+    if options.verify {
+        return work();
+    }
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
+        Err(Reason::Internal(message.unwrap_or_default().into()).into())
+    })
 }
 
 struct Planner<'a> {
@@ -90,7 +103,8 @@ impl<'a> Planner<'a> {
     fn one(&self, id: usize) -> LoopReport {
         let (function, header) = (self.scope.function, self.scope.cfg.loops[id].header);
         let (mut candidates, mut snapshots) = (Vec::new(), Vec::new());
-        let outcome = self.vectorize(id, &mut candidates, self.options.snapshots.then_some(&mut snapshots));
+        let recorded = self.options.snapshots.then_some(&mut snapshots);
+        let outcome = contain_faults(self.options, || self.vectorize(id, &mut candidates, recorded));
         LoopReport { header, source: function[function[header].origin].clone(), candidates, snapshots, outcome }
     }
 
@@ -101,18 +115,11 @@ impl<'a> Planner<'a> {
         mut snapshots: Option<&mut Vec<vplan_core::vectorize::Snapshot>>,
     ) -> Result<Vectorized, Declined> {
         let (function, cfg) = (self.scope.function, &self.scope.cfg);
-        let nest = cfg.loops[id].children.iter().chain([&id]).map(|&each| function[cfg.loops[each].header].hints);
-        for hints in nest {
-            if hints.already_vectorized {
-                return Err(Reason::AlreadyVectorized.into());
-            }
-            if hints.vectorize == Some(false) || hints.width == Some(1) {
-                return Err(Reason::Disabled.into());
-            }
-        }
-        let abilities = Abilities(self.target);
-        let settings =
-            Settings { read_past_exit: self.options.read_past_exit, optional_passes: self.options.optional_passes };
+        let mut nest = cfg.loops[id].children.iter().chain([&id]).map(|&each| &function[cfg.loops[each].header].hints);
+        nest.try_for_each(|hints| refusal(hints, self.options).map_or(Ok(()), Err))?;
+        let (abilities, &Options { read_past_exit, optional_passes, verify, .. }) =
+            (Abilities(self.target), self.options);
+        let settings = Settings { read_past_exit, optional_passes, verify };
         let prepared = Prepared::new(&self.scope, id, &abilities, settings, snapshots.as_deref_mut())?;
         choose::choose(self, id, &prepared, candidates, snapshots)
     }

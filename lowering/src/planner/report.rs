@@ -21,6 +21,8 @@ pub struct Options {
     pub snapshots: bool,
     /// How many of the passes that only optimize may run. Tests cut the pipeline off with it.
     pub optional_passes: usize,
+    /// Verify the plan after each pass, and let an internal fault panic. Otherwise one leaves its loop scalar.
+    pub verify: bool,
 }
 
 impl Default for Options {
@@ -33,6 +35,7 @@ impl Default for Options {
             read_past_exit: true,
             snapshots: false,
             optional_passes: usize::MAX,
+            verify: cfg!(debug_assertions),
         }
     }
 }
@@ -55,6 +58,8 @@ pub struct Vectorized {
     pub stages: Vec<Stage>,
     /// The code, before [`lower`](crate::lower).
     pub code: VectorCode,
+    /// Whether a run-time check may leave all iterations to the scalar loop.
+    pub has_checks: bool,
     /// The blocks of the main loop in that code, header first, each with its runs per iteration.
     pub main_loop: Vec<(Block, f32)>,
     /// The final plan of each stage, if snapshots were asked for.

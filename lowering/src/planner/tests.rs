@@ -79,3 +79,24 @@ fn failed_store_forwarding_keeps_a_loop_scalar(#[case] lag: i64, #[case] is_vect
 fn a_known_trip_count_needs_no_epilogue(#[case] trips: i64, #[case] expected: &[(u16, u32, Tail)]) {
     assert_eq!(stages(&plan("skylake-avx512", |b| scramble(b, Some(trips)))), expected);
 }
+
+/// A function whose loop uses a value that does not exist, which no pass expects.
+fn plan_broken_loop(verify: bool) -> LoopReport {
+    let mut function = build("f", |b| scramble(b, None)).unwrap().function;
+    canonicalize_loops(&mut function);
+    let stores = function.values.iter_mut().filter(|row| matches!(row.op, vplan_core::ir::Op::Store(_)));
+    stores.for_each(|store| store.operands[1].0 = u32::MAX);
+    plan_loops(&function, &Target::named("haswell").unwrap(), &Options { verify, ..Options::default() }).remove(0)
+}
+
+#[test]
+fn an_internal_fault_leaves_its_loop_scalar() {
+    let reason = plan_broken_loop(false).outcome.unwrap_err().reason;
+    assert!(reason.code() == "internal" && reason.to_string().contains("out of bounds"), "{reason}");
+}
+
+#[test]
+#[should_panic = "out of bounds"]
+fn an_internal_fault_fails_a_test() {
+    plan_broken_loop(Options::default().verify || !cfg!(debug_assertions));
+}

@@ -40,6 +40,11 @@ fn has_registers(target: &Target, ty: Type) -> bool {
     !ty.is_vector() || ty.lanes.scalable && target.has(Features::RVV)
 }
 
+/// A vector access may trap unless each lane is aligned, and some cores do though their scalar accesses work.
+fn is_misaligned(op: &Op, ty: Type) -> bool {
+    ty.is_vector() && op.access().is_some_and(|access| u32::from(access.align) < ty.element.bytes(64))
+}
+
 impl Machine for RiscV {
     fn forms(&self) -> &'static Forms {
         &FORMS
@@ -66,6 +71,7 @@ impl Machine for RiscV {
         match op {
             _ if !has_registers(target, ty) => false,
             Op::Call(_) => false,
+            _ if is_misaligned(op, ty) => false,
             Op::Compress => total_bits(ty) <= LARGEST_GROUP,
             Op::Expand => total_bits(ty) <= LARGEST_GROUP && ty.lanes.min <= 32,
             _ => true,

@@ -14,7 +14,9 @@ pub(super) fn divide(graph: &mut Legalizer, op: BinaryOp, x: Value, y: Value) ->
     let (ty, sign) = (graph.type_of(x), op.division_sign());
     let is_exact_as_float = [x, y].iter().all(|&value| graph.range(value).fits(sign, 23));
     let converts = graph.has(if sign == Sign::Signed { Features::SSE41 } else { super::FULL_AVX512 });
-    if ty.bits() != 32 || is_exact_as_float || !converts {
+    if graph.function.rules.strict_floats {
+        return None;
+    } else if ty.bits() != 32 || is_exact_as_float || !converts {
         return graph.divide_as_floats(op, x, y);
     }
     let (part, divisor) = (graph.part_type(ty), graph.parts(y)[0]);

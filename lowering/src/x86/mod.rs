@@ -48,14 +48,15 @@ impl Machine for X86 {
     fn register_bits(&self, target: &Target, element: Scalar, scalable: bool) -> u32 {
         let is_float = matches!(element, Scalar::F32 | Scalar::F64);
         let is_narrow = matches!(element, Scalar::Int(..32) | Scalar::Mask(_));
-        match element {
+        let widest = match element {
             _ if scalable || !target.has(Features::SSE2) => 0,
             Scalar::Int(1) if target.has(Features::AVX512BW) => 64,
             Scalar::Int(1) => 16,
             _ if target.has(if is_narrow { Features::AVX512BW } else { Features::AVX512F }) => 512,
             _ if target.has(if is_float { Features::AVX } else { Features::AVX2 }) => 256,
             _ => 128,
-        }
+        };
+        widest.min(target.fixed_widths().last().copied().unwrap_or(128))
     }
 
     fn uses_mask_register(&self, target: &Target, governed: Type) -> bool {
@@ -75,7 +76,9 @@ impl Machine for X86 {
             Op::Scatter(..) | Op::StoreStrided(_) if masked => is_wide && target.has(Features::AVX512F),
             Op::Compress | Op::Expand if target.has(Features::AVX2) => {
                 let bits = if target.has(FULL_AVX512 | Features::AVX512VBMI2) { ty.bits() } else { ty.bits().max(32) };
-                bits.next_power_of_two().max(8) * lanes <= self.register_bits(target, Scalar::Int(32), false)
+                let register = self.register_bits(target, Scalar::Int(32), false);
+                // Without the instruction, it takes a permute of 256 bits.
+                bits.next_power_of_two().max(8) * lanes <= register && (register >= 256 || target.has(FULL_AVX512))
             }
             Op::Compress | Op::Expand | Op::Call(_) => false,
             Op::Binary(BinaryOp::SMin | BinaryOp::SMax | BinaryOp::UMin | BinaryOp::UMax) => {

@@ -22,11 +22,13 @@ impl Generator<'_> {
         let n = Operand::new(self.size, "%n");
         let any = self.before_loop(|this| this.compare_number("sgt", &n, 0));
         self.block = "loop".into();
+        let hints = self.scoped(Self::hints);
+        self.choose_aliasing();
         let count = self.scoped(|this| this.counter(&n));
         for percent in [100, 60, 35, 20, 10] {
             self.scoped(|this| this.choices.chance(percent).then(|| this.statement()));
         }
-        let latch = self.scoped(|this| this.latch(count));
+        let latch = self.scoped(|this| this.latch(count, &hints));
 
         let body = std::mem::take(&mut self.text);
         for id in 0..self.variables.len() {
@@ -131,7 +133,7 @@ impl Generator<'_> {
         }
     }
 
-    fn latch(&mut self, count: Count) -> Arrival {
+    fn latch(&mut self, count: Count, hints: &str) -> Arrival {
         let again = self.goes_on(count);
         // A result is an induction's value before its last step as often as after it.
         let before = self.arrival();
@@ -147,7 +149,7 @@ impl Generator<'_> {
             };
             self.assign(id, next);
         }
-        self.line(format_args!("br {again}, label %loop, label %exit"));
+        self.line(format_args!("br {again}, label %loop, label %exit{hints}"));
         let leaving = if self.choices.chance(30) { before } else { self.arrival() };
         self.exits.push(leaving);
         self.arrival()

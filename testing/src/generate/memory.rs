@@ -1,8 +1,9 @@
 //! Addresses, loads and stores.
 
+use itertools::Itertools;
 use vplan_core::ir::Type;
 
-use super::{Generator, Operand, spelling};
+use super::{GLOBAL_PREFIX, Generator, Operand, spelling};
 
 /// The arrays below this one are only read, unless they overlap another.
 const FIRST_WRITTEN: usize = 3;
@@ -17,6 +18,7 @@ pub(super) struct Array {
     /// The elements from one iteration to the next in most of its accesses.
     stride: i64,
     pub attributes: String,
+    is_global: bool,
     /// The pointer induction that those accesses go through, if any.
     cursor: Option<Operand>,
 }
@@ -48,11 +50,23 @@ impl Generator<'_> {
         if self.choices.chance(10) {
             attributes += &format!(" dereferenceable({})", self.choices.pick(&[1024, 64, 256, 100]));
         }
-        let cursor = self.choices.chance(20).then(|| {
+        let is_global = self.choices.chance(10);
+        self.arrays[id] = Array { element: Some(ty), stride, attributes, is_global, cursor: None };
+        if is_global {
+            self.note("global array");
+            self.arrays[id].attributes.clear();
+            let (name, length) = (self.base(id).name, self.choices.pick(&[0, 64, 300, 17]));
+            self.declare(format_args!("{name} = external global [{length} x {}]", spelling(ty)));
+        }
+        self.arrays[id].cursor = self.choices.chance(20).then(|| {
             self.note("pointer induction");
-            self.induction(base(id), Operand::number(self.size, stride * i64::from(ty.bits() / 8)))
+            self.induction(self.base(id), Operand::number(self.size, stride * i64::from(ty.bits() / 8)))
         });
-        self.arrays[id] = Array { element: Some(ty), stride, attributes, cursor };
+    }
+
+    fn base(&self, array: usize) -> Operand {
+        let start = if self.arrays[array].is_global { format!("@{GLOBAL_PREFIX}") } else { "%".into() };
+        Operand::new(Type::PTR, start + ["a", "b", "c", "d", "e"][array])
     }
 
     fn element(&self, array: usize) -> Type {
@@ -70,7 +84,7 @@ impl Generator<'_> {
         let group = cursor.unwrap_or_else(|| {
             let index = self.index.clone();
             let scaled = if stride == 1 { index } else { self.binary_number("mul nsw", &index, stride) };
-            self.offset(array, &base(array), &scaled)
+            self.offset(array, &self.base(array), &scaled)
         });
         if member == 0 { group } else { self.offset(array, &group, &Operand::number(self.size, member)) }
     }
@@ -79,7 +93,7 @@ impl Generator<'_> {
     fn address(&mut self, array: usize) -> Operand {
         let (index, stride) = (self.index.clone(), self.arrays[array].stride);
         let (shape, position) = match self.choices.below(75) {
-            0..=37 | 51.. => {
+            0..=37 | 52.. => {
                 let member = self.choices.below(stride.unsigned_abs() as usize);
                 return self.member(array, member as i64);
             }
@@ -88,6 +102,8 @@ impl Generator<'_> {
                 let distance = self.choices.pick(&[1, -1, 2, -2, 3, -3, 4, -4, 8, -8, 9, -17, 32, -64]);
                 return self.member(array, distance * stride);
             }
+            // Memory that carries a float round the loop is a reduction too.
+            43 if self.may_reorder && self.element(array).is_float() => return self.member(array, 0),
             43 => ("uniform access", self.small_invariant()),
             44 | 45 => ("gathered access", self.small_varying()),
             46 => {
@@ -117,25 +133,41 @@ impl Generator<'_> {
                 let moved = self.binary_number("add", &narrow, 110);
                 ("narrow index", self.convert(&moved, self.size, signed))
             }
+            51 => ("counters that cancel", self.cancelling_counters()),
         };
         self.note(shape);
-        self.offset(array, &base(array), &position)
+        self.offset(array, &self.base(array), &position)
     }
 
-    /// The type, address and alignment of an access. Now and then it is to part of an integer, or straddles two.
-    fn view(&mut self, array: usize, address: &Operand) -> (Type, Operand, u32) {
+    /// An index from 0 to 7 that the loop does not change, though it is made of values that it does.
+    fn cancelling_counters(&mut self) -> Operand {
+        let (start, step) = (self.small_invariant(), Operand::number(self.size, self.choices.pick(&[1, -1, 3])));
+        let (ahead, behind) = if self.choices.chance(50) {
+            (self.induction(start, step.clone()), self.induction(Operand::number(self.size, 0), step))
+        } else {
+            (self.binary("add", &self.index.clone(), &start), self.index.clone())
+        };
+        self.binary("sub", &ahead, &behind)
+    }
+
+    /// The type, address and what follows that in an access. Now and then it is to part of an integer, or straddles two.
+    fn view(&mut self, array: usize, address: &Operand) -> (Type, Operand, String) {
         let ty = self.element(array);
         if ty.is_float() || !self.choices.chance(2) {
-            return (ty, address.clone(), ty.bits() / 8);
+            return (ty, address.clone(), format!("align {}{}", ty.bits() / 8, self.alias_tags(array, ty)));
         }
         self.note("access of another width");
         let (bits, bytes) = (self.choices.pick(&[8, 16, 24, 32]), self.choices.pick(&[0, 1, -1, 2]));
-        (Type::int(bits), self.define(Type::PTR, format_args!("getelementptr i8, {address}, i32 {bytes}")), 1)
+        (
+            Type::int(bits),
+            self.define(Type::PTR, format_args!("getelementptr i8, {address}, i32 {bytes}")),
+            "align 1".into(),
+        )
     }
 
     fn read(&mut self, array: usize, address: &Operand) -> Operand {
-        let (ty, address, align) = self.view(array, address);
-        let loaded = self.define(ty, format_args!("load {}, {address}, align {align}", spelling(ty)));
+        let (ty, address, rest) = self.view(array, address);
+        let loaded = self.define(ty, format_args!("load {}, {address}, {rest}", spelling(ty)));
         self.visible.push(loaded.clone());
         loaded
     }
@@ -146,9 +178,9 @@ impl Generator<'_> {
     }
 
     fn write(&mut self, array: usize, address: &Operand, value: &Operand) {
-        let (ty, address, align) = self.view(array, address);
+        let (ty, address, rest) = self.view(array, address);
         let value = self.convert(value, ty, true);
-        self.line(format_args!("store {value}, {address}, align {align}"));
+        self.line(format_args!("store {value}, {address}, {rest}"));
     }
 
     /// An element of some array, as a `ty`.
@@ -174,7 +206,7 @@ impl Generator<'_> {
     pub(super) fn load_several<const N: usize>(&mut self, ty: Type, positions: [&Operand; N]) -> [Operand; N] {
         let array = self.array(ty, 0..FIRST_WRITTEN);
         positions.map(|position| {
-            let address = self.offset(array, &base(array), position);
+            let address = self.offset(array, &self.base(array), position);
             self.read_as(ty, array, &address)
         })
     }
@@ -192,7 +224,7 @@ impl Generator<'_> {
 
     pub(super) fn store_at(&mut self, position: &Operand, value: &Operand) {
         let array = self.destination(value.ty);
-        let address = self.offset(array, &base(array), position);
+        let address = self.offset(array, &self.base(array), position);
         self.write(array, &address, value);
     }
 
@@ -215,11 +247,48 @@ impl Generator<'_> {
     /// `array[position] = change(array[position])`
     pub(super) fn update(&mut self, ty: Type, position: &Operand, change: impl FnOnce(&mut Self, &Operand) -> Operand) {
         let array = self.destination(ty);
-        let address = self.offset(array, &base(array), position);
+        let address = self.offset(array, &self.base(array), position);
         let old = self.read_as(ty, array, &address);
         self.visible.pop();
         let new = change(self, &old);
         self.write(array, &address, &new);
+    }
+
+    /// Writes a value of another type over the element that it is made from. The two accesses are declared to be free
+    /// to reorder, and only at run time do their addresses turn out to be the same.
+    pub(super) fn convert_in_place(&mut self) {
+        let wanted = self.choices.pick(&ELEMENTS);
+        let array = self.destination(wanted);
+        let (from, address, [read, written]) = (self.element(array), self.member(array, 0), self.unordered_pair());
+        let to = match from {
+            Type::I32 => Type::F32,
+            Type::I64 => Type::F64,
+            _ => Type::int(from.bits()),
+        };
+        let zero = self.before_loop(|this| {
+            let is_empty = this.compare_number("slt", &Operand::new(this.size, "%n"), 1);
+            this.cast("zext", &is_empty, this.size)
+        });
+        let (same, align) = (self.offset(array, &address, &zero), from.bits() / 8);
+        let old = self.define(from, format_args!("load {}, {address}, align {align}{read}", spelling(from)));
+        let converted = self.convert(&old, to, true);
+        let new = self.binary_number(if to.is_float() { "fadd" } else { "add" }, &converted, 1);
+        self.line(format_args!("store {new}, {same}, align {align}{written}"));
+    }
+
+    /// An entry of a constant table.
+    pub(super) fn look_up(&mut self) -> Operand {
+        let entries = (0..16).map(|entry| format!("i32 {}", entry * entry * 37 - 500)).join(", ");
+        self.declare(format_args!("@table = internal constant [16 x i32] [{entries}], align 4"));
+        let position = self.small_varying();
+        let address = self.define(Type::PTR, format_args!("getelementptr inbounds i32, ptr @table, {position}"));
+        self.define(Type::I32, format_args!("load i32, {address}, align 4"))
+    }
+
+    /// The address of this iteration's element of an array that is written.
+    pub(super) fn written_element(&mut self) -> Operand {
+        let array = self.destination(Type::I8);
+        self.member(array, 0)
     }
 
     /// An index from 0 to 7 that the loop does not change.
@@ -230,13 +299,10 @@ impl Generator<'_> {
 
     /// An index from 0 to 15 that depends on the data.
     pub(super) fn small_varying(&mut self) -> Operand {
-        let (index, ty) = (self.index.clone(), self.choices.pick(&INTEGERS));
+        let index = if self.choices.chance(15) { self.cancelling_counters() } else { self.index.clone() };
+        let ty = self.choices.pick(&INTEGERS);
         let loaded = self.load_at(ty, &index);
         let (low, signed) = (self.binary_number("and", &loaded, 15), self.choices.chance(50));
         self.convert(&low, self.size, signed)
     }
-}
-
-fn base(array: usize) -> Operand {
-    Operand::new(Type::PTR, ["%a", "%b", "%c", "%d", "%e"][array])
 }

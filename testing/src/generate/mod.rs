@@ -1,36 +1,49 @@
-//! Random loops, as LLVM IR text.
+//! Random loops, as LLVM IR text or from the builder.
 //!
-//! Every loop is in a function `void (isize n, ptr a, ptr b, ptr c, ptr d, ptr e, isize x, isize y, ptr out)`. It
+//! Every loop in text is in a function `void (isize n, ptr a, ptr b, ptr c, ptr d, ptr e, isize x, isize y, ptr out)`. It
 //! mostly reads `a` to `c` and writes `d` and `e`; what it computes besides goes to `out`. A loop may be undefined for
 //! some inputs, which the interpreter then rejects, but it never has two right results for one input.
+//!
+//! An array may be a global, `@global.a` for `a`. That becomes the parameter once the loop has been vectorized.
 
+mod built;
 mod control;
 mod expression;
 mod memory;
+mod metadata;
 mod statement;
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
 use itertools::Itertools;
-use vplan_core::ir::{Scalar, Type};
+use vplan_core::ir::{Function, Scalar, Type};
+use vplan_costmodel::Target;
 
-use crate::Choices;
+use crate::{Choices, Failure, lift};
+
+/// What the name of a global that stands for a parameter starts with.
+pub(crate) const GLOBAL_PREFIX: &str = "global.";
 
 /// A generated function.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Program {
     /// Its definition, as `@kernel`.
     pub definition: String,
-    /// The lines that declare what it calls.
+    /// The lines that declare its callees, globals and metadata.
     pub declarations: BTreeSet<String>,
     /// The names of the shapes in it.
     pub shapes: BTreeSet<&'static str>,
+    /// The function, if it comes from the builder. Its definition is then only for people to read.
+    pub built: Option<Function>,
 }
 
 impl Program {
     /// A random loop for pointers of this width.
     pub fn generate(choices: &mut Choices, pointer_bits: u8) -> Self {
+        if pointer_bits == 64 && choices.chance(15) {
+            return built::generate(choices);
+        }
         let mut generator = Generator {
             choices,
             size: Type::int(pointer_bits.into()),
@@ -44,10 +57,17 @@ impl Program {
             visible: Vec::new(),
             exits: Vec::new(),
             depth: 0,
-            program: Self { definition: String::new(), declarations: BTreeSet::new(), shapes: BTreeSet::new() },
+            aliasing: metadata::Aliasing::Undeclared,
+            may_reorder: false,
+            program: Self::default(),
         };
         generator.function();
         generator.program
+    }
+
+    /// It as a function for `target`.
+    pub fn function(&self, target: &Target) -> Result<Function, Failure> {
+        self.built.clone().map_or_else(|| lift(&self.to_string(), target), Ok)
     }
 }
 
@@ -128,6 +148,9 @@ struct Generator<'a> {
     exits: Vec<Arrival>,
     /// How many conditions and inner loops are open.
     depth: u32,
+    aliasing: metadata::Aliasing,
+    /// Whether a hint permits reordering float reductions, which must then be exact in any order.
+    may_reorder: bool,
     program: Program,
 }
 
@@ -150,6 +173,10 @@ impl Generator<'_> {
 
     fn note(&mut self, shape: &'static str) {
         self.program.shapes.insert(shape);
+    }
+
+    fn declare(&mut self, line: impl Display) {
+        self.program.declarations.insert(line.to_string());
     }
 
     fn name(&mut self, prefix: &str) -> String {
@@ -225,7 +252,7 @@ impl Generator<'_> {
     fn call(&mut self, ty: Type, result: &str, name: &str, operands: &[&Operand]) -> Operand {
         let types = operands.iter().map(|operand| spelling(operand.ty)).join(", ");
         let effects = if name.starts_with("llvm.") { "" } else { " nounwind willreturn memory(none)" };
-        self.program.declarations.insert(format!("declare {result} @{name}({types}){effects}"));
+        self.declare(format_args!("declare {result} @{name}({types}){effects}"));
         self.define(ty, format_args!("call {result} @{name}({})", operands.iter().format(", ")))
     }
 

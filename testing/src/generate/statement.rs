@@ -28,7 +28,10 @@ const STATEMENTS: &[(usize, (&str, Statement))] = &[
     (2, ("linear recurrence", linear_recurrence)),
     (2, ("accumulator in memory", accumulate_in_memory)),
     (2, ("bitmap write", write_bitmap)),
-    (1, ("call", call)),
+    (2, ("call", call)),
+    (1, ("call that touches memory", call_with_effects)),
+    (2, ("conversion in place", |this| this.convert_in_place())),
+    (2, ("constant table", look_up)),
     (7, ("early exit", early_exit)),
     (2, ("countable exit", countable_exit)),
     (2, ("guarded division", guarded_division)),
@@ -173,6 +176,7 @@ fn float_reduction(this: &mut Generator) {
         "fsub",
         "fadd reassoc nsz",
         "fsub reassoc nsz",
+        "fadd fast reassoc nsz",
         "fmul reassoc",
         "@minnum",
         "@maxnum",
@@ -187,13 +191,13 @@ fn float_reduction(this: &mut Generator) {
             let condition = this.condition(0);
             this.select(&condition, &Operand::number(ty, -1), &Operand::number(ty, 1))
         }
-        _ if op.contains("reassoc") => {
+        _ if op.contains("reassoc") || this.may_reorder && op.starts_with('f') => {
             let byte = this.expression(Type::I8, 1);
             this.convert(&byte, ty, true)
         }
         _ => this.expression(ty, 1),
     };
-    if op == "fadd" && this.choices.chance(30) {
+    if op == "fadd" && !this.may_reorder && this.choices.chance(30) {
         let factor = this.expression(ty, 0);
         let new = this.intrinsic("fmuladd", &[&value, &factor, &this.current(accumulator)]);
         return this.assign(accumulator, new);
@@ -421,6 +425,20 @@ fn call(this: &mut Generator) {
         this.call(Type::I32, "i32", "mix", &[&argument])
     };
     this.store(&result);
+}
+
+/// A call that reads an array, or changes it, behind the loop's back.
+fn call_with_effects(this: &mut Generator) {
+    let (name, effects) = this.choices.pick(&[("peek", "read"), ("bump", "readwrite")]);
+    this.declare(format_args!("declare i32 @{name}(ptr) nounwind willreturn memory(argmem: {effects})"));
+    let address = this.written_element();
+    let result = this.define(Type::I32, format_args!("call i32 @{name}({address})"));
+    this.store(&result);
+}
+
+fn look_up(this: &mut Generator) {
+    let entry = this.look_up();
+    this.store(&entry);
 }
 
 fn early_exit(this: &mut Generator) {

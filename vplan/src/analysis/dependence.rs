@@ -12,6 +12,8 @@ use crate::vectorize::Context;
 pub(crate) enum Dependence {
     /// They never touch the same byte.
     Disjoint,
+    /// They may, but the source declares that their order does not matter.
+    Unordered,
     /// They may, but always in the right order.
     Forward,
     /// At most this many iterations may be in flight.
@@ -34,14 +36,21 @@ pub(crate) struct Conflict {
 
 /// Compares `first` with `second`, which vector code runs in that order. `swapped` says that the source does not.
 pub(crate) fn between(context: &Context, first: &Site, second: &Site, swapped: bool, bits: u32) -> Dependence {
-    let (one, other) = (first.access.class, second.access.class);
-    if first.base.is_disjoint_from(second.base) || context.disjoint_classes.contains(&(one.min(other), one.max(other)))
-    {
+    if first.base.is_disjoint_from(second.base) {
         return Dependence::Disjoint;
     }
-    if context.parallel && !swapped && first.recipe.and(second.recipe).is_some() {
-        return Dependence::Forward;
+    let (one, other) = (first.access.class, second.access.class);
+    let is_unordered = context.unordered_classes.contains(&(one.min(other), one.max(other)));
+    match by_address(first, second, swapped, bits) {
+        Dependence::Disjoint => Dependence::Disjoint,
+        _ if context.parallel && !swapped && first.recipe.and(second.recipe).is_some() => Dependence::Forward,
+        // Memory may change its type, so an overlap that the addresses prove counts for more than a declaration.
+        Dependence::Offset(_) | Dependence::Ranges | Dependence::Unknown if is_unordered => Dependence::Unordered,
+        dependence => dependence,
     }
+}
+
+fn by_address(first: &Site, second: &Site, swapped: bool, bits: u32) -> Dependence {
     match (&first.footprint, &second.footprint) {
         (Footprint::Unknown, _) | (_, Footprint::Unknown) => Dependence::Unknown,
         (Footprint::Stream { start: from, stride }, Footprint::Stream { start: to, stride: same })

@@ -36,13 +36,14 @@ impl Builder {
             Ok(Range { start, end, ty: Kind::require(INTEGER, ty)? })
         });
         self.state.borrow_mut().open_loop(range);
-        body(self.value("for_range", |state| {
+        let counter = self.value("for_range", |state| {
             let counter = state.innermost_loop()?.counter;
             Ok(match counter {
                 Some((value, range)) => state.typed(value, range.ty),
                 None => state.constant(Type::U64, 0),
             })
-        }));
+        });
+        self.enclose("for_range", || body(counter));
         self.attempt("for_range", State::close_loop);
     }
 
@@ -50,8 +51,8 @@ impl Builder {
     #[track_caller]
     pub fn while_loop<'b>(&'b self, condition: impl FnOnce() -> Value<'b>, body: impl FnOnce()) {
         self.attempt("while_loop", State::open_endless_loop);
-        self.branch("while_loop", condition().into(), || (), || self.break_loop());
-        body();
+        self.branch("while_loop", self.enclose("while_loop", condition).into(), || (), || self.break_loop());
+        self.enclose("while_loop", body);
         self.attempt("while_loop", State::close_loop);
     }
 
@@ -59,7 +60,7 @@ impl Builder {
     #[track_caller]
     pub fn repeat(&self, body: impl FnOnce()) {
         self.attempt("repeat", State::open_endless_loop);
-        body();
+        self.enclose("repeat", body);
         self.attempt("repeat", State::close_loop);
     }
 
@@ -106,21 +107,26 @@ impl Builder {
         });
         let reachable = self.state.borrow().reachable;
         let second = self.state.borrow_mut().fork(condition.typed.value);
-        let first = self.arm(then);
+        let first = self.arm(operation, then);
         self.state.borrow_mut().resume(second, reachable);
-        let second = self.arm(otherwise);
-        self.state.borrow_mut().join(first.into_iter().chain(second).collect());
+        let second = self.arm(operation, otherwise);
+        self.attempt(operation, |state| {
+            state.join(first.into_iter().chain(second).collect());
+            Ok(())
+        });
     }
 
     /// Builds one side of a branch. Returns its end, if control gets there.
-    fn arm(&self, body: impl FnOnce()) -> Option<ArmEnd> {
+    #[track_caller]
+    fn arm(&self, operation: &'static str, body: impl FnOnce()) -> Option<ArmEnd> {
         let mark = self.state.borrow().variables.mark();
         let outer = self.state.borrow_mut().open_scope();
-        body();
-        let state = &mut *self.state.borrow_mut();
-        state.close_scope(outer);
-        let assigned = state.variables.undo(mark);
-        state.reachable.then_some(ArmEnd { block: state.block, assigned })
+        self.enclose(operation, body);
+        self.attempt(operation, |state| {
+            state.close_scope(outer);
+            let assigned = state.variables.undo(mark);
+            Ok(state.reachable.then_some(ArmEnd { block: state.block, assigned }))
+        })?
     }
 }
 

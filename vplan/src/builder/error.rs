@@ -51,6 +51,8 @@ pub(super) enum Mistake {
     EndedVariable(String),
     #[error("the slice is read-only; declare it with `slice_mut`")]
     ReadOnly,
+    #[error("its body panicked, and so was never closed")]
+    Unwound,
     #[error("there is no loop around it")]
     NoLoop,
     #[error("the function returns {0} on one path and nothing on another")]

@@ -17,6 +17,7 @@ mod variables;
 
 use std::cell::RefCell;
 use std::fmt;
+use std::panic::{self, AssertUnwindSafe, Location};
 
 pub use error::BuildError;
 pub use host::{Effects, HostFunction, HostSignature, invoke};
@@ -112,23 +113,25 @@ impl Builder {
     }
 
     /// Gives `tag` to everything that `body` builds. Remarks, traps and build errors carry it back.
+    #[track_caller]
     pub fn tagged<R>(&self, tag: u64, body: impl FnOnce() -> R) -> R {
         let outer = self.state.borrow_mut().tag.replace(tag);
-        let result = body();
+        let result = self.enclose("tagged", body);
         self.state.borrow_mut().tag = outer;
         result
     }
 
     /// Grants `permission` to the float operations that `body` builds.
+    #[track_caller]
     pub fn allow<R>(&self, permission: Permission, body: impl FnOnce() -> R) -> R {
         let outer = self.state.borrow().permissions;
         self.state.borrow_mut().permissions |= match permission {
             Permission::Reassociate => Flags::REASSOCIATE,
             Permission::Contract => Flags::CONTRACT,
             Permission::IgnoreZeroSign => Flags::NO_SIGNED_ZEROS,
-            Permission::Approximate => Flags::APPROXIMATE,
+            Permission::Approximate => Flags::APPROXIMATE | Flags::FLUSH,
         };
-        let result = body();
+        let result = self.enclose("allow", body);
         self.state.borrow_mut().permissions = outer;
         result
     }
@@ -137,11 +140,27 @@ impl Builder {
     #[track_caller]
     fn attempt<R>(&self, operation: &'static str, step: impl FnOnce(&mut State) -> Result<R, Mistake>) -> Option<R> {
         let state = &mut *self.state.borrow_mut();
-        state.caller = std::panic::Location::caller();
+        if state.is_abandoned {
+            return None;
+        }
+        state.caller = Location::caller();
         step(state).map_err(|mistake| state.record(operation, mistake)).ok()
     }
 
-    /// The same for a step that yields a value. A failed one yields a stand-in, so that building can go on.
+    /// Runs the caller's `body` within `operation`. A panic leaves that open for good, so nothing is built after one.
+    #[track_caller]
+    fn enclose<R>(&self, operation: &'static str, body: impl FnOnce() -> R) -> R {
+        match panic::catch_unwind(AssertUnwindSafe(body)) {
+            Ok(result) => result,
+            Err(payload) => {
+                self.attempt(operation, |_| Err::<(), _>(Mistake::Unwound));
+                self.state.borrow_mut().is_abandoned = true;
+                panic::resume_unwind(payload)
+            }
+        }
+    }
+
+    /// An [attempt](Self::attempt) at a step that yields a value. A failed one yields a stand-in, so that building can go on.
     #[track_caller]
     fn value(&self, operation: &'static str, step: impl FnOnce(&mut State) -> Result<Typed, Mistake>) -> Value<'_> {
         let typed = self.attempt(operation, step).unwrap_or_else(|| self.state.borrow_mut().constant(Type::Bool, 0));

@@ -47,6 +47,8 @@ pub(super) struct State {
     pub caller: &'static Location<'static>,
     caller_file: Arc<str>,
     error: Option<BuildError>,
+    /// Whether a panic has left a branch or a loop open.
+    pub is_abandoned: bool,
 }
 
 impl State {
@@ -70,6 +72,7 @@ impl State {
             caller,
             caller_file: caller.file().into(),
             error: None,
+            is_abandoned: false,
         }
     }
 

@@ -5,7 +5,7 @@ use super::{Cause, Lane, PAGE_BYTES};
 use crate::ir::*;
 
 impl Machine<'_, '_> {
-    pub fn load(&self, instruction: &Instruction, access: Access, out: &mut Vec<Lane>) -> Result<(), Cause> {
+    pub fn load(&mut self, instruction: &Instruction, access: Access, out: &mut Vec<Lane>) -> Result<(), Cause> {
         let (ty, mut first) = (instruction.ty, None);
         let (bytes, width) = (ty.element.bytes(self.function.pointer_bits), self.width_mask(ty));
         out.resize(self.count(ty), None);
@@ -19,16 +19,20 @@ impl Machine<'_, '_> {
                 }
                 result => result?.map(|bits| bits & width),
             };
+            self.moved_nan |= is_nan(ty, *loaded);
         }
         Ok(())
     }
 
     pub fn store(&mut self, instruction: &Instruction, access: Access) -> Result<(), Cause> {
         let value = instruction.operands[instruction.operands.len() - 1];
-        let bytes = self.type_of(value).element.bytes(self.function.pointer_bits);
+        let ty = self.type_of(value);
+        let bytes = ty.element.bytes(self.function.pointer_bits);
         for lane in 0..self.length(instruction, self.lanes(value).len())? {
             if let Some(address) = self.address(instruction, access, bytes, lane)? {
-                self.memory.store(address, bytes, self.lanes(value)[lane])?;
+                let stored = self.lanes(value)[lane];
+                self.moved_nan |= is_nan(ty, stored);
+                self.memory.store(address, bytes, stored)?;
             }
         }
         Ok(())
@@ -79,4 +83,8 @@ impl Machine<'_, '_> {
         }
         Ok(Some(address))
     }
+}
+
+fn is_nan(ty: Type, lane: Lane) -> bool {
+    ty.is_float() && lane.is_some_and(|bits| eval::float_value(bits, ty.element).is_nan())
 }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{Cause, Host, Lane, Memory, Settings, promises};
+use super::{Cause, Host, Lane, Memory, STACK_BYTES, Settings, promises};
 use crate::ir::eval::{self, NoValue};
 use crate::ir::*;
 
@@ -14,6 +14,8 @@ pub(super) struct Machine<'a, 'm> {
     pub memory: &'a mut Memory<'m>,
     pub settings: Settings,
     pub froze_poison: bool,
+    pub moved_nan: bool,
+    stack_bytes: u64,
     /// A row per value of the function, then one per step of the expansions in progress.
     slots: Vec<Slot>,
     /// The operations of those steps.
@@ -45,6 +47,8 @@ impl<'a, 'm> Machine<'a, 'm> {
             memory,
             settings,
             froze_poison: false,
+            moved_nan: false,
+            stack_bytes: 0,
             slots: Vec::with_capacity(function.values.len()),
             steps: Vec::new(),
             lanes: Vec::new(),
@@ -179,7 +183,11 @@ impl<'a, 'm> Machine<'a, 'm> {
             Op::ConstLanes(lanes) => out.extend(lanes.iter().copied().map(Some)),
             Op::Poison => out.resize(self.count(ty), None),
             Op::Symbol(symbol) => out.push(Some(self.memory.symbol(symbol))),
-            Op::StackSlot(bytes) => out.push(Some(self.memory.stack_slot(*bytes as usize))),
+            &Op::StackSlot(bytes) => {
+                self.stack_bytes += u64::from(bytes);
+                let slot = (self.stack_bytes <= STACK_BYTES).then(|| self.memory.stack_slot(bytes as usize));
+                out.push(Some(slot.ok_or(Cause::StackLimit)?));
+            }
             Op::Cast(CastOp::Bitcast) => self.bitcast(operands[0], ty, out),
             op @ (Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Cast(_) | Op::Fma) => {
                 self.by_lane(op, ty, operands, out)?;

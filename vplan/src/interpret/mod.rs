@@ -19,6 +19,9 @@ use crate::ir::{Block, Callee, Edge, Function, Handover, Origin, Terminator, Tra
 /// The bits of one lane, zero above its width, or `None` for poison.
 pub type Lane = Option<u64>;
 
+/// The most that the stack slots of a run may take together: several times what a thread usually has.
+const STACK_BYTES: u64 = 1 << 26;
+
 /// Runs calls. Gets the lanes of the arguments, end to end, and gives those of the results, or `None` if it cannot.
 pub type Host<'a> = dyn FnMut(&Callee, &[u64], &mut Memory) -> Option<Vec<u64>> + 'a;
 
@@ -83,6 +86,8 @@ pub struct Outcome {
     pub visits: Vec<u64>,
     /// Whether it froze poison, so that another run may rightly give something else.
     pub arbitrary: bool,
+    /// Whether it loaded or stored a NaN, whose sign and payload another run may rightly choose otherwise.
+    pub moved_nan: bool,
 }
 
 /// Why a run has no outcome, and where.
@@ -119,6 +124,8 @@ pub enum Cause {
     Call,
     #[error("{given} lanes of arguments are given where {taken} are taken")]
     Arguments { given: usize, taken: usize },
+    #[error("the stack slots take more than the limit of {STACK_BYTES} bytes")]
+    StackLimit,
     #[error("the step limit is reached")]
     StepLimit,
 }
@@ -163,7 +170,13 @@ fn run_blocks(machine: &mut Machine, arguments: &[u64], host: &mut Host) -> Resu
             }
             Next::End(exit, values) => {
                 let values = values.iter().flat_map(|&value| machine.lanes(value)).copied().collect();
-                return Ok(Outcome { exit, values, visits, arbitrary: machine.froze_poison });
+                return Ok(Outcome {
+                    exit,
+                    values,
+                    visits,
+                    arbitrary: machine.froze_poison,
+                    moved_nan: machine.moved_nan,
+                });
             }
         }
     }

@@ -28,15 +28,20 @@ bitflags::bitflags! {
         const REASSOCIATE = 1 << 9;
         /// Permission to fuse a multiply and an add.
         const CONTRACT = 1 << 10;
-        /// Permission to approximate, and to flush subnormals.
+        /// Permission to approximate.
         const APPROXIMATE = 1 << 11;
+        /// Permission to take subnormals as zero.
+        const FLUSH = 1 << 12;
     }
 }
 
 impl Flags {
     /// The flags that never give poison.
-    pub const PERMISSIONS: Self =
-        Self::NO_SIGNED_ZEROS.union(Self::REASSOCIATE).union(Self::CONTRACT).union(Self::APPROXIMATE);
+    pub const PERMISSIONS: Self = Self::NO_SIGNED_ZEROS
+        .union(Self::REASSOCIATE)
+        .union(Self::CONTRACT)
+        .union(Self::APPROXIMATE)
+        .union(Self::FLUSH);
 
     /// The promise not to wrap when read with `sign`.
     pub fn no_wrap(sign: Sign) -> Self {
@@ -78,7 +83,7 @@ impl Effects {
 pub struct Access {
     /// The address is a multiple of this many bytes.
     pub align: u16,
-    /// Its alias class; see [`Function::disjoint_classes`](super::Function::disjoint_classes). Zero is none.
+    /// Its alias class; see [`Function::unordered_classes`](super::Function::unordered_classes). Zero is none.
     pub class: u16,
     /// Whether it is special.
     pub kind: AccessKind,

@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Flags, Op, Sign, Type};
+use super::{Flags, LoopHints, Op, Rules, Sign, Type};
 
 /// An instruction, a constant or a block's parameter, and its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -169,25 +169,6 @@ impl Terminator {
     }
 }
 
-/// What the source says about a loop.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct LoopHints {
-    /// Whether to vectorize, whatever it costs, or not at all.
-    pub vectorize: Option<bool>,
-    /// The loop is the output of a vectorizer.
-    pub already_vectorized: bool,
-    /// The vectorization factor asked for.
-    pub width: Option<u32>,
-    /// The unroll factor asked for.
-    pub interleave: Option<u32>,
-    /// Whether the tail should be folded.
-    pub fold_tail: Option<bool>,
-    /// No iteration depends on another through memory.
-    pub parallel: bool,
-    /// The usual number of iterations.
-    pub expected_trips: Option<u32>,
-}
-
 /// The contents of a [`Block`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct BlockData {
@@ -291,14 +272,13 @@ pub struct Function {
     pub results: Vec<Type>,
     /// How a result that is narrower than a register is extended.
     pub result_extension: Option<Sign>,
-    /// The pairs of alias classes, lesser first, whose accesses never touch the same byte.
-    pub disjoint_classes: FxHashSet<(u16, u16)>,
+    /// The pairs of alias classes, lesser first, whose accesses may be reordered. They may still touch the same
+    /// bytes, as when a float is written over the integer that it was converted from.
+    pub unordered_classes: FxHashSet<(u16, u16)>,
     /// A row per [`Origin`].
     pub sources: Vec<Source>,
-    /// A sanitizer watches it, so no read may leave its object.
-    pub sanitized: bool,
-    /// The widest registers that its vectors are lowered to, if not the target's widest.
-    pub vector_bits: Option<u16>,
+    /// What the source demands of all its code.
+    pub rules: Rules,
     constants: FxHashMap<(Op, Type), Value>,
 }
 
@@ -313,10 +293,9 @@ impl Function {
             facts: Vec::new(),
             results: Vec::new(),
             result_extension: None,
-            disjoint_classes: FxHashSet::default(),
+            unordered_classes: FxHashSet::default(),
             sources: vec![Source::default()],
-            sanitized: false,
-            vector_bits: None,
+            rules: Rules::default(),
             constants: FxHashMap::with_capacity_and_hasher(24, Default::default()),
         };
         function.add_block();

@@ -155,7 +155,7 @@ impl Display for Op {
 /// LLVM's words, each after a space, so that the flags can follow a mnemonic directly.
 impl Display for Flags {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        const WORDS: [(Flags, &str); 12] = [
+        const WORDS: [(Flags, &str); 13] = [
             (Flags::NO_UNSIGNED_WRAP, "nuw"),
             (Flags::NO_SIGNED_WRAP, "nsw"),
             (Flags::EXACT, "exact"),
@@ -168,6 +168,7 @@ impl Display for Flags {
             (Flags::REASSOCIATE, "reassoc"),
             (Flags::CONTRACT, "contract"),
             (Flags::APPROXIMATE, "afn"),
+            (Flags::FLUSH, "flush"),
         ];
         WORDS.iter().filter(|(flag, _)| self.contains(*flag)).try_for_each(|(_, word)| write!(out, " {word}"))
     }

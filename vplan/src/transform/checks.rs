@@ -26,8 +26,9 @@ pub(crate) fn check_dependences(loop_plan: &mut LoopPlan, context: &Context) -> 
         loop_plan.spare_iterations = loop_plan.spare_iterations.max(1);
     }
     // Where such a condition fails, the checks look at the wrong addresses, and only source order is safe.
+    let mut ordered = pairs.iter().filter(|pair| !matches!(pair.2, Dependence::Unordered));
     if !loop_plan.breaks().is_empty()
-        || pairs.iter().any(|pair| [pair.0, pair.1].iter().any(|&site| loop_plan.sites[site].cell.is_some()))
+        || ordered.any(|pair| [pair.0, pair.1].iter().any(|&site| loop_plan.sites[site].cell.is_some()))
     {
         loop_plan
             .plan
@@ -40,9 +41,10 @@ pub(crate) fn check_dependences(loop_plan: &mut LoopPlan, context: &Context) -> 
     for (first, second, dependence) in pairs {
         let (first, second) = (&loop_plan.sites[first], &loop_plan.sites[second]);
         let origin = if first.writes { second.origin } else { first.origin };
+        // A repeated load must find what it found before, and only a check of ranges shows that no store came between.
         loop_plan.repeatable &= first.writes == second.writes || matches!(dependence, Dependence::Ranges);
         match dependence {
-            Dependence::Disjoint | Dependence::Forward => {}
+            Dependence::Disjoint | Dependence::Unordered | Dependence::Forward => {}
             Dependence::Unknown => return Err(Blocked { reason: Reason::UnknownDependence, origin }),
             Dependence::Distance(distance @ ..2) => {
                 return Err(Blocked { reason: Reason::Dependence(distance), origin });

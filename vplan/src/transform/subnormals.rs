@@ -14,13 +14,11 @@ pub(crate) fn refuse_flushing(loop_plan: &LoopPlan, machine: &dyn Machine) -> Ou
             }
             Kind::Op(Op::Cast(op)) => *op == CastOp::FloatResize,
             Kind::Op(op) => matches!(op, Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Fma | Op::Compound(_)),
-            kind => matches!(kind, Kind::Accumulate(_) | Kind::Scan(_)) && recipe.ty.is_vector(),
+            kind => matches!(kind, Kind::Accumulate(_) | Kind::Scan(_) | Kind::Induction) && recipe.ty.is_vector(),
         };
-        let is_single = recipe
-            .operands
-            .iter()
-            .any(|&operand| plan[operand].ty.is_vector() && plan[operand].ty.element == Scalar::F32);
-        computes && is_single && !recipe.flags.intersects(Flags::APPROXIMATE | Flags::REASSOCIATE)
+        let mut types = recipe.operands.iter().chain([&id]).map(|&value| plan[value].ty);
+        let is_single = types.any(|ty| ty.is_vector() && ty.element == Scalar::F32);
+        computes && is_single && !recipe.flags.contains(Flags::FLUSH)
     };
     match machine.flushes_subnormals().then(|| plan.walk(loop_plan.body).into_iter().find(flushes)).flatten() {
         Some(blocker) => loop_plan.blocked(Reason::FlushesSubnormals, blocker),

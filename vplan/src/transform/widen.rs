@@ -9,7 +9,7 @@ use super::bitmaps::BitmapWidener;
 use super::widen_memory::MemoryWidener;
 use crate::analysis::condition::junction;
 use crate::analysis::variation::Variation;
-use crate::ir::{BinaryOp, Emit, Lanes, Op, Type};
+use crate::ir::{BinaryOp, Emit, Lanes, Op, Sign, Type};
 use crate::plan::{Across, Editor, Expression, Kind, RecipeId, RecipeMap, RegionId, Rewrite};
 use crate::vectorize::{LoopPlan, Machine, Outcome, Reason, Stage};
 
@@ -122,6 +122,13 @@ impl Widener<'_> {
                 broadcast(editor, id, across.leading_operands()..usize::MAX, self.vf);
             }
             Kind::Expression(expression) => self.expression(editor, id, &expression, lanes),
+            // An index that was loaded through counters that cancel has turned out to be the same in every lane.
+            Kind::Indexed(scale) if !self.variation.varies(id) => {
+                let (base, index) = (editor.plan[id].operands[0], editor.plan[id].operands[1]);
+                let index = editor.resize(Sign::Signed, index, editor.index_type().bits());
+                let bytes = editor.scale(index, scale.into());
+                return Rewrite::Replace(editor.offset(base, bytes));
+            }
             Kind::Phi(_) | Kind::Break | Kind::If(_) | Kind::LastLane | Kind::Across(_) => {}
             Kind::Bit | Kind::SetBit => unreachable!("bitmaps are widened apart"),
             Kind::Induction | Kind::HeaderMask | Kind::Packed | Kind::Indexed(_) | Kind::Yield(_) => {}

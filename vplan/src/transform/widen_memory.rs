@@ -229,7 +229,7 @@ impl Lanewise {
 fn group_access(editor: &Editor, group: &Group, own: Access) -> Access {
     // Nothing is known any more of a load that has turned out to be unused.
     let access = |&member: &RecipeId| editor.plan.recipes.get(member).and_then(|recipe| recipe.op()?.access());
-    let members = group.members.iter().flatten().map(|member| access(member).unwrap_or(Access::aligned(1)));
+    let members = group.members.iter().flatten().map(|member| access(member).unwrap_or(Access::aligned(own.align)));
     members.fold(own, |all, member| Access {
         align: all.align.min(member.align),
         class: if all.class == member.class && !group.members.contains(&None) { all.class } else { 0 },

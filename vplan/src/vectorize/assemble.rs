@@ -66,6 +66,7 @@ impl<'a> Assembler<'a> {
     fn new(prepared: &'a Prepared<'a>, stages: &[&StagePlan]) -> Self {
         let source = prepared.function;
         let mut function = Function::new(source.name.clone(), source.pointer_bits);
+        function.rules = source.rules;
         prepared.inputs.iter().for_each(|&input| _ = function.add_parameter(source[input].ty, Facts::default()));
         let mut code = Executor::new(function);
         let zero = code.index(0);

@@ -24,6 +24,12 @@ pub enum Reason {
     /// The source forbids it.
     #[error("a hint turns vectorization off")]
     Disabled,
+    /// An attribute or metadata, described here, forbids vector code, or is unknown and so might.
+    #[error("{0} may forbid vector code")]
+    Barred(String),
+    /// Vector code would go against a wish for small code.
+    #[error("the function is optimized for size")]
+    Size,
     /// It has vector operations, or is marked.
     #[error("the loop is already vectorized")]
     AlreadyVectorized,
@@ -66,6 +72,9 @@ pub enum Reason {
     /// A factor or tail that was asked for is impossible, as described.
     #[error("{0}")]
     Impossible(String),
+    /// Planning failed, with this message.
+    #[error("vplan has an internal fault: {0}")]
+    Internal(String),
     /// Scalar code is about as fast.
     #[error(
         "vector code gains too little: it would take {vector:.2} cycles an element, and scalar code takes {scalar:.2}"
@@ -83,6 +92,9 @@ impl Reason {
     pub fn code(&self) -> &'static str {
         match self {
             Self::Disabled => "disabled",
+            Self::Barred(_) => "attribute",
+            Self::Size => "size",
+            Self::Internal(_) => "internal",
             Self::AlreadyVectorized => "already-vectorized",
             Self::Unsupported(_) => "unsupported",
             Self::TooLarge(..) => "too-large",
@@ -105,16 +117,19 @@ impl Reason {
     pub fn remedy(&self) -> Option<&'static str> {
         Some(match self {
             Self::Disabled => "remove the pragma or hint",
+            Self::Size => "optimize for speed, or ask for vector code with a pragma",
+            Self::Internal(_) => "please report it, with this input",
             Self::TooLarge(..) => "split the loop",
             Self::Call(_) => "inline the call, move it out of the loop, or declare that it has no effects",
             Self::Volatile => "drop `volatile` if the memory is ordinary",
             Self::FloatOrder => "permit reassociation, as -ffast-math does",
             Self::UnknownDependence => "mark the pointers `restrict` if they never overlap",
             Self::ReadPastExit => "give the array a known size, or read it at consecutive addresses",
-            Self::FlushesSubnormals => "permit approximation, as -ffast-math does",
+            Self::FlushesSubnormals => "permit flushing, as -ffast-math does",
             Self::Impossible(_) => "let the planner choose the factors and the tail",
             Self::Unprofitable { .. } => "force vectorization to override the cost model",
             Self::AlreadyVectorized
+            | Self::Barred(_)
             | Self::Unsupported(_)
             | Self::ControlFlow(_)
             | Self::CarriedValue

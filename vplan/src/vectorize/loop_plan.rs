@@ -6,7 +6,7 @@ use super::{Machine, Reason};
 use crate::analysis::affine::{Affine, Evolution};
 use crate::analysis::site::Site;
 use crate::analysis::variation::Variation;
-use crate::ir::{BinaryOp, Emit, Op, Origin, Type};
+use crate::ir::{BinaryOp, Emit, Flags, Op, Origin, Type};
 use crate::plan::{Carry, Editor, Kind, Plan, Quantity, RecipeId, RegionId, Role};
 
 /// A [`Declined`](super::Declined) whose blocker is still an origin.
@@ -27,10 +27,19 @@ pub(crate) type Outcome<T = ()> = Result<T, Blocked>;
 /// What the transforms may ask about the target and the source.
 pub(crate) struct Context<'a> {
     pub machine: &'a dyn Machine,
-    pub disjoint_classes: &'a FxHashSet<(u16, u16)>,
+    pub unordered_classes: &'a FxHashSet<(u16, u16)>,
     pub read_past_exit: bool,
     /// The source promises that iterations are independent.
     pub parallel: bool,
+    /// See [`LoopHints::asks_for_vectors`](crate::ir::LoopHints::asks_for_vectors).
+    pub asks_for_vectors: bool,
+}
+
+impl Context<'_> {
+    /// Whether a float reduction or induction whose operations have `flags` may be reordered.
+    pub fn may_reorder(&self, flags: Flags) -> bool {
+        self.asks_for_vectors || flags.contains(Flags::REASSOCIATE)
+    }
 }
 
 /// Accesses at a constant stride that become one wide access.

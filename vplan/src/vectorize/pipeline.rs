@@ -71,13 +71,16 @@ pub struct Settings {
     pub read_past_exit: bool,
     /// How many of the passes that only optimize may run.
     pub optional_passes: usize,
+    /// Whether to verify the plan after each pass, and panic where it is broken.
+    pub verify: bool,
 }
 
-/// Verifies the plan after each pass in debug builds, and records it if asked to.
+/// Verifies and records the plan after each pass, as far as that is asked for.
 struct Observer<'a> {
     function: &'a Function,
     snapshots: Option<&'a mut Vec<Snapshot>>,
     stage: Option<Stage>,
+    verifies: bool,
 }
 
 impl Observer<'_> {
@@ -89,7 +92,7 @@ impl Observer<'_> {
                 self.stage.map_or("any VF".into(), |stage| stage.to_string()),
             )
         };
-        if let Some(Err(error)) = cfg!(debug_assertions).then(|| verify(&loop_plan.plan)) {
+        if let Some(Err(error)) = self.verifies.then(|| verify(&loop_plan.plan)) {
             panic!("after {pass}: {error}\n{}", dump());
         }
         self.snapshots.iter_mut().for_each(|snapshots| snapshots.push(Snapshot { pass, dump: dump() }));
@@ -107,6 +110,7 @@ pub struct Prepared<'a> {
     pub(super) template: LoopPlan,
     /// The plan of one iteration at a time, if rounds need it to reach their end.
     pub(super) scalar: Option<LoopPlan>,
+    verifies: bool,
 }
 
 /// The finished plan of one stage.
@@ -128,13 +132,16 @@ impl<'a> Prepared<'a> {
         snapshots: Option<&mut Vec<Snapshot>>,
     ) -> Result<Self, Declined> {
         let function = scope.function;
+        let hints = &function[scope.cfg.loops[id].header].hints;
         let context = Context {
             machine,
-            disjoint_classes: &function.disjoint_classes,
-            read_past_exit: settings.read_past_exit && !function.sanitized,
-            parallel: function[scope.cfg.loops[id].header].hints.parallel,
+            unordered_classes: &function.unordered_classes,
+            read_past_exit: settings.read_past_exit && !function.rules.exact_reads,
+            parallel: hints.parallel,
+            asks_for_vectors: hints.asks_for_vectors(),
         };
-        let (mut observer, mut optional) = (Observer { function, snapshots, stage: None }, 0..settings.optional_passes);
+        let (mut observer, mut optional) =
+            (Observer { function, snapshots, stage: None, verifies: settings.verify }, 0..settings.optional_passes);
         let (mut frame, inputs) = build(scope, id).map_err(|blocked| decline(function, blocked))?;
         observer.after("build", &frame);
         let mut run = |passes: &[Pass], frame: &mut LoopPlan| {
@@ -153,7 +160,15 @@ impl<'a> Prepared<'a> {
             .then(|| scalar_stage(scalar))
             .transpose()
             .map_err(|blocked| decline(function, blocked))?;
-        Ok(Self { function, machine, inputs, template: stripped(frame.clone()), frame, scalar })
+        Ok(Self {
+            function,
+            machine,
+            inputs,
+            template: stripped(frame.clone()),
+            frame,
+            scalar,
+            verifies: settings.verify,
+        })
     }
 
     /// Makes the plan of `stage`. The main stage is the one that runs most iterations.
@@ -163,7 +178,7 @@ impl<'a> Prepared<'a> {
         is_main: bool,
         snapshots: Option<&mut Vec<Snapshot>>,
     ) -> Result<StagePlan, Declined> {
-        let mut observer = Observer { function: self.function, snapshots, stage: Some(stage) };
+        let mut observer = Observer { function: self.function, snapshots, stage: Some(stage), verifies: self.verifies };
         let mut loop_plan = self.template.clone();
         self.admits(stage)?;
         let shaped = self.shape(&mut loop_plan, stage, is_main, &mut observer);

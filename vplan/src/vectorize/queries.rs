@@ -26,6 +26,11 @@ impl Prepared<'_> {
         self.frame.safe_distance.map(|known| known.0)
     }
 
+    /// Whether a run-time check may send every iteration to the scalar loop.
+    pub fn has_checks(&self) -> bool {
+        self.frame.plan.pins.iter().any(|pin| matches!(pin.0, Role::Check(_)))
+    }
+
     /// How many operations the bounds, the checks and the ways out take.
     pub fn frame_size(&self) -> usize {
         let LoopPlan { plan, setup, resume, .. } = &self.frame;

@@ -30,7 +30,7 @@ pub fn splice(function: &mut Function, cfg: &Cfg, header: Block, code: &VectorCo
                 Terminator::Jump(Edge::new(if handover == Handover::Resume { header } else { exit }, arguments));
         }
         let (parameters, instructions) = (rename(&data.parameters), rename(&data.instructions));
-        function.blocks.push(BlockData { parameters, instructions, terminator, ..*data });
+        function.blocks.push(BlockData { parameters, instructions, terminator, hints: data.hints.clone(), ..*data });
     }
     function[Block(first_block)].parameters.clear();
     for &preheader in cfg.predecessors(header).iter().filter(|&&from| !cfg.contains(id, from)) {

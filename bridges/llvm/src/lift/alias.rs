@@ -34,9 +34,9 @@ impl Classes {
         self.0.iter().position(|&known| known == tags).map_or(0, |row| row as u16 + 1)
     }
 
-    /// The pairs that never touch the same byte. A scope that one of the `repeated` blocks declares begins anew each
+    /// The pairs whose accesses may be reordered. A scope that one of the `repeated` blocks declares begins anew each
     /// time, and says nothing about accesses from different iterations.
-    pub fn disjoint_pairs(&self, context: Context, repeated: impl Iterator<Item = Block>) -> FxHashSet<(u16, u16)> {
+    pub fn unordered_pairs(&self, context: Context, repeated: impl Iterator<Item = Block>) -> FxHashSet<(u16, u16)> {
         let metadata = &context.module.metadata;
         let declarations = repeated.flat_map(|block| context.definition.body(block));
         let declarations = declarations.filter(|call| base_name(call) == Some("experimental.noalias.scope.decl"));

@@ -42,11 +42,11 @@ impl Module<'_> {
             Some(Global::Variable { linkage, .. }) if linkage.has("thread_local") => {
                 return Err(Obstacle::Feature("a thread-local variable"));
             }
-            Some(Global::Alias) => return Err(Obstacle::Feature("an alias")),
-            Some(&Global::Variable { ty, initializer: Some(offset), .. }) => {
+            Some(Global::Alias(_)) => return Err(Obstacle::Feature("an alias")),
+            Some(&Global::Variable { ty, start, is_final: true, .. }) => {
                 let zeros = (size <= limits::CONSTANT_BYTES).then(|| vec![0; size as usize]);
                 let contents = zeros.and_then(|mut bytes| {
-                    self.write_constant(ty, &self.constant_at(offset)?, &mut bytes).map(|()| bytes)
+                    self.write_constant(ty, &self.constant_at(start)?, &mut bytes).map(|()| bytes)
                 });
                 Some(contents.ok_or(Obstacle::Feature("a constant that holds addresses, or is very large,"))?)
             }

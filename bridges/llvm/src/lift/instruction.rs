@@ -124,10 +124,12 @@ impl<'m> Lifter<'m> {
             return Err(Obstacle::Feature("an atomic access"));
         }
         let bytes = ty.element.bytes(self.function.pointer_bits);
-        let natural = if bytes.is_power_of_two() { bytes.min(4) } else { 1 };
+        let (module, written) = (self.context.module, instruction.operands[0].ty);
+        let accessed = if let Kind::Load(_) = instruction.kind { instruction.ty.unwrap_or(written) } else { written };
+        let natural = || module.layout.of(&module.types, accessed).filter(|_| bytes.is_power_of_two());
         let access = Access {
-            align: memory.align.unwrap_or(natural.into()).min(4096) as u16,
-            class: self.classes.of(&self.context.module.metadata, instruction),
+            align: memory.align.or_else(|| Some(natural()?.align)).unwrap_or(1).min(4096) as u16,
+            class: self.classes.of(&module.metadata, instruction),
             kind: if memory.volatile { AccessKind::Volatile } else { AccessKind::Plain },
         };
         Ok((access, if ty.is_int() { Type::int(bytes * 8) } else { ty }))

@@ -6,7 +6,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use vplan_core::clean::canonicalize_loops;
-use vplan_core::ir::{Block, Edge, Facts, Function, Source, Terminator, Value};
+use vplan_core::ir::{Block, Edge, Facts, Function, LoopHints, Source, Terminator, Value};
 use vplan_core::vectorize::{Declined, Reason};
 
 use super::exits::{Exit, OutsideUses};
@@ -44,9 +44,10 @@ impl<'m> Context<'m> {
         }
         let lifter = Lifter::new(self, Some(header)).map_err(|obstacle| Reason::Impossible(obstacle.to_string()))?;
         // A vectorizer's output may hold anything, and its mark says more than the first thing that cannot be lifted.
-        let explain = |error: LiftError| match self.hints(id).already_vectorized {
-            true => Reason::AlreadyVectorized.into(),
-            false => error.into(),
+        let explain = |error: LiftError| match self.hints(id) {
+            LoopHints { already_vectorized: true, .. } => Reason::AlreadyVectorized.into(),
+            LoopHints { vectorize: Some(false), .. } => Reason::Disabled.into(),
+            _ => error.into(),
         };
         lifter.lift_loop(id, &order, uses.exits(self, id, &order)).map_err(explain)
     }
@@ -97,7 +98,7 @@ impl<'m> Lifter<'m> {
                     None => lifter.edge(from, to, &blocks),
                 })?;
         }
-        self.function.disjoint_classes = self.classes.disjoint_pairs(context, order.iter().copied());
+        self.function.unordered_classes = self.classes.unordered_pairs(context, order.iter().copied());
 
         let cfg = canonicalize_loops(&mut self.function);
         let latch = cfg.loops.iter().find(|each| each.header == header).map(|each| each.latches[0]);

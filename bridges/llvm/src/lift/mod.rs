@@ -1,6 +1,7 @@
 //! From LLVM's instructions to the closed IR: whole functions, or one loop as a function of its own.
 
 mod alias;
+pub mod attributes;
 mod call;
 mod control;
 mod exits;
@@ -19,7 +20,6 @@ use smallvec::SmallVec;
 use vplan_core::ir::cfg::Cfg;
 use vplan_core::ir::eval::float_bits;
 use vplan_core::ir::{Block, Cursor, Emit, Facts, Function, Op, Origin, Source, Type, Value};
-pub use whole::Linkage;
 
 use crate::syntax::token::readable;
 use crate::syntax::{Definition, Instruction, Kind, Local, Module, Operand, Shape, Span, Term, TypeId};
@@ -93,8 +93,7 @@ impl<'m> Lifter<'m> {
             return Err(Obstacle::Feature("a pointer that is not a plain 32 or 64 bits"));
         }
         let mut function = Function::new(readable(definition.signature.name), pointer_bits as u8);
-        let attributes = module.expand(&definition.signature.attributes);
-        function.sanitized = attributes.0.iter().any(|attribute| attribute.key.starts_with("sanitize_"));
+        function.rules = context.rules();
         Ok(Self {
             context,
             function,

@@ -1,25 +1,12 @@
 //! Lifts whole functions.
 
-use vplan_core::ir::{Function, Source};
+use vplan_core::ir::{Function, Source, Terminator, Type};
 
 use super::call::{extension, follows_c_convention, is_passed_specially};
 use super::{Context, Lifted, Lifter};
 use crate::syntax::token::readable;
 use crate::syntax::{Definition, Global, Local, Module};
 use crate::{LiftError, Obstacle};
-
-/// Who can refer to a function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Linkage {
-    /// Any file.
-    External,
-    /// Any file, and another definition may take its place.
-    Weak,
-    /// Only its own file.
-    Internal,
-    /// It is defined in another file; the body here is only a copy.
-    Elsewhere,
-}
 
 impl<'a> Module<'a> {
     /// Lifts the function called `name`. Its loops are left as they are written, and its code is not cleaned.
@@ -38,20 +25,24 @@ impl<'a> Module<'a> {
                 lifter.terminator(from, |lifter, to| lifter.edge(from, to, &blocks))?;
         }
         let repeated = cfg.order.iter().copied().filter(|&block| cfg.innermost_loop(block).is_some());
-        lifter.function.disjoint_classes = lifter.classes.disjoint_pairs(lifter.context, repeated);
+        lifter.function.unordered_classes = lifter.classes.unordered_pairs(lifter.context, repeated);
         Ok(lifter.function)
     }
 
-    /// The linkage of the function called `name`, if it has a body.
-    pub fn linkage(&self, name: &str) -> Option<Linkage> {
-        let mut keys = self.definition(name)?.signature.attributes.0.iter().map(|attribute| attribute.key);
-        let linkage = keys.find_map(|key| match key {
-            "private" | "internal" => Some(Linkage::Internal),
-            "weak" | "weak_odr" | "linkonce" | "linkonce_odr" => Some(Linkage::Weak),
-            "available_externally" => Some(Linkage::Elsewhere),
-            _ => None,
-        });
-        Some(linkage.unwrap_or(Linkage::External))
+    /// The same for a function that C is to call, which gives back the address of a result that goes in memory.
+    pub fn lift_for_object(&self, name: &str) -> Result<Function, LiftError> {
+        let mut function = self.lift(name)?;
+        let mut parameters = self.definition(name).into_iter().flat_map(|definition| &definition.signature.parameters);
+        if let Some(place) = parameters.position(|(_, attributes)| attributes.has("sret")) {
+            let address = function.parameters()[place];
+            function.results = vec![Type::PTR];
+            for block in &mut function.blocks {
+                if let Terminator::Return(values) = &mut block.terminator {
+                    *values = vec![address];
+                }
+            }
+        }
+        Ok(function)
     }
 
     /// The value of a string attribute, such as `target-cpu`, on the function called `name`.

@@ -8,15 +8,18 @@ use crate::lift::Context;
 use crate::syntax::{Attributes, Span};
 use crate::write::Additions;
 
-/// Marks the scalar loop `id`, and any loop in it, as what is left after vector code.
-pub fn mark_remainder(context: Context, id: usize, edits: &mut Edits, additions: &mut Additions) {
-    let (metadata, loops) = (&context.module.metadata, &context.cfg.loops);
+/// How the hints start that vector code has met.
+const SPENT: [&str; 6] = ["vectorize.", "interleave.", "isvectorized", "unroll.count", "unroll.enable", "unroll.full"];
+
+/// Marks the scalar loop of `splice`, and any loop in it, as what is left after vector code. It is worth unrolling only
+/// if a failed check can leave it more than a few iterations.
+pub fn mark_remainder(context: Context, splice: &Splice, edits: &mut Edits, additions: &mut Additions) {
+    let (metadata, loops, id) = (&context.module.metadata, &context.cfg.loops, splice.lifted.id);
     let is_spent = |node| {
-        let name = metadata.fields(node).first().map_or("", |name| name.string());
-        ["llvm.loop.vectorize.", "llvm.loop.interleave.", "llvm.loop.isvectorized"]
-            .iter()
-            .any(|start| name.starts_with(start))
+        let name = metadata.fields(node).first().and_then(|name| name.string().strip_prefix("llvm.loop."));
+        name.is_some_and(|name| SPENT.iter().any(|start| name.starts_with(start)))
     };
+    let stays_rolled = (!splice.has_checks).then_some(r#"!{!"llvm.loop.unroll.runtime.disable"}"#);
     let latches = [id]
         .into_iter()
         .chain(loops[id].children.iter().copied())
@@ -25,7 +28,7 @@ pub fn mark_remainder(context: Context, id: usize, edits: &mut Edits, additions:
         // The first field is the node itself.
         let properties = context.loop_node(id).into_iter().flat_map(|node| metadata.fields(node)).skip(1);
         let kept = properties.filter(|property| !property.node.is_some_and(is_spent)).map(|property| property.text);
-        let node = additions.loop_node(kept.chain([r#"!{!"llvm.loop.unroll.runtime.disable"}"#]));
+        let node = additions.loop_node(kept.chain(stays_rolled));
         for (_, latch) in latches {
             let terminator = context.definition.terminator(latch);
             match terminator.attachment("llvm.loop") {
@@ -39,7 +42,7 @@ pub fn mark_remainder(context: Context, id: usize, edits: &mut Edits, additions:
 /// Lets the function use all that `target` has, and vectors as wide as those of its `splices`.
 pub fn fit_target(context: Context, splices: &[Splice], target: &Target, edits: &mut Edits, additions: &mut Additions) {
     let (module, signature) = (context.module, &context.definition.signature);
-    let attributes = module.expand(&signature.attributes);
+    let attributes = context.attributes();
     let mut changes = target_changes(module.triple, &attributes, target);
     let types = splices.iter().flat_map(|splice| &splice.lowered.function.values).map(|value| value.ty);
     let widest = types.map(|ty| ty.bits() * ty.lanes.count(1)).max().unwrap_or(0).min(512);

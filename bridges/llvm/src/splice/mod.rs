@@ -35,6 +35,8 @@ pub struct Splice<'m> {
     pub lowered: Lowered,
     /// The values of the lifted function that the parameters of `lowered` stand for.
     pub inputs: Vec<Value>,
+    /// Whether a run-time check may leave all iterations to the scalar loop.
+    pub has_checks: bool,
 }
 
 /// How the edges of one loop are led.
@@ -111,7 +113,7 @@ pub fn splice<'m>(
     for (splice, frame) in splices.iter().zip(frames) {
         let header = context.cfg.loops[splice.lifted.id].header;
         edits.replace(Span::at(context.definition.blocks[header.index()].start), frame);
-        attributes::mark_remainder(context, splice.lifted.id, edits, additions);
+        attributes::mark_remainder(context, splice, edits, additions);
     }
     for &block in &context.cfg.order {
         context.definition.body(block).iter().for_each(|instruction| routes.rewrite(block, instruction, edits));

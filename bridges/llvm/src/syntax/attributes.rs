@@ -61,6 +61,19 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    /// What follows the attributes of a function or the value of a variable: `section "s"`, `comdat($c)`, `!dbg !1`.
+    pub fn clause(&mut self) -> Parsed<Attribute<'a>> {
+        let mut clause = self.attribute()?;
+        if matches!(clause.key, "prefix" | "prologue" | "personality") {
+            self.operand()?;
+        } else if matches!(self.token, Token::String | Token::MetadataNumber) {
+            clause.argument = unquote(self.advance());
+        } else if self.eat("!") {
+            self.skip()?;
+        }
+        Ok(clause)
+    }
+
     pub fn attribute(&mut self) -> Parsed<Attribute<'a>> {
         let (start, key) = (self.span.start, self.word);
         self.skip()?;

@@ -7,7 +7,7 @@ use vplan_core::ir::Block;
 
 use super::parser::{Parsed, Parser};
 use super::token::{Token, name_of};
-use super::{BasicBlock, Definition, Instruction, Local, LocalData, Place, Shape, Signature, Span, TypeId};
+use super::{Attributes, BasicBlock, Definition, Instruction, Local, LocalData, Place, Shape, Signature, Span, TypeId};
 use crate::Cause;
 
 /// The local names of the function that is being read.
@@ -86,14 +86,12 @@ impl<'a> Parser<'a> {
 
     /// The rest of a function after its signature.
     pub fn definition(&mut self, signature: Signature<'a>) -> Parsed<Definition<'a>> {
+        let mut clauses = Attributes::default();
         while !self.eat("{") {
-            if self.eat("prefix") || self.eat("prologue") || self.eat("personality") {
-                self.operand()?;
-            } else if matches!(self.token, Token::End | Token::Label | Token::Local) {
+            if matches!(self.token, Token::End | Token::Label | Token::Local) {
                 return Err(self.unexpected("`{`"));
-            } else {
-                self.skip()?;
             }
+            clauses.0.push(self.clause()?);
         }
         let (mut blocks, mut instructions) = (Vec::new(), Vec::new());
         while blocks.is_empty() || !self.eat("}") {
@@ -108,7 +106,7 @@ impl<'a> Parser<'a> {
         let mut locals =
             self.scope.rows.iter().map(|row| row.clone().map_err(undefined)).collect::<Parsed<Vec<_>>>()?;
         locals.shrink_to_fit();
-        let definition = Definition { signature, locals, blocks, instructions };
+        let definition = Definition { signature, clauses, locals, blocks, instructions };
         self.check(&definition).map(|()| definition)
     }
 

@@ -18,9 +18,9 @@ mod types;
 
 use std::ops::Range;
 
-pub use attributes::Attributes;
+pub use attributes::{Attribute, Attributes};
 pub use layout::DataLayout;
-pub use metadata::{Metadata, Node};
+pub use metadata::{Field, Metadata, Node};
 pub use module::{Global, Module};
 pub use types::{Shape, TypeId, Types};
 use vplan_core::ir::cfg::Cfg;
@@ -229,6 +229,8 @@ pub struct Signature<'a> {
 #[derive(Clone, Debug)]
 pub struct Definition<'a> {
     pub signature: Signature<'a>,
+    /// Its section, group, alignment, metadata and the like.
+    pub clauses: Attributes<'a>,
     /// The parameters come first.
     pub locals: Vec<LocalData<'a>>,
     pub blocks: Vec<BasicBlock>,

@@ -14,14 +14,15 @@ use crate::{Cause, ReadError, limits};
 /// What a name that starts with `@` stands for.
 #[derive(Debug)]
 pub enum Global<'a> {
-    /// `initializer` is where the type and value start, if the variable is constant and they are final.
+    /// `start` is where its type starts, and `is_final` says that it is a constant whose value follows.
     Variable {
         ty: TypeId,
         linkage: Attributes<'a>,
-        initializer: Option<u32>,
+        start: u32,
+        is_final: bool,
     },
-    /// Another name for something, which may be any other global.
-    Alias,
+    /// Another name for something, which may be any other global. Its type starts here.
+    Alias(u32),
     Declared(Signature<'a>),
     /// A row of [`Module::definitions`].
     Defined(usize),
@@ -38,6 +39,8 @@ pub struct Module<'a> {
     pub(crate) definitions: Vec<Definition<'a>>,
     pub(crate) attribute_groups: FxHashMap<&'a str, Attributes<'a>>,
     pub(crate) metadata: Metadata<'a>,
+    /// The lines that hold assembly, define a group, or name a list of metadata.
+    pub(crate) directives: Vec<Span>,
     line_starts: OnceLock<Vec<u32>>,
 }
 
@@ -89,20 +92,6 @@ impl<'a> Module<'a> {
         self.definitions.iter().map(|definition| readable(definition.signature.name))
     }
 
-    /// The names of the global variables that the file defines and code may write, or other files may read.
-    pub fn defined_variables(&self) -> impl Iterator<Item = String> {
-        self.globals.iter().filter_map(|(name, global)| match global {
-            Global::Variable { linkage, initializer, .. } => {
-                let is_elsewhere =
-                    ["external", "extern_weak", "available_externally"].iter().any(|key| linkage.has(key));
-                let is_inlined = initializer.is_some() && (linkage.has("private") || linkage.has("internal"));
-                (!is_elsewhere && !is_inlined && !name.starts_with("llvm.")).then(|| readable(name))
-            }
-            Global::Alias => Some(readable(name)),
-            Global::Declared(_) | Global::Defined(_) => None,
-        })
-    }
-
     pub(crate) fn slice(&self, span: Span) -> &'a str {
         &self.text[span.range()]
     }
@@ -117,14 +106,18 @@ impl<'a> Module<'a> {
         match self.globals.get(name)? {
             Global::Declared(signature) => Some(signature),
             Global::Defined(row) => Some(&self.definitions[*row].signature),
-            Global::Variable { .. } | Global::Alias => None,
+            Global::Variable { .. } | Global::Alias(_) => None,
         }
     }
 
-    /// `attributes` with each group replaced by its members.
+    /// `attributes` with each group replaced by its members. As in LLVM, one that is never defined has none.
     pub(crate) fn expand(&self, attributes: &Attributes<'a>) -> Attributes<'a> {
         fn members<'m, 'a>(module: &'m Module<'a>, attribute: &'m Attribute<'a>) -> &'m [Attribute<'a>] {
-            module.attribute_groups.get(attribute.key).map_or(std::slice::from_ref(attribute), |group| &group.0)
+            match module.attribute_groups.get(attribute.key) {
+                Some(group) => &group.0,
+                None if attribute.key.starts_with('#') => &[],
+                None => std::slice::from_ref(attribute),
+            }
         }
         Attributes(attributes.0.iter().flat_map(|attribute| members(self, attribute)).copied().collect())
     }
@@ -134,16 +127,29 @@ impl<'a> Module<'a> {
         Some(Parser::new(self.text, offset).operand().ok()?.term)
     }
 
+    /// The clauses after the constant whose type starts at `offset`.
+    pub(crate) fn clauses_at(&self, offset: u32) -> Option<Attributes<'a>> {
+        let (mut parser, mut clauses) = (Parser::new(self.text, offset), Attributes::default());
+        parser.operand().ok()?;
+        while parser.eat(",") {
+            clauses.0.push(parser.clause().ok()?);
+        }
+        Some(clauses)
+    }
+
     fn item(&mut self, parser: &mut Parser<'a>) -> Parsed<()> {
         let (span, word) = (parser.span, parser.word);
         let redefined = match (parser.token, word) {
             (_, "define" | "declare") => return self.function(parser),
             (_, "target") => return self.target(parser),
             (_, "attributes") => return self.attribute_group(parser),
-            (_, "source_filename" | "module" | "uselistorder" | "uselistorder_bb" | "deplibs")
-            | (Token::Comdat | Token::MetadataName | Token::Summary, _) => {
+            (_, "source_filename" | "uselistorder" | "uselistorder_bb" | "deplibs") | (Token::Summary, _) => {
                 parser.advance();
                 return parser.skip_line();
+            }
+            (_, "module") | (Token::Comdat | Token::MetadataName, _) => {
+                parser.advance();
+                return parser.skip_line().map(|()| self.directives.push(parser.since(span.start)));
             }
             (Token::Local, _) => {
                 let named = parser.ty()?;
@@ -238,12 +244,12 @@ fn variable<'a>(parser: &mut Parser<'a>) -> Parsed<Global<'a>> {
     let (start, ty) = (parser.span.start, parser.ty()?);
     parser.skip_line()?;
     if linkage.has("alias") || linkage.has("ifunc") {
-        return Ok(Global::Alias);
+        return Ok(Global::Alias(start));
     }
     let is_variable = linkage.has("global") || linkage.has("constant");
     parser.require(is_variable, Span::at(start), "expected `global`, `constant` or `alias` before the type")?;
     let is_final = linkage.has("constant") && !REPLACEABLE.iter().any(|key| linkage.has(key));
-    Ok(Global::Variable { ty, linkage, initializer: is_final.then_some(start) })
+    Ok(Global::Variable { ty, linkage, start, is_final })
 }
 
 /// Whether `text`, which starts with a token, starts as C does and as LLVM IR never can.

@@ -3,8 +3,8 @@
 use rstest::rstest;
 use vplan_core::interpret::{Memory, Settings, run};
 use vplan_core::ir::verify::verify;
-use vplan_core::ir::{Effects, Op};
-use vplan_llvm::{Linkage, Module, Obstacle, lift_function};
+use vplan_core::ir::{Binding, Effects, Op};
+use vplan_llvm::{Module, Obstacle, lift_function};
 
 fn evaluate(text: &str, arguments: &[u64]) -> u64 {
     let function = lift_function(text).unwrap();
@@ -92,5 +92,5 @@ fn what_cannot_be_lifted_is_named() {
     let error = module.lift("f").unwrap_err();
     assert_eq!((error.line, &error.instruction[..]), (2, "%x = load i128, ptr %p"));
     assert_eq!(error.obstacle, Obstacle::Type("i128".into()));
-    assert_eq!(module.linkage("f"), Some(Linkage::Weak));
+    assert_eq!(module.symbols().unwrap().linkages["f"].binding, Binding::Weak);
 }

@@ -59,7 +59,7 @@ fn lifted_loop(text: &str) -> Function {
 #[case::one_of_two_scopes("!alias.scope !{!11, !12}", "!noalias !13", false)]
 fn accesses_are_disjoint_where_metadata_says_so(#[case] one: &str, #[case] other: &str, #[case] disjoint: bool) {
     let text = with_loop("", &format!("store i8 0, ptr %p, {one}\nstore i8 1, ptr %p, {other}"), "");
-    assert_eq!(lift_function(&text).unwrap().disjoint_classes.contains(&(1, 2)), disjoint);
+    assert_eq!(lift_function(&text).unwrap().unordered_classes.contains(&(1, 2)), disjoint);
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn a_scope_that_is_declared_in_the_loop_says_nothing_across_iterations() {
     let (before, within) =
         (with_loop(declaration, accesses, ""), with_loop("", &(declaration.to_owned() + accesses), ""));
     for lift in [lifted_loop, |text: &str| lift_function(text).unwrap()] {
-        assert_eq!([&before, &within].map(|text| lift(text).disjoint_classes.len()), [1, 0]);
+        assert_eq!([&before, &within].map(|text| lift(text).unordered_classes.len()), [1, 0]);
     }
 }
 

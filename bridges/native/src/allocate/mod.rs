@@ -11,7 +11,7 @@ use regalloc2::{
 use smallvec::SmallVec;
 use vplan_costmodel::Features;
 
-use crate::convention::{self, PRESERVED, VOLATILE, registers};
+use crate::convention::{self, FRAME_POINTER, PRESERVED, VOLATILE, registers};
 
 use crate::machine::{Action, Base, Exit, Instruction, Kind, Label, MASK_CLASS, Operand, Program, Role};
 
@@ -35,13 +35,14 @@ pub(crate) enum Step<'a> {
 }
 
 impl<'a> Allocated<'a> {
-    pub fn new(program: &'a Program, features: Features) -> Result<Self, RegAllocError> {
+    pub fn new(program: &'a Program, features: Features, keeps_frame_pointer: bool) -> Result<Self, RegAllocError> {
         let widest = program.widest();
         let has_upper_bank = features.contains(Features::AVX512VL);
         let upper_bank = registers(RegClass::Float, if has_upper_bank { 16..32 } else { 0..0 });
+        let preserved = PRESERVED.into_iter().filter(|&register| !keeps_frame_pointer || register != FRAME_POINTER);
         let environment = MachineEnv {
             preferred_regs_by_class: [VOLATILE, registers(RegClass::Float, 0..16), registers(MASK_CLASS, 1..8)],
-            non_preferred_regs_by_class: [PRESERVED.into_iter().collect(), upper_bank, PRegSet::empty()],
+            non_preferred_regs_by_class: [preserved.collect(), upper_bank, PRegSet::empty()],
             scratch_by_class: [None; 3],
             fixed_stack_slots: Vec::new(),
         };
@@ -49,7 +50,7 @@ impl<'a> Allocated<'a> {
         let options = RegallocOptions { validate_ssa: cfg!(debug_assertions), ..RegallocOptions::default() };
         let output =
             sweep::sweep(&view, &environment).map_or_else(|| regalloc2::run(&view, &environment, &options), Ok)?;
-        if cfg!(debug_assertions) && output.num_spillslots == 0 {
+        if cfg!(debug_assertions) {
             let mut checker = Checker::new(&view, &environment);
             checker.prepare(&output);
             checker.run().expect("each operand is where its instruction looks for it");

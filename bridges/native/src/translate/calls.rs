@@ -11,7 +11,7 @@ use super::{Result, Translator, kind_of};
 use crate::convention::{self, Place, RAX};
 use crate::frame::{LOCAL_ALIGNMENT, MAX_FRAME_BYTES};
 use crate::machine::{Action, Base, Exit, Instruction, Kind, Memory, Operand, Register};
-use crate::{Linkage, Reason};
+use crate::{Destination, Reason};
 
 fn check_passable(mut types: impl Iterator<Item = Type>) -> Result {
     let is_passable = |ty: &Type| !ty.is_vector() && !matches!(ty.element, Scalar::Void | Scalar::Tuple);
@@ -78,9 +78,9 @@ impl<'a> Translator<'a> {
         let Op::Call(callee) = &operation.op else { return Err(Reason::NoForm) };
         let types = operation.operands.iter().map(|&argument| function[argument].ty);
         check_passable(types.clone())?;
-        let action = match (self.linkage, callee.address) {
-            (Linkage::Loaded, Some(address)) => Action::CallAddress(address as u64),
-            (Linkage::Loaded, None) if callee.name != function.name => {
+        let action = match (self.destination, callee.address) {
+            (Destination::Loaded, Some(address)) => Action::CallAddress(address as u64),
+            (Destination::Loaded, None) if callee.name != function.name => {
                 return Err(Reason::Unresolved(callee.name.clone()));
             }
             _ => Action::CallSymbol(

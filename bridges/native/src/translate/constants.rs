@@ -14,7 +14,7 @@ use super::survey::bank;
 use super::{Result, Translator, kind_of, lane_bits};
 use crate::machine::Operand::{Again, Immediate, Read};
 use crate::machine::{Action, Base, Instruction, Kind, Label, Link, Memory, Operand, Register};
-use crate::{Linkage, Reason};
+use crate::{Destination, Reason};
 
 /// The general registers that cost no push and pop.
 const FREE_GENERAL_REGISTERS: usize = 9;
@@ -127,12 +127,12 @@ impl Translator<'_> {
             Op::StackSlot(_) => self.compute(Lea, kind, &address(Base::Locals, self.locals[&value])),
             Op::Symbol(symbol) if !definition.ty.is_vector() => {
                 let number = self.symbol(&symbol.name, || symbol.clone());
-                match (&symbol.contents, self.linkage) {
+                match (&symbol.contents, self.destination) {
                     (Some(_), _) => self.compute(Lea, kind, &address(Base::Linked(Link::Contents(number)), 0)),
-                    (None, Linkage::Object) => {
+                    (None, Destination::Object) => {
                         self.compute(Mov, kind, &address(Base::Linked(Link::AddressOf(number)), 0))
                     }
-                    (None, Linkage::Loaded) => Err(Reason::Unresolved(symbol.name.clone())),
+                    (None, Destination::Loaded) => Err(Reason::Unresolved(symbol.name.clone())),
                 }
             }
             op => Err(Reason::internal(format_args!("`{op}` is read before it is in a register"))),

@@ -24,7 +24,7 @@ use self::constants::Constants;
 use self::control::Slot;
 use self::survey::Survey;
 use crate::machine::{Action, Base, Instruction, Kind, Label, Link, Memory, Operand, Program, Register, WriteMask};
-use crate::{Error, Linkage, Reason, opcodes};
+use crate::{Destination, Error, Reason, opcodes};
 
 type Result<T = ()> = std::result::Result<T, Reason>;
 
@@ -32,7 +32,7 @@ type Result<T = ()> = std::result::Result<T, Reason>;
 pub(crate) fn translate(
     lowered: &Lowered,
     features: Features,
-    linkage: Linkage,
+    destination: Destination,
 ) -> std::result::Result<Program, Error> {
     let (function, survey) = (&lowered.function, Survey::of(lowered));
     let mut translator = Translator {
@@ -40,7 +40,7 @@ pub(crate) fn translate(
         function,
         survey: &survey,
         features,
-        linkage,
+        destination,
         program: Program { blocks: vec![Default::default(); function.blocks.len()], ..Program::default() },
         slots: Vec::new(),
         registers: vec![None; function.values.len()],
@@ -84,7 +84,7 @@ struct Translator<'a> {
     function: &'a Function,
     survey: &'a Survey,
     features: Features,
-    linkage: Linkage,
+    destination: Destination,
     /// The blocks of the function keep their numbers as labels.
     program: Program,
     /// Where each label goes in the order.

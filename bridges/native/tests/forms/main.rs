@@ -12,22 +12,42 @@ use rstest::rstest;
 use vplan_core::ir::Lanes;
 use vplan_costmodel::{Features, Target};
 
-/// Checks the cases whose name holds one of the `|`-separated parts of `VPLAN_FORMS`, or without that variable every `stride`th.
-fn check_all(target: Target, vector_bits: Option<u16>, stride: usize, natively: bool) {
-    let wanted = std::env::var("VPLAN_FORMS").ok();
-    let all = [2, 4, 8, 16, 32, 64].into_iter().flat_map(|lanes| cases::all(&target, Lanes::fixed(lanes)));
-    let is_chosen = |(place, case): &(usize, Case)| match &wanted {
-        Some(text) => text.split('|').any(|part| case.name.contains(part)),
-        None => place % stride == 0,
+/// The number that picks the sample and its values: `VPLAN_FORMS_SAMPLE`, or else another one each time.
+fn sample() -> usize {
+    std::env::var("VPLAN_FORMS_SAMPLE")
+        .map_or_else(|_| fastrand::usize(..1 << 16), |number| number.parse().expect("VPLAN_FORMS_SAMPLE is a number"))
+}
+
+/// The places of the cases whose name holds one of the `|`-separated parts of `wanted`, each of which must match.
+fn matching(cases: &[Case], wanted: &str) -> Vec<usize> {
+    let unmatched = wanted.split('|').find(|part| !cases.iter().any(|case| case.name.contains(part)));
+    assert_eq!(unmatched, None, "no case has this part of VPLAN_FORMS in its name");
+    (0..cases.len()).filter(|&place| wanted.split('|').any(|part| cases[place].name.contains(part))).collect()
+}
+
+/// Checks the cases that `VPLAN_FORMS` names, or without that variable every `stride`th.
+fn check_all(target: Target, stride: usize, natively: bool) {
+    let cases = [2, 4, 8, 16, 32, 64].into_iter().flat_map(|lanes| cases::all(&target, Lanes::fixed(lanes)));
+    let (cases, sample): (Vec<Case>, _) = (cases.collect(), sample());
+    let chosen = match std::env::var("VPLAN_FORMS") {
+        Ok(wanted) => matching(&cases, &wanted),
+        Err(_) => (sample % stride..cases.len()).step_by(stride).collect(),
     };
-    let check = |(place, case): (usize, Case)| {
-        let mut probe = Probe::new(place as u64, vector_bits);
+    let check = |place: usize| {
+        let (case, mut probe) = (&cases[place], Probe::new((sample << 32 | place) as u64));
         (case.build)(&mut probe);
         let outcome = catch_unwind(AssertUnwindSafe(|| probe.check(&target, natively)));
         outcome.unwrap_or_else(|_| Err("it panics".into())).err().map(|failure| format!("{}: {failure}", case.name))
     };
-    let failures: Vec<String> = all.enumerate().filter(is_chosen).filter_map(check).collect();
-    assert!(failures.is_empty(), "{} cases fail on {target}:\n{}", failures.len(), failures.join("\n"));
+    let failures: Vec<String> = chosen.into_iter().filter_map(check).collect();
+    let (count, failures) = (failures.len(), failures.join("\n"));
+    assert_eq!(count, 0, "on {target}, with VPLAN_FORMS_SAMPLE={sample}, these cases fail:\n{failures}");
+}
+
+#[test]
+#[should_panic = "no case has this part"]
+fn a_misspelt_name_fails() {
+    matching(&cases::all(&named("haswell"), Lanes::fixed(4)), "add|no such case");
 }
 
 fn named(cpu: &str) -> Target {
@@ -38,17 +58,19 @@ fn named(cpu: &str) -> Target {
 #[case("x86-64", None)]
 #[case("sandybridge", None)]
 #[case("haswell", None)]
+#[case("haswell", Some(128))]
 #[case("skylake-avx512", None)]
 #[case("skylake-avx512", Some(256))]
 #[case("icelake-server", None)]
+#[case("icelake-server", Some(128))]
 #[case("knl", None)]
-fn legal_code_means_the_same(#[case] cpu: &str, #[case] vector_bits: Option<u16>) {
-    check_all(named(cpu), vector_bits, 61, false);
+fn legal_code_means_the_same(#[case] cpu: &str, #[case] vector_bits: Option<u32>) {
+    check_all(vector_bits.into_iter().fold(named(cpu), Target::with_vector_bits), 61, false);
 }
 
 #[test]
 fn machine_code_means_the_same_with_avx2() {
-    check_all(named("haswell"), None, 11, true);
+    check_all(named("haswell"), 11, true);
 }
 
 #[rstest]
@@ -58,5 +80,5 @@ fn machine_code_means_the_same_with_avx2() {
 fn machine_code_means_the_same_on_an_avx512_host(#[case] allowed: Features) {
     let host = Target::host();
     assert!(host.has(Features::AVX512F), "this CPU lacks AVX-512");
-    check_all(host.with_features(host.features() & allowed), None, 11, true);
+    check_all(host.with_features(host.features() & allowed), 11, true);
 }

@@ -37,9 +37,8 @@ fn size(ty: Type) -> usize {
 }
 
 impl Probe {
-    pub fn new(seed: u64, vector_bits: Option<u16>) -> Self {
+    pub fn new(seed: u64) -> Self {
         let mut function = Function::new("probe", 64);
-        function.vector_bits = vector_bits;
         let [input, output] = [(); 2].map(|()| function.add_parameter(Type::PTR, Facts::default()));
         Self {
             function,

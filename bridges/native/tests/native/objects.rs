@@ -38,13 +38,10 @@ int main(void) { report(1); report(2); return counter != 42; }";
 fn an_object_links_into_a_shared_library() {
     let (module, target) = (Module::parse(LIBRARY).unwrap(), target("haswell"));
     let functions = ["scale", "report"].map(|name| module.lift(name).unwrap());
-    let definitions = functions.each_ref().map(|function| Definition {
-        function,
-        target: &target,
-        exported: function.name == "report",
-    });
+    let definitions = functions.each_ref().map(|function| Definition { function, target: &target });
+    let linkages = module.symbols().unwrap().linkages;
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("library.o"), object(&definitions).unwrap()).unwrap();
+    std::fs::write(folder.path().join("library.o"), object(&definitions, &linkages).unwrap()).unwrap();
     std::fs::write(folder.path().join("program.c"), PROGRAM).unwrap();
     for arguments in
         ["-shared -Wl,--fatal-warnings,-z,text library.o -o library.so", "program.c ./library.so -o program"]

@@ -63,9 +63,9 @@ fn signatures_and_frames_have_limits() {
 #[test]
 fn an_object_needs_distinct_and_writable_names() {
     let (mut function, target) = (function(&[], |_, _| vec![]), target("haswell"));
-    let twice = object(&[Definition { function: &function, target: &target, exported: true }; 2]);
+    let twice = object(&[Definition { function: &function, target: &target }; 2], &Default::default());
     assert!(matches!(twice, Err(Error::Function { reason: Reason::DefinedTwice, .. })));
     function.name = "a\0b".into();
-    let unwritable = object(&[Definition { function: &function, target: &target, exported: true }]);
+    let unwritable = object(&[Definition { function: &function, target: &target }], &Default::default());
     assert!(matches!(unwritable, Err(Error::Function { reason: Reason::SymbolName(_), .. })));
 }

@@ -88,3 +88,31 @@ fn the_first_mistake_is_kept_with_its_line_and_tag() {
     let error = built.unwrap_err();
     assert_eq!((error.operation(), error.tag(), error.location().line()), ("bitxor", Some(7), line));
 }
+
+type Enclosure = fn(&Builder, &dyn Fn());
+
+#[rstest]
+#[case("if_then", |b: &Builder, body: &dyn Fn()| b.if_then(b.parameter("c", Type::Bool), body))]
+#[case("if_else", |b: &Builder, body: &dyn Fn()| b.if_else(b.parameter("c", Type::Bool), || (), body))]
+#[case("for_range", |b: &Builder, body: &dyn Fn()| b.for_range(0, 9, |_| body()))]
+#[case("while_loop", |b: &Builder, body: &dyn Fn()| b.while_loop(|| b.constant(true), body))]
+#[case("repeat", |b: &Builder, body: &dyn Fn()| b.repeat(body))]
+#[case("allow", |b: &Builder, body: &dyn Fn()| b.allow(Permission::Reassociate, body))]
+#[case("tagged", |b: &Builder, body: &dyn Fn()| b.tagged(1, body))]
+fn a_panic_that_is_caught_is_a_mistake(#[case] operation: &str, #[case] enclose: Enclosure) {
+    let built = build("f", |b| {
+        let count = b.variable("count", 0);
+        let give_up = || {
+            count.set(count.get() + 1);
+            panic!("the front end gave up")
+        };
+        b.for_range(0, 9, |_| {
+            b.if_then(count.get().lt(5), || {
+                assert!(panic::catch_unwind(AssertUnwindSafe(|| enclose(b, &give_up))).is_err());
+                b.repeat(|| count.set(2));
+            });
+        });
+        b.return_value(count.get());
+    });
+    assert_eq!(built.unwrap_err().to_string(), format!("`{operation}`: its body panicked, and so was never closed"));
+}

@@ -16,7 +16,7 @@ const MOST_SEPARATE_LINKS: usize = 6;
 pub(super) fn reduce(loop_plan: &mut LoopPlan, context: &Context, phi: RecipeId, chain: &Chain) -> Result<(), Reason> {
     match chain.fold {
         Fold::Saturating(sign) => return saturating_sum(loop_plan, phi, sign, &chain.links),
-        Fold::Binary(op) if op.is_float() && !chain.flags.contains(Flags::REASSOCIATE) => {
+        Fold::Binary(op) if op.is_float() && !context.may_reorder(chain.flags) => {
             if op != BinaryOp::FAdd || chain.has_multiply_add && context.machine.fuses_multiply_add() {
                 return Err(Reason::FloatOrder);
             }

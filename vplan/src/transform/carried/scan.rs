@@ -60,7 +60,7 @@ pub(super) fn float_extreme(loop_plan: &mut LoopPlan, users: &PhiUsers, phi: Rec
     }
     let identity = body.constant(ty, op.identity(ty)?);
     let link = Link { value: body.binary(op, challenge.value, identity), subtracts: false, mask: None };
-    let flags = Flags::REASSOCIATE;
+    let flags = Flags::REASSOCIATE | body.plan[next].flags & Flags::FLUSH;
     Some(Chain { fold: Fold::Binary(op), links: vec![link], flags, has_multiply_add: false, low_bits: None })
 }
 
