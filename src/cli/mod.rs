@@ -27,7 +27,7 @@ enum Command {
     Compile(translate::Compile),
     /// Show each loop's plan, candidates and costs, or why it stays scalar
     Explain(explain::Explain),
-    /// Run clang with this vectorizer in place of its own, for use as CC
+    /// Run clang with this vectorizer ahead of its own, for use as CC
     Cc(cc::Cc),
     /// Lower WGSL, GLSL or SPIR-V shaders for a GPU
     #[cfg(feature = "shader")]
@@ -40,6 +40,10 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    // A fault in planning costs only that loop's vector code, so it must not read like a crash.
+    std::panic::set_hook(Box::new(|panic| {
+        diagnostic::report(&diagnostic::warning(&format!("internal fault; please report it: {panic}")));
+    }));
     let outcome = match Command::parse() {
         Command::Opt(command) => command.run(),
         Command::Compile(command) => command.run(),

@@ -1,7 +1,9 @@
 //! Real compilers' output, vectorized and run. The larger programs are checked by the script `large`.
 
 mod cc;
+mod drop_in;
 mod images;
+mod linking;
 mod manual;
 mod rust;
 
@@ -25,6 +27,17 @@ impl Folder {
             std::fs::copy(Path::new("tests/programs/inputs").join(input), folder.path(input)).unwrap();
         }
         folder
+    }
+
+    /// A folder with one file.
+    fn holding(name: &str, text: &str) -> Self {
+        let folder = Self::with(&[]);
+        folder.write(name, text);
+        folder
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.path(name), text).unwrap();
     }
 
     fn path(&self, name: &str) -> PathBuf {

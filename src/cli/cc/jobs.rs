@@ -12,7 +12,7 @@ use itertools::Itertools;
 const ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
 
 /// How the options start that add passes which only clang itself can set up, or that put off vectorizing.
-const OBSTACLES: [&str; 12] = [
+const OBSTACLES: [&str; 13] = [
     "-fsanitize=",
     "-fsanitize-coverage",
     "-fprofile-",
@@ -25,15 +25,19 @@ const OBSTACLES: [&str; 12] = [
     "-fveclib",
     "-fembed-bitcode",
     "-fthinlto-index",
+    "-opt-record-file",
 ];
 
 pub struct Jobs {
+    /// The first number of clang's version.
+    pub version: Option<u32>,
     pub jobs: Vec<Job>,
     /// What the driver itself has to say.
     pub warnings: Vec<String>,
 }
 
 /// A program and its arguments.
+#[derive(Clone)]
 pub struct Job(Vec<String>);
 
 /// The first of `candidates` that exists, and its jobs, whose temporary files are in `folder`. There are none if it
@@ -65,7 +69,8 @@ fn parse(listing: &str) -> Option<Jobs> {
     let (jobs, others): (Vec<_>, Vec<_>) = listing.lines().partition(|line| line.starts_with(" \""));
     let jobs = jobs.into_iter().map(|line| shlex::split(line).map(Job)).collect::<Option<_>>()?;
     let warnings = others.iter().filter(|line| line.contains(": warning: ")).map(|&line| line.into()).collect();
-    others.iter().all(|line| !line.contains(": error: ")).then_some(Jobs { jobs, warnings })
+    let version = others.iter().find_map(|line| line.split_once("clang version ")?.1.split('.').next()?.parse().ok());
+    others.iter().all(|line| !line.contains(": error: ")).then_some(Jobs { version, jobs, warnings })
 }
 
 impl Job {
@@ -79,9 +84,18 @@ impl Job {
         matches!(&self.0[..], [_, mode, .., flag, _, _] if mode == "-cc1" && flag == "-x")
     }
 
+    pub fn has(&self, option: &str) -> bool {
+        self.0.iter().any(|argument| argument == option)
+    }
+
+    /// The rest of the last argument that starts with `start`.
+    pub fn value(&self, start: &str) -> Option<&str> {
+        self.0.iter().rev().find_map(|argument| argument.strip_prefix(start))
+    }
+
     pub fn vectorizes(&self) -> bool {
-        let has = |option: &str| self.0.iter().any(|argument| argument == option);
-        self.is_compiler() && has("-vectorize-loops") && ACTIONS.into_iter().any(has) && !has("-disable-llvm-passes")
+        let makes_code = ACTIONS.into_iter().any(|action| self.has(action));
+        self.is_compiler() && self.has("-vectorize-loops") && makes_code && !self.has("-disable-llvm-passes")
     }
 
     /// An option under which the job must be left to clang.
@@ -94,16 +108,25 @@ impl Job {
         &self.0[self.0.len() - 1]
     }
 
-    /// The compiler, stopping before any pass. Of its actions and outputs it heeds the last.
-    pub fn front_end(&self, output: &Path) -> Command {
-        let mut command = Command::new(&self.0[0]);
-        command.args(
-            self.0[1..]
-                .iter()
-                .map(|argument| if ACTIONS.contains(&&argument[..]) { "-emit-llvm-bc" } else { argument }),
-        );
-        command.args(["-disable-llvm-passes", "-o"]).arg(output);
-        command
+    /// The compiler with another action.
+    pub fn doing(mut self, action: &str) -> Self {
+        self.0.iter_mut().filter(|argument| ACTIONS.contains(&&argument[..])).for_each(|own| *own = action.into());
+        self
+    }
+
+    /// The compiler with one more option, which overrides any like it.
+    pub fn with(mut self, option: &str) -> Self {
+        self.0.insert(self.0.len() - 3, option.into());
+        self
+    }
+
+    /// The compiler without the files that it writes about its own run, and that a second run would overwrite.
+    pub fn unrecorded(mut self) -> Self {
+        self.0.retain(|argument| !argument.starts_with("-ftime-trace="));
+        if let Some(place) = self.0.iter().position(|argument| argument == "-serialize-diagnostic-file") {
+            self.0.drain(place..place + 2);
+        }
+        self
     }
 
     /// The compiler, reading `input` in place of its source.
