@@ -15,8 +15,8 @@ fn main() -> Result<(), Error> {
         b.return_value(sum.get());
     })?;
 
-    let x: Vec<i8> = (0..10_000).map(|i| (i * 7) as i8).collect();
-    let y: Vec<i8> = (0..10_000).map(|i| (i * 13 + 5) as i8).collect();
+    let x: Vec<i8> = (0..100_000).map(|i| (i * 7) as i8).collect();
+    let y: Vec<i8> = (0..100_000).map(|i| (i * 13 + 5) as i8).collect();
     let expected: i32 = x.iter().zip(&y).map(|(&x, &y)| i32::from(x) * i32::from(y)).sum();
     support::report(&dot, x.len(), |kernel| {
         assert_eq!(kernel.call::<i32>((&x, &y))?, expected);

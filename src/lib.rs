@@ -50,7 +50,7 @@ pub use module::{Compiled, Module};
 pub use options::{Options, Tail};
 pub use plan::{Plan, Recipe};
 pub use price::{Form, Price};
-pub use remark::{Candidate, Declined, Remark, Source, Stage};
+pub use remark::{Candidate, Declined, Guard, Remark, Rival, Source, Stage};
 pub use target::Target;
 pub use vplan_core::builder::{
     Builder, Effects, HostFunction, HostSignature, Operand, Parameter, ParameterKind, Permission, Pointer, Primitive,

@@ -95,7 +95,7 @@ impl<'a> Module<'a> {
         let output = self.syntax.vectorize(options.target.map(|target| target.0), &options.planner);
         let vplan_llvm::Output { text, loops } = output.map_err(Error::unsupported)?;
         let remarks =
-            loops.into_iter().map(|each| Remark::of(&each.function.name, Target(each.target), each.report, options));
+            loops.into_iter().map(|each| Remark::of(&each.function, Target(each.target), each.report, options));
         Ok(Compiled { code: text, remarks: remarks.collect() })
     }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use itertools::Itertools;
-use vplan_core::{ir, vectorize};
+use vplan_core::{analysis, ir, vectorize};
 use vplan_lowering::planner::{self, LoopReport};
 
 use crate::{Location, Options, Plan, Price, Tail, Target};
@@ -16,6 +16,8 @@ pub struct Remark {
     source: Source,
     stages: Vec<Stage>,
     declined: Option<Declined>,
+    guards: Vec<Guard>,
+    rivals: Vec<Rival>,
     candidates: Vec<Candidate>,
     passes: Vec<Plan>,
     plans: Vec<Plan>,
@@ -30,6 +32,8 @@ impl Remark {
             source: Source::of(report.source),
             stages: Vec::new(),
             declined: None,
+            guards: Vec::new(),
+            rivals: report.rivals.into_iter().map(Rival::of).collect(),
             candidates: Vec::new(),
             passes: report.snapshots.into_iter().map(|snapshot| Plan::of(snapshot.pass, snapshot.dump)).collect(),
             plans: Vec::new(),
@@ -38,6 +42,9 @@ impl Remark {
         match report.outcome {
             Ok(vectorized) => {
                 remark.price = options.planner.snapshots.then(|| Price::of(&vectorized, target)).flatten();
+                let guard = |is_before_nest| move |kind| Guard { kind, is_before_nest };
+                remark.guards.extend(vectorized.nest_guards.into_iter().map(guard(true)));
+                remark.guards.extend(vectorized.guards.into_iter().map(guard(false)));
                 remark.stages = vectorized.stages.into_iter().map(Stage).collect();
                 remark.plans = vectorized.plans.into_iter().map(|dump| Plan::of("final", dump)).collect();
             }
@@ -75,6 +82,16 @@ impl Remark {
     /// Why the loop stays scalar, if it does.
     pub fn declined(&self) -> Option<&Declined> {
         self.declined.as_ref()
+    }
+
+    /// The tests that stand in front of its vector code. Where one fails, the scalar code runs as it was written.
+    pub fn guards(&self) -> &[Guard] {
+        &self.guards
+    }
+
+    /// The other loops of its nest that were tried in its place.
+    pub fn rivals(&self) -> &[Rival] {
+        &self.rivals
     }
 
     /// The ways to run it that were priced, scalar code first. There are none if it cannot be vectorized.
@@ -171,6 +188,58 @@ impl Declined {
 impl fmt::Display for Declined {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         self.reason.fmt(out)
+    }
+}
+
+/// One kind of test in front of vector code. It prints as its name, such as `no overlap`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Guard {
+    kind: analysis::Guard,
+    is_before_nest: bool,
+}
+
+impl Guard {
+    /// Whether it runs once for a whole nest, and not each time that the loop is entered.
+    pub fn is_before_nest(&self) -> bool {
+        self.is_before_nest
+    }
+}
+
+impl fmt::Display for Guard {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(self.kind.name())
+    }
+}
+
+/// A loop of the same nest that does not take the lanes. It prints as a sentence that says why.
+#[derive(Clone, Debug)]
+pub struct Rival {
+    source: Source,
+    outcome: Result<f32, Declined>,
+}
+
+impl Rival {
+    fn of(rival: planner::Rival) -> Self {
+        Self { source: Source::of(rival.source), outcome: rival.outcome.map_err(Declined::of) }
+    }
+
+    /// Where it came from.
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    /// Why it cannot take them. If it can, it has lost on price.
+    pub fn declined(&self) -> Option<&Declined> {
+        self.outcome.as_ref().err()
+    }
+}
+
+impl fmt::Display for Rival {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match &self.outcome {
+            Ok(gain) => write!(out, "it should be {gain:.1} times as fast as scalar code, which is not enough to win"),
+            Err(declined) => declined.fmt(out),
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! What the examples share: compiling a function both ways, and timing the two.
 
+#![allow(dead_code, reason = "no example needs all of it")]
+
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
@@ -22,7 +24,8 @@ pub fn report(
     }
 
     let compiling = fastest(1, || function.jit(&Options::new()).map(drop))?;
-    println!("compiled for {} in {compiling:.0?}", Target::host());
+    let caveat = if cfg!(debug_assertions) { ", by a debug build; `--release` is many times as fast" } else { "" };
+    println!("compiled for {} in {compiling:.0?}{caveat}", Target::host());
     let scalar = function.jit(&Options::new().vectorize(false))?;
     let [scalar, vector] = [fastest(20, || call(&scalar))?, fastest(20, || call(&explained))?];
     let speed_up = scalar.div_duration_f64(vector);
@@ -31,7 +34,7 @@ pub fn report(
 }
 
 /// The time of one `step`, in the fastest of some batches. Other work on the machine only ever adds time.
-fn fastest(batch: u32, mut step: impl FnMut() -> Result<(), Error>) -> Result<Duration, Error> {
+pub fn fastest(batch: u32, mut step: impl FnMut() -> Result<(), Error>) -> Result<Duration, Error> {
     (0..50).try_fold(Duration::MAX, |best, _| {
         let start = Instant::now();
         (0..batch).try_for_each(|_| black_box(step()))?;

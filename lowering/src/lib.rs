@@ -8,19 +8,18 @@ mod arm;
 mod form;
 pub mod gpu;
 mod legalize;
-mod lowered;
-mod machine;
 pub mod planner;
 pub mod price;
 mod risc;
 mod riscv;
 mod select;
+mod tuning;
 pub mod x86;
 
+pub use form::{Address, Inactive, Lowered, Operand, Selected, WriteMask};
 pub use form::{Folds, Form, Site, Size, Spelling, WriteLines};
-pub use lowered::{Address, Inactive, Lowered, Operand, Selected, WriteMask};
 use vplan_core::ir::{Function, Op, Origin, Type};
-use vplan_costmodel::Target;
+use vplan_costmodel::{Architecture, Target};
 
 /// An instruction that the target has no way to execute.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -38,11 +37,11 @@ pub struct Unsupported {
 
 /// Legalizes `function` for `target` and selects a form for each instruction. Blocks keep their numbers and edges.
 pub fn lower(function: &Function, target: &Target) -> Result<Lowered, Unsupported> {
-    let machine = machine::of(target);
-    let prepared = machine.prepare(function, target);
-    let legal = legalize::legalize(prepared.as_ref().unwrap_or(function), target, machine)?;
-    let mut lowered = select::select(legal, target, machine);
-    machine.fuse(&mut lowered, target);
+    let instruction_set = instruction_set(target);
+    let prepared = instruction_set.prepare(function, target);
+    let legal = legalize::legalize(prepared.as_ref().unwrap_or(function), target, instruction_set)?;
+    let mut lowered = select::select(legal, target, instruction_set);
+    instruction_set.fuse(&mut lowered, target);
     Ok(lowered)
 }
 
@@ -50,5 +49,14 @@ pub fn lower(function: &Function, target: &Target) -> Result<Lowered, Unsupporte
 pub fn supports(target: &Target, op: &Op, ty: Type, masked: bool) -> bool {
     // No lane has three, five, six or seven bytes.
     let fits_lanes = op.access().is_none() || ty.element.bytes(target.architecture().pointer_bits()).is_power_of_two();
-    fits_lanes && machine::of(target).supports(target, op, ty, masked)
+    fits_lanes && instruction_set(target).supports(target, op, ty, masked)
+}
+
+fn instruction_set(target: &Target) -> &'static dyn legalize::InstructionSet {
+    match target.architecture() {
+        Architecture::X86 => &x86::X86,
+        Architecture::Arm => &arm::Arm::A32,
+        Architecture::AArch64 => &arm::Arm::A64,
+        Architecture::RiscV => &riscv::RiscV,
+    }
 }

@@ -98,7 +98,7 @@ impl Sources {
         let remedy = remark.declined().and_then(|declined| declined.remedy());
         render(
             group
-                .elements(blocker.map(|text| Level::NOTE.message(text)))
+                .elements(blocker.into_iter().chain(guards_and_rivals(remark)).map(|text| Level::NOTE.message(text)))
                 .elements(remedy.map(|text| Level::HELP.message(text))),
         ) + "\n"
     }
@@ -117,6 +117,20 @@ impl Sources {
 pub fn loop_name(remark: &Remark) -> String {
     let header = remark.source().name().map(|name| format!("%{} ", printable(name))).unwrap_or_default();
     format!("loop {header}of `{}`", printable(remark.function()))
+}
+
+/// A sentence for each place where guards stand, and for each other loop that might have taken the lanes.
+pub fn guards_and_rivals(remark: &Remark) -> impl Iterator<Item = String> {
+    let guards = remark.guards().chunk_by(|one, other| one.is_before_nest() == other.is_before_nest()).map(|guards| {
+        let place = if guards[0].is_before_nest() { "nest" } else { "loop" };
+        format!("guards in front of the {place}: {}", guards.iter().format(", "))
+    });
+    let rivals = remark.rivals().iter().map(|rival| {
+        let name = rival.source().name().map(|name| format!(" %{}", printable(name))).unwrap_or_default();
+        let line = rival.source().location().map(|at| format!(" at line {}", at.line())).unwrap_or_default();
+        format!("loop{name}{line} does not take the lanes: {rival}")
+    });
+    guards.chain(rivals)
 }
 
 pub fn printable(text: &str) -> String {

@@ -2,7 +2,9 @@
 
 mod calls;
 mod denied;
+mod folders;
 mod modules;
+mod nests;
 mod operations;
 mod programs;
 mod remarks;

@@ -153,6 +153,6 @@ fn what_is_converted_in_place_is_converted_once(#[case] read: &str, #[case] writ
         !4 = distinct !{!4}\n!5 = distinct !{!5, !4}\n";
     let subject = planned(source, "znver3", "", &[]);
     let plan = subject.plans().next().unwrap();
-    assert!(!plan.has_checks && plan.stages.iter().all(|stage| stage.tail != Tail::Overlap), "{:?}", plan.stages);
+    assert!(plan.guards.is_empty() && plan.stages.iter().all(|stage| stage.tail != Tail::Overlap), "{:?}", plan.stages);
     assert!(subject.vector.values.iter().any(|row| row.ty.is_vector() && row.ty.lane() == Type::F32));
 }

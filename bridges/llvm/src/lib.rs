@@ -24,3 +24,13 @@ pub fn lift_function(text: &str) -> Result<Function, Box<dyn std::error::Error +
     let module = Module::parse(text)?;
     Ok(module.lift(&module.function_names().last().ok_or("the text defines no function")?)?)
 }
+
+/// Reads `text` and lifts the first loop of the last function that it defines, as the planner is given it.
+pub fn lift_first_loop(text: &str) -> Result<Function, Box<dyn std::error::Error + Send + Sync>> {
+    let module = Module::parse(text)?;
+    let definition = module.definitions.last().ok_or("the text defines no function")?;
+    let context = lift::Context { module: &module, definition, cfg: &definition.cfg() };
+    context.cfg.loops.first().ok_or("the function has no loop")?;
+    let lifted = context.lift_loop(0, &lift::OutsideUses::find(context));
+    Ok(lifted.map_err(|declined| declined.reason.to_string())?.function)
+}

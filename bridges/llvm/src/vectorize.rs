@@ -1,10 +1,13 @@
 //! Vectorizes the loops of a module.
 
+use std::cell::OnceCell;
+
 use thiserror::Error;
-use vplan_core::ir::{Block, Function};
+use vplan_core::ir::cfg::Cfg;
+use vplan_core::ir::{Block, Source};
 use vplan_core::vectorize::{Declined, Reason};
 use vplan_costmodel::{Architecture, Fallback, Target};
-use vplan_lowering::planner::{LoopReport, Options, Vectorized, contain_faults, plan_loops, plan_outer_loop};
+use vplan_lowering::planner::{Decision, Insertion, LoopReport, Loops, Options, Planner, contain_faults, plan_loops};
 use vplan_lowering::{Unsupported, lower};
 
 use crate::lift::attributes::vector_bits;
@@ -19,15 +22,15 @@ use crate::write::Additions;
 pub struct Output {
     /// Its text, in which the functions without a vectorized loop are as they were.
     pub text: String,
-    /// Each innermost loop, or the loop around it if that was vectorized, in the order of the file.
+    /// Each innermost loop, or a loop around it if that was vectorized, in the order of the file.
     pub loops: Vec<PlannedLoop>,
 }
 
 /// One loop, and what became of it.
 #[derive(Clone, Debug)]
 pub struct PlannedLoop {
-    /// The loop as a function of its own, under the name of the one that holds it. Empty if it could not be lifted.
-    pub function: Function,
+    /// The name of the function that holds it.
+    pub function: String,
     /// What it was planned for.
     pub target: Target,
     /// The planner's answer.
@@ -96,14 +99,15 @@ impl Module<'_> {
             let refusal = target
                 .as_ref()
                 .map_or_else(|error| Some(Reason::Impossible(error.to_string())), |target| refusal(context, target));
-            let planner = Planner {
+            let text_loops = TextLoops {
                 context,
                 target: target.unwrap_or_else(|_| Target::host()),
                 options,
                 refusal,
                 uses: OutsideUses::find(context),
+                lifted: cfg.loops.iter().map(|_| OnceCell::new()).collect(),
             };
-            loops.extend(planner.run(&mut edits, &mut additions));
+            loops.extend(text_loops.vectorize(&mut edits, &mut additions));
         }
         let text = if edits.is_empty() { self.text.into() } else { format!("{}\n{additions}", edits.apply(self.text)) };
         Ok(Output { text, loops })
@@ -116,94 +120,91 @@ fn refusal(context: Context, target: &Target) -> Option<Reason> {
     (!fits).then(|| Reason::Impossible(format!("the file's pointers are not as wide as those of {}", target.name())))
 }
 
-/// Plans the loops of one function.
-struct Planner<'m> {
+/// The loops of one function in the text. Each is lifted when the planner first asks for it.
+struct TextLoops<'m> {
     context: Context<'m>,
     target: Target,
     options: &'m Options,
     refusal: Option<Reason>,
     uses: OutsideUses<'m>,
+    lifted: Vec<OnceCell<Result<LiftedLoop<'m>, Declined>>>,
 }
 
-impl<'m> Planner<'m> {
-    fn run(&self, edits: &mut Edits, additions: &mut Additions) -> Vec<PlannedLoop> {
-        let loops = &self.context.cfg.loops;
-        let mut innermost: Vec<usize> = (0..loops.len()).filter(|&id| loops[id].children.is_empty()).collect();
-        innermost.sort_by_key(|&id| loops[id].header);
-        let (mut planned, mut splices, mut spliced) = (Vec::new(), Vec::new(), Vec::new());
-        for id in innermost {
-            let inner = self.plan(id);
-            let outer = loops[id].parent.filter(|&outer| loops[outer].children.len() == 1);
-            let (outcome, splice) = outer.and_then(|outer| self.plan_outer(outer, &inner.0.report)).unwrap_or(inner);
-            spliced.extend(splice.is_some().then_some(planned.len()));
-            splices.extend(splice);
-            planned.push(outcome);
+impl<'m> TextLoops<'m> {
+    fn vectorize(mut self, edits: &mut Edits, additions: &mut Additions) -> Vec<PlannedLoop> {
+        let (mut decisions, mut splices, mut spliced) = (plan_loops(&self), Vec::new(), Vec::new());
+        for (place, decision) in decisions.iter_mut().enumerate() {
+            match decision.insertion.take().map(|insertion| self.lowered(decision.id, insertion)) {
+                Some(Ok(splice)) => _ = (splices.push(splice), spliced.push(place)),
+                Some(Err(declined)) => withdraw(decision, &declined),
+                None => {}
+            }
         }
         while !splices.is_empty()
             && let Err((place, op)) = splice(self.context, &splices, &self.target, edits, additions)
         {
             splices.remove(place);
-            planned[spliced.remove(place)].report.outcome =
-                Err(Reason::Unsupported(format!("`{op}`, which LLVM cannot spell")).into());
+            let declined = Reason::Unsupported(format!("`{op}`, which LLVM cannot spell")).into();
+            withdraw(&mut decisions[spliced.remove(place)], &declined);
         }
-        planned
-    }
-
-    fn lift(&self, id: usize) -> Result<LiftedLoop<'m>, Declined> {
-        self.refusal.clone().map_or(Ok(()), Err)?;
-        contain_faults(self.options, || self.context.lift_loop(id, &self.uses))
-    }
-
-    fn plan(&self, id: usize) -> (PlannedLoop, Option<Splice<'m>>) {
-        let lifted = match self.lift(id) {
-            Ok(lifted) => lifted,
-            Err(declined) => return (self.declined(id, declined), None),
-        };
-        let mut reports = plan_loops(&lifted.function, &self.target, self.options).into_iter();
-        let Some(report) = reports.find(|report| report.header == lifted.header) else {
-            return (self.declined(id, Reason::ControlFlow("holds another loop").into()), None);
-        };
-        self.planned(lifted, report)
-    }
-
-    /// The plan of the loop `id`, if it beats the `inner` loop's.
-    fn plan_outer(&self, id: usize, inner: &LoopReport) -> Option<(PlannedLoop, Option<Splice<'m>>)> {
-        let lifted = self.lift(id).ok()?;
-        let report = plan_outer_loop(&lifted.function, &self.target, self.options, inner)?;
-        Some(self.planned(lifted, report)).filter(|(_, splice)| splice.is_some())
-    }
-
-    fn planned(&self, lifted: LiftedLoop<'m>, mut report: LoopReport) -> (PlannedLoop, Option<Splice<'m>>) {
-        let function = lifted.function.clone();
-        let splice = self.lowered(lifted, &mut report);
-        (PlannedLoop { function, target: self.target, report }, splice)
-    }
-
-    fn lowered(&self, lifted: LiftedLoop<'m>, report: &mut LoopReport) -> Option<Splice<'m>> {
-        let Vectorized { code, has_checks, .. } = report.outcome.as_ref().ok()?;
-        let impossible = |unsupported: Unsupported| Reason::Impossible(unsupported.to_string()).into();
-        match contain_faults(self.options, || lower(&code.function, &self.target).map_err(impossible)) {
-            Ok(lowered) => Some(Splice { lifted, lowered, inputs: code.inputs.clone(), has_checks: *has_checks }),
-            Err(declined) => {
-                report.outcome = Err(declined);
-                None
-            }
-        }
-    }
-
-    fn declined(&self, id: usize, declined: Declined) -> PlannedLoop {
-        let name = readable(self.context.definition.signature.name);
-        let report = LoopReport {
-            header: Block::ENTRY,
-            source: self.context.loop_source(id),
-            candidates: Vec::new(),
-            snapshots: Vec::new(),
-            outcome: Err(declined),
-        };
-        PlannedLoop {
-            function: Function::new(name, self.target.architecture().pointer_bits()),
+        let planned = |report| PlannedLoop {
+            function: readable(self.context.definition.signature.name),
             target: self.target,
             report,
-        }
+        };
+        decisions.into_iter().flat_map(|decision| decision.reports).map(planned).collect()
+    }
+
+    fn lifted(&self, id: usize) -> Result<&LiftedLoop<'m>, Declined> {
+        let lift = || {
+            self.refusal.clone().map_or(Ok(()), Err)?;
+            contain_faults(self.options, || self.context.lift_loop(id, &self.uses))
+        };
+        self.lifted[id].get_or_init(lift).as_ref().map_err(Clone::clone)
+    }
+
+    fn lowered(
+        &mut self,
+        id: usize,
+        Insertion { code, has_guards, is_copy }: Insertion,
+    ) -> Result<Splice<'m>, Declined> {
+        let impossible = |unsupported: Unsupported| Reason::Impossible(unsupported.to_string()).into();
+        let lowered = contain_faults(self.options, || lower(&code.function, &self.target).map_err(impossible))?;
+        let lifted = self.lifted[id].take().expect("a loop that has code has been lifted")?;
+        Ok(Splice { lifted, lowered, inputs: code.inputs, has_guards, is_copy })
+    }
+}
+
+fn withdraw(decision: &mut Decision, declined: &Declined) {
+    let planned = decision.reports.iter_mut().filter(|report| report.outcome.is_ok());
+    planned.for_each(|report| report.outcome = Err(declined.clone()));
+}
+
+impl Loops for TextLoops<'_> {
+    /// A function with no vector code comes out as it was.
+    const KEEPS_COPIES: bool = false;
+
+    fn cfg(&self) -> &Cfg {
+        self.context.cfg
+    }
+
+    fn position(&self, id: usize) -> impl Ord {
+        self.context.cfg.loops[id].header
+    }
+
+    fn source(&self, id: usize) -> Source {
+        self.context.loop_source(id)
+    }
+
+    fn with_planner<T>(&self, id: usize, work: impl FnOnce(&Planner, usize) -> T) -> Result<T, Declined> {
+        let lifted = self.lifted(id)?;
+        let planner = Planner::new(&lifted.function, &self.target, self.options);
+        let own = planner.scope.cfg.loops.iter().position(|each| each.header == lifted.header);
+        Ok(work(&planner, own.ok_or(Reason::ControlFlow("holds another loop"))?))
+    }
+
+    fn loop_at(&self, around: usize, header: Block) -> Option<usize> {
+        let (&block, _) = self.lifted(around).ok()?.blocks.iter().find(|(_, lifted)| **lifted == header)?;
+        self.context.cfg.innermost_loop(block)
     }
 }

@@ -47,19 +47,19 @@ pub(crate) fn clobbered() -> PRegSet {
 
 /// Where an argument travels.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Place {
+pub(crate) enum ArgumentPlace {
     Register(PReg),
     /// This many bytes above the stack pointer at the call.
     Stack(i32),
 }
 
 /// The place of each argument of these scalar types.
-pub(crate) fn arguments(types: impl IntoIterator<Item = Type>) -> impl Iterator<Item = Place> {
+pub(crate) fn arguments(types: impl IntoIterator<Item = Type>) -> impl Iterator<Item = ArgumentPlace> {
     let mut offset = -8;
     assign(types, &ARGUMENTS, FLOAT_ARGUMENTS).map(move |register| {
-        register.map(Place::Register).unwrap_or_else(|| {
+        register.map(ArgumentPlace::Register).unwrap_or_else(|| {
             offset += 8;
-            Place::Stack(offset)
+            ArgumentPlace::Stack(offset)
         })
     })
 }

@@ -42,7 +42,7 @@ pub fn object(definitions: &[Definition], linkages: &HashMap<String, Linkage>) -
 }
 
 /// A section, and an offset in it.
-type Place = (SectionId, u64);
+type SectionOffset = (SectionId, u64);
 
 struct Writer<'a> {
     object: Object<'static>,
@@ -69,7 +69,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Adds the code of a function, and its entry in the unwind table.
-    fn define(&mut self, name: &str, compiled: &Compiled) -> Result<Place, Reason> {
+    fn define(&mut self, name: &str, compiled: &Compiled) -> Result<SectionOffset, Reason> {
         if self.object.symbol_id(spelling(name)?).is_some() {
             return Err(Reason::DefinedTwice);
         }
@@ -90,7 +90,7 @@ impl<'a> Writer<'a> {
         Ok((section, start))
     }
 
-    fn relocate(&mut self, compiled: &Compiled, (section, start): Place) -> Result<(), Reason> {
+    fn relocate(&mut self, compiled: &Compiled, (section, start): SectionOffset) -> Result<(), Reason> {
         let pool = self.object.append_section_data(self.constants, &compiled.pool, POOL_ALIGNMENT as u64);
         let symbols = compiled.symbols.iter().map(|symbol| self.global(symbol)).collect::<Result<Vec<_>, _>>()?;
         for relocation in &compiled.relocations {
@@ -108,7 +108,7 @@ impl<'a> Writer<'a> {
 
     fn refer(
         &mut self,
-        (section, offset): Place,
+        (section, offset): SectionOffset,
         symbol: SymbolId,
         addend: i64,
         kind: RelocationKind,

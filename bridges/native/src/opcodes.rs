@@ -55,7 +55,6 @@ pub(crate) fn find(mnemonic: Mnemonic, operands: &[Operand], masked: bool, featu
             && opcode.slots.iter().zip(operands).all(|(&slot, operand)| opcode.takes(slot, operand))
             && features.contains(opcode.needs)
             && (opcode.maskable || !masked)
-            && !opcode.misleads_bochs(operands)
     });
     let first = fitting.next()?;
     Some(if first.evex {
@@ -78,13 +77,6 @@ impl Opcode {
             (Slot::Immediate(kind), &Operand::Immediate(value)) => holds(kind, value),
             _ => false,
         }
-    }
-
-    /// Unless it is repaired, Bochs scales the displacement of an EVEX `vpinsrb` wrongly, and people check AVX-512 code
-    /// with it. The VEX form is shorter anyway.
-    fn misleads_bochs(&self, operands: &[Operand]) -> bool {
-        matches!(self.code, Code::EVEX_Vpinsrb_xmm_xmm_r32m8_imm8 | Code::EVEX_Vpinsrb_xmm_xmm_r64m8_imm8)
-            && matches!(operands[2], Operand::Memory(_))
     }
 
     fn touches(&self, memory: &Memory) -> bool {

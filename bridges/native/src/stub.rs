@@ -6,7 +6,7 @@ use regalloc2::{PReg, RegClass};
 use vplan_core::ir::Type;
 
 use crate::assembler::{Assembler, memory, physical};
-use crate::convention::{self, Place};
+use crate::convention::{self, ArgumentPlace};
 use crate::encode::TRAP_REGISTER;
 use crate::frame::{grow_stack, move_stack_pointer};
 use crate::machine::Kind;
@@ -18,7 +18,7 @@ pub(crate) type Stub = unsafe extern "C" fn(arguments: *const u64, results: *mut
 pub(crate) fn assemble(parameters: &[Type], results: &[PReg]) -> Result<Vec<u8>, IcedError> {
     let places = || convention::arguments(parameters.iter().copied());
     let stack_bytes =
-        (8 * places().filter(|place| matches!(place, Place::Stack(_))).count() as u32).next_multiple_of(16);
+        (8 * places().filter(|place| matches!(place, ArgumentPlace::Stack(_))).count() as u32).next_multiple_of(16);
     let mut code = Assembler::new();
     code.push(Instruction::with1(Code::Push_r64, RBX)?)?;
     for (to, from) in [(R10, RDI), (RBX, RSI), (R11, Register::RDX)] {
@@ -27,11 +27,11 @@ pub(crate) fn assemble(parameters: &[Type], results: &[PReg]) -> Result<Vec<u8>,
     grow_stack(&mut code, stack_bytes)?;
     for (word, place) in (0..).step_by(8).map(|offset| memory(R10, offset)).zip(places()) {
         match place {
-            Place::Register(register) => {
+            ArgumentPlace::Register(register) => {
                 let ([load, _], register) = word_moves(register);
                 code.push(Instruction::with2(load, register, word)?)?;
             }
-            Place::Stack(offset) => {
+            ArgumentPlace::Stack(offset) => {
                 code.push(Instruction::with2(Code::Mov_r64_rm64, RAX, word)?)?;
                 code.push(Instruction::with2(Code::Mov_rm64_r64, memory(RSP, offset), RAX)?)?;
             }

@@ -17,8 +17,8 @@ use vplan_core::ir::{Emit, Function, Instruction, Op, Scalar, Type, Value};
 use vplan_costmodel::{Architecture, Features, Target};
 
 use crate::form::Forms;
+use crate::legalize::InstructionSet;
 use crate::legalize::{Legalizer, Pick};
-use crate::machine::Machine;
 use crate::risc::table::{Table, total_bits};
 use crate::risc::{fuse, lanes, members, scalable, scalar};
 use crate::{Address, Lowered, Size};
@@ -70,7 +70,7 @@ fn has_registers(target: &Target, ty: Type) -> bool {
     }
 }
 
-impl Machine for Arm {
+impl InstructionSet for Arm {
     fn forms(&self) -> &'static Forms {
         &self.tables().plain
     }

@@ -94,5 +94,5 @@ fn byte_orders(op: &Op, ty: Type) -> Arc<Symbol> {
         }
     }
     let name = format!("vplan.neon.{}.{lanes}x{}", if compresses { "compress" } else { "expand" }, ty.bits());
-    Arc::new(Symbol { name, size: contents.len() as u64, contents: Some(contents) })
+    Arc::new(Symbol { name, object: Object::Unknown, size: contents.len() as u64, contents: Some(contents) })
 }

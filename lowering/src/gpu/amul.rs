@@ -5,8 +5,9 @@
 //! that takes the size of each object, or a declared limit for a buffer that has none.
 
 use smallvec::SmallVec;
-use vplan_core::analysis::range::{Range, Ranges};
+use vplan_core::analysis::range::Range;
 use vplan_core::ir::{BinaryOp, Emit, Op, ShadingOp, Sign, Type};
+use vplan_core::plan::Ranges;
 use vplan_core::plan::{Editor, Plan, RecipeId, RecipeMap};
 use vplan_core::shading::counter_ranges;
 use vplan_costmodel::gpu::GpuFeatures;

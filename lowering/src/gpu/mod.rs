@@ -15,9 +15,9 @@ pub use measure::Statistics;
 use vplan_core::ir::Flags;
 use vplan_core::plan::Plan;
 use vplan_core::plan::dump::Dump;
+use vplan_core::plan::simplify;
 use vplan_core::plan::verify::verify;
 use vplan_core::shading::{self, Body, Interface};
-use vplan_core::transform::simplify;
 use vplan_costmodel::gpu::{Gpu, GpuFeatures};
 
 /// How the form of each flrp is chosen. An exact flrp gets an exact form under all of them.

@@ -16,7 +16,7 @@ impl Legalizer<'_> {
             return Some(self.resize(sign, result, ty.bits()));
         }
         let magnitude = divisor.unsigned_abs() as u64;
-        let is_natural = sign == Sign::Unsigned || self.range(x).least >= 0;
+        let is_natural = sign == Sign::Unsigned || self.range(x).least() >= 0;
         let mut quotient = match magnitude.is_power_of_two() {
             true if is_natural => self.binary_constant(LShr, x, magnitude.ilog2().into()),
             true if flags.contains(Flags::EXACT) || magnitude == 1 => {
@@ -56,7 +56,7 @@ impl Legalizer<'_> {
 
     fn unsigned_quotient(&mut self, x: Value, divisor: u64) -> Value {
         let (bits, range) = (self.type_of(x).bits(), self.range(x));
-        let greatest = if range.least >= 0 { range.greatest as u64 } else { low_bits(bits) };
+        let greatest = if range.least() >= 0 { range.greatest() as u64 } else { low_bits(bits) };
         if let Some((factor, shift)) = reciprocal(divisor, greatest, bits) {
             let high = self.multiply_high(Sign::Unsigned, x, factor);
             return self.binary_constant(LShr, high, shift.into());
@@ -101,7 +101,7 @@ impl Legalizer<'_> {
         };
         let [dividend, divisor] = [x, y].map(|value| self.cast(CastOp::IntToFloat(sign), value, float));
         let exact = self.binary(FDiv, dividend, divisor);
-        let read_as = if float == Scalar::F32 || self.range(x).least >= 0 { Sign::Signed } else { sign };
+        let read_as = if float == Scalar::F32 || self.range(x).least() >= 0 { Sign::Signed } else { sign };
         let quotient = self.cast(CastOp::FloatToInt(read_as), exact, Scalar::Int(32));
         let quotient = self.resize(sign, quotient, ty.bits());
         Some(self.finish_division(op, x, y, quotient))

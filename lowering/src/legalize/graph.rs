@@ -8,9 +8,8 @@ use vplan_core::ir::cfg::Cfg;
 use vplan_core::ir::*;
 use vplan_costmodel::{Features, Target};
 
-use super::range::Range;
+use super::InstructionSet;
 use crate::form::lane_bits;
-use crate::machine::Machine;
 use crate::{Form, Site, Unsupported};
 
 /// Rewrites nest about a dozen deep; this many means that two of them undo each other.
@@ -20,7 +19,7 @@ const DEEPEST_REWRITE: u32 = 80;
 pub(crate) struct Legalizer<'a> {
     pub function: Function,
     pub target: &'a Target,
-    pub(super) machine: &'static dyn Machine,
+    pub(super) instruction_set: &'static dyn InstructionSet,
     pub(super) origin: Origin,
     pub(super) rows: Vec<Row>,
     pub(super) failure: Option<Unsupported>,
@@ -39,7 +38,8 @@ pub(super) struct Row {
     pub block: Option<Block>,
     /// For a pending value that was split: the `Concat` of its parts.
     pub parts: Option<Value>,
-    pub range: Option<Range>,
+    /// Read as signed.
+    pub bounds: Option<(i64, i64)>,
     /// The source reads it more than once.
     pub is_shared: bool,
     /// What the source computes it by, as a pending value, where its only user may do better than to use it.
@@ -48,12 +48,17 @@ pub(super) struct Row {
 }
 
 impl<'a> Legalizer<'a> {
-    pub(super) fn new(function: Function, cfg: &'a Cfg, target: &'a Target, machine: &'static dyn Machine) -> Self {
+    pub(super) fn new(
+        function: Function,
+        cfg: &'a Cfg,
+        target: &'a Target,
+        instruction_set: &'static dyn InstructionSet,
+    ) -> Self {
         let capacity = function.values.capacity();
         Self {
             function,
             target,
-            machine,
+            instruction_set,
             origin: Origin::NONE,
             rows: Vec::with_capacity(capacity),
             failure: None,
@@ -95,11 +100,11 @@ impl<'a> Legalizer<'a> {
             return self.fail(&instruction);
         }
         self.depth += 1;
-        let range = self.range_of(&instruction);
+        let bounds = self.bounds_of(&instruction);
         let value = if self.has_vectors(&instruction) { self.vector(instruction) } else { self.scalar(instruction) };
-        if let Some(range) = range {
-            let known = self.range(value);
-            self.row_mut(value).range = Some(range.within(known));
+        if let Some((least, greatest)) = bounds {
+            let known = &mut self.row_mut(value).bounds;
+            *known = Some(known.map_or((least, greatest), |known| (known.0.max(least), known.1.min(greatest))));
         }
         self.depth -= 1;
         value
@@ -122,7 +127,7 @@ impl<'a> Legalizer<'a> {
     }
 
     fn combine(&mut self, instruction: &Instruction) -> Option<Value> {
-        self.machine.combine(self, instruction).or_else(|| self.simplify(instruction))
+        self.instruction_set.combine(self, instruction).or_else(|| self.simplify(instruction))
     }
 
     /// Adds an instruction that fits the registers: by its form, by the machine's rewrite, or by an expansion.
@@ -130,13 +135,13 @@ impl<'a> Legalizer<'a> {
         if let Some(form) = self.form(&instruction) {
             return self.place(instruction, form);
         }
-        let replacement = self.machine.rewrite(self, &instruction).or_else(|| self.expand(&instruction));
+        let replacement = self.instruction_set.rewrite(self, &instruction).or_else(|| self.expand(&instruction));
         replacement.unwrap_or_else(|| self.fail(&instruction))
     }
 
     /// The form that executes `instruction` as it is.
     pub fn form(&self, instruction: &Instruction) -> Option<&'static Form> {
-        self.machine.forms().find(&self.site(instruction))
+        self.instruction_set.forms().find(&self.site(instruction))
     }
 
     /// `instruction` as a guard sees it.

@@ -40,7 +40,7 @@ impl Legalizer<'_> {
     /// The type of the masks that govern `governed`.
     pub fn mask_type(&self, governed: Type) -> Type {
         let part = self.part_type(governed);
-        if !part.is_vector() || self.machine.uses_mask_register(self.target, part) {
+        if !part.is_vector() || self.instruction_set.uses_mask_register(self.target, part) {
             return governed.with_bits(1);
         }
         governed.with_element(Scalar::Mask(self.lane_bits(governed) as u8))

@@ -6,6 +6,7 @@ mod divide;
 mod expand;
 mod flexible;
 mod graph;
+mod instruction_set;
 mod masks;
 mod parts;
 mod promote;
@@ -17,6 +18,7 @@ mod simplify;
 mod split;
 
 pub(crate) use graph::Legalizer;
+pub(crate) use instruction_set::InstructionSet;
 pub(crate) use parts::Parts;
 pub(crate) use shuffle::{Pick, Picks};
 use smallvec::SmallVec;
@@ -24,17 +26,16 @@ use vplan_core::ir::cfg::Cfg;
 use vplan_core::ir::*;
 use vplan_costmodel::Target;
 
-use crate::machine::Machine;
 use crate::{Lowered, Unsupported};
 
 /// A legal function, with no instructions selected yet and with dead ones still in it.
 pub(crate) fn legalize(
     source: &Function,
     target: &Target,
-    machine: &'static dyn Machine,
+    instruction_set: &'static dyn InstructionSet,
 ) -> Result<Lowered, Unsupported> {
     let cfg = Cfg::of(source);
-    let graph = Legalizer::new(outline(source), &cfg, target, machine);
+    let graph = Legalizer::new(outline(source), &cfg, target, instruction_set);
     let values = vec![None; source.values.len()];
     let mut translator = Translator {
         source,

@@ -11,7 +11,7 @@ pub(crate) type Parts = SmallVec<[Value; 8]>;
 impl Legalizer<'_> {
     /// The bits of the registers that hold lanes of `ty`.
     pub fn register_bits(&self, ty: Type) -> u32 {
-        self.machine.register_bits(self.target, ty.element, ty.lanes.scalable)
+        self.instruction_set.register_bits(self.target, ty.element, ty.lanes.scalable)
     }
 
     /// The largest type that fits a register and divides `ty` evenly.

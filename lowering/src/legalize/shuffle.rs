@@ -123,7 +123,7 @@ impl Legalizer<'_> {
         let picked = match registers[..] {
             [] => self.poison(self.type_of(sources[0]).with_lanes(Lanes::fixed(lanes.into()))),
             [only] if local.iter().zip(0..).all(|(pick, lane)| pick.is_none_or(|pick| pick == lane)) => only,
-            _ => self.machine.shuffle(self, &registers, &local),
+            _ => self.instruction_set.shuffle(self, &registers, &local),
         };
         self.slice(picked, 0, given)
     }

@@ -23,7 +23,7 @@ impl Legalizer<'_> {
                 self.form(instruction).is_none().then(|| self.emit(Op::Binary(pick), *ty, operands))
             }
             (Op::Binary(UMin), &[x, y])
-                if self.range(x).least >= 0 && self.range(x).greatest <= self.range(y).least =>
+                if self.range(x).least() >= 0 && self.range(x).greatest() <= self.range(y).least() =>
             {
                 Some(x)
             }
@@ -51,7 +51,7 @@ impl Legalizer<'_> {
             }
             (Op::Broadcast, &[x]) if !ty.lanes.scalable => self.broadcast_lane(x, *ty),
             (Op::Extract, &[x, lane]) if !self.type_of(x).lanes.scalable => self.extract_early(x, lane),
-            (Op::Cast(CastOp::IntToFloat(Sign::Unsigned)), &[x]) if self.range(x).least >= 0 => {
+            (Op::Cast(CastOp::IntToFloat(Sign::Unsigned)), &[x]) if self.range(x).least() >= 0 => {
                 Some(self.cast(CastOp::IntToFloat(Sign::Signed), x, ty.element))
             }
             (Op::Binary(_) | Op::Cast(_), _) if !ty.lanes.scalable => self.fold_lanes(instruction),

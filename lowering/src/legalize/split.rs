@@ -23,7 +23,7 @@ impl Legalizer<'_> {
             is_too_wide |= part < ty.lanes.min;
             lanes = if ty.is_vector() { lanes.min(part) } else { lanes };
         }
-        if !is_too_wide || self.machine.keeps_whole(&self.site(instruction)) {
+        if !is_too_wide || self.instruction_set.keeps_whole(&self.site(instruction)) {
             return None;
         }
         let result = self.split_at(instruction, lanes).unwrap_or_else(|| self.fail(instruction));

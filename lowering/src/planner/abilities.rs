@@ -1,12 +1,12 @@
 //! A target, as the transforms see it.
 
 use vplan_core::ir::{Lanes, Op, Type};
-use vplan_core::vectorize::Machine;
+use vplan_core::vectorize;
 use vplan_costmodel::{Architecture, Target};
 
 pub(super) struct Abilities<'a>(pub &'a Target);
 
-impl Machine for Abilities<'_> {
+impl vectorize::Abilities for Abilities<'_> {
     fn supports(&self, op: &Op, ty: Type, masked: bool) -> bool {
         crate::supports(self.0, op, ty, masked)
     }

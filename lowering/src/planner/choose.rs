@@ -3,6 +3,7 @@
 //! Lowering takes most of the time, so each factor is lowered once, not unrolled, and the unrolled loops are estimated
 //! from that. Factors are tried from the widest down, for as long as a narrower one has something to gain.
 
+use crate::tuning::TUNING;
 use itertools::Itertools;
 use vplan_core::ir::{Block, Lanes, Terminator};
 use vplan_core::vectorize::{Declined, INNER_TRIPS, Prepared, Reason, Snapshot, Stage, StagePlan, Tail};
@@ -13,17 +14,6 @@ use super::workload::{StageCost, Workload};
 use super::{Candidate, Planner, Vectorized};
 use crate::lower;
 use crate::price::{Bottleneck, Price, estimate_blocks, price_blocks};
-
-/// The share of the scalar time that vector code must get under. Prices are not exact, and code has a cost.
-const WORTHWHILE: f32 = 0.85;
-/// The share of the scalar time from which narrower vectors are not even tried.
-const HOPELESS: f32 = 1.2;
-/// What each iteration loses beyond its price: counting takes units from real work, and the jump back breaks a fetch.
-const LOOP_FRICTION: f32 = 0.5;
-/// What each issue slot of a loop costs once, to fetch it; this keeps unrolling that gains nothing from winning.
-const FETCH_CYCLES: f32 = 0.1;
-/// No loop is unrolled past this many issue slots, unless that is demanded.
-const MOST_SLOTS: f32 = 200.0;
 
 /// A stage that has been lowered and priced.
 pub(super) struct Priced {
@@ -41,21 +31,21 @@ pub(super) struct Chooser<'a> {
     pub workload: Workload,
 }
 
+/// Takes a loop through its phases without the named transforms, and records the plans on the way if given a list.
+pub(super) type Prepare<'p, 'a> =
+    &'p dyn Fn(&[&'static str], Option<&mut Vec<Snapshot>>) -> Result<Prepared<'a>, Declined>;
+
 pub(super) fn choose(
     planner: &Planner,
     id: usize,
-    prepared: &Prepared,
+    prepare: Prepare,
     candidates: &mut Vec<Candidate>,
-    snapshots: Option<&mut Vec<Snapshot>>,
+    mut snapshots: Option<&mut Vec<Snapshot>>,
 ) -> Result<Vectorized, Declined> {
-    let (function, target) = (planner.scope.function, planner.target);
-    let hints = &function[planner.scope.cfg.loops[id].header].hints;
-    let demands = Demands::of(target, planner.options, hints)?;
-    candidates.push(scalar_candidate(planner, id, prepared.inner_trips().map_or(INNER_TRIPS, |trips| trips as f32)));
+    let prepared = prepare(&[], snapshots.as_deref_mut())?;
+    candidates.push(scalar_candidate(planner, id, &prepared));
     let scalar = candidates[0].cycles_per_element;
-    let workload = Workload::new(prepared, hints.expected_trips, scalar, target);
-    let mut chooser = Chooser { target, prepared, demands, workload };
-
+    let mut chooser = Chooser::new(planner, id, &prepared, scalar)?;
     let mut tried = match chooser.try_factors(candidates) {
         Err(_) if chooser.demands.tail != planner.options.tail => {
             chooser.demands.tail = None;
@@ -66,13 +56,20 @@ pub(super) fn choose(
     let best =
         candidates[1..].iter_mut().min_by(|one, other| one.cycles_per_element.total_cmp(&other.cycles_per_element));
     let best = best.expect("a factor that was priced has a candidate");
-    let (main, vector) = (best.stages[0], best.cycles_per_element);
-    if !chooser.demands.force && vector > WORTHWHILE * scalar {
-        return Err(Reason::Unprofitable { scalar, vector }.into());
-    }
+    let place = tried.iter().position(|priced| priced.plan.stage == Stage { uf: 1, ..best.stages[0] });
+    let mut single = tried.swap_remove(place.expect("a candidate comes from a priced stage"));
 
-    let place = tried.iter().position(|priced| priced.plan.stage == Stage { uf: 1, ..main });
-    let single = tried.swap_remove(place.expect("a candidate comes from a priced stage"));
+    let (without, plainer);
+    (without, single) = chooser.leave_out_losses(prepare, single, best, scalar);
+    if !without.is_empty() {
+        snapshots.iter_mut().for_each(|snapshots| snapshots.clear());
+        plainer = prepare(&without, snapshots.as_deref_mut())?;
+        chooser.prepared = &plainer;
+    }
+    if !chooser.demands.force && best.cycles_per_element > TUNING.worthwhile * scalar {
+        return Err(Reason::Unprofitable { scalar, vector: best.cycles_per_element }.into());
+    }
+    let (main, prepared) = (best.stages[0], chooser.prepared);
     let epilogues = chooser.epilogues(main, single.unrolled(main.uf).0, single.cost);
     let is_reusable = main.uf == 1 && snapshots.is_none();
     let mut plans = vec![if is_reusable { single.plan } else { prepared.stage(main, true, snapshots)? }];
@@ -83,23 +80,33 @@ pub(super) fn choose(
         stages: best.stages.clone(),
         main_loop: assembly.main.repeated,
         code: assembly.code,
-        has_checks: prepared.has_checks(),
-        plans: plans.iter().filter(|_| planner.options.snapshots).map(|plan| plan.dump(function)).collect(),
+        guards: prepared.guards(),
+        nest_guards: Vec::new(),
+        gain: scalar / best.cycles_per_element,
+        plans: plans
+            .iter()
+            .filter(|_| planner.options.snapshots)
+            .map(|plan| plan.dump(planner.scope.function))
+            .collect(),
     })
 }
 
-fn scalar_candidate(planner: &Planner, id: usize, inner_trips: f32) -> Candidate {
+fn scalar_candidate(planner: &Planner, id: usize, prepared: &Prepared) -> Candidate {
     let (function, cfg) = (planner.scope.function, &planner.scope.cfg);
+    let trips =
+        |inner: usize| prepared.written_trips(cfg.loops[inner].header).map_or(INNER_TRIPS, |trips| trips as f32);
     let frequency = |block: Block| {
         let own = cfg.innermost_loop(block).unwrap_or(id);
         let share = if cfg.dominates(block, cfg.loops[own].latches[0]) { 1.0 } else { 0.5 };
-        (block, if own == id { share } else { share * inner_trips })
+        let within =
+            std::iter::successors(Some(own), |&inner| cfg.loops[inner].parent).take_while(|&inner| inner != id);
+        (block, share * within.map(trips).product::<f32>())
     };
     let blocks: Vec<(Block, f32)> = cfg.blocks(id).into_iter().map(frequency).collect();
-    let (cycles_per_element, bottleneck) = match planner.scalar.get_or_init(|| lower(function, planner.target).ok()) {
+    let (cycles_per_element, bottleneck) = match planner.scalar() {
         Some(lowered) => {
             let price = price_blocks(lowered, planner.target, &blocks);
-            (price.cycles + LOOP_FRICTION, price.bottleneck.describe(planner.target).to_string())
+            (price.cycles + TUNING.loop_friction, price.bottleneck.describe(planner.target).to_string())
         }
         None => (
             blocks.iter().map(|&(block, runs)| function[block].instructions.len() as f32 * runs).sum(),
@@ -109,7 +116,50 @@ fn scalar_candidate(planner: &Planner, id: usize, inner_trips: f32) -> Candidate
     Candidate { stages: Vec::new(), cycles_per_element, bottleneck }
 }
 
-impl Chooser<'_> {
+impl<'a> Chooser<'a> {
+    fn new(planner: &'a Planner, id: usize, prepared: &'a Prepared<'a>, scalar: f32) -> Result<Self, Declined> {
+        let (target, hints) = (planner.target, &planner.scope.function[planner.scope.cfg.loops[id].header].hints);
+        let workload = Workload::new(prepared, hints.expected_trips, scalar, target);
+        Ok(Self { target, prepared, demands: Demands::of(target, planner.options, hints)?, workload })
+    }
+
+    /// Prices the `best` candidate, whose stage is `single`, without each optional transform that has shaped it. Gives
+    /// those that it is better off without, and its stage then.
+    fn leave_out_losses(
+        &self,
+        prepare: Prepare,
+        mut single: Priced,
+        best: &mut Candidate,
+        scalar: f32,
+    ) -> (Vec<&'static str>, Priced) {
+        let mut without = Vec::new();
+        if scalar / best.cycles_per_element >= TUNING.ample_gain.min(single.cost.lanes as f32 / 2.0) {
+            return (without, single);
+        }
+        for name in single.plan.optimized_by.clone() {
+            let trial = prepare(&[&without[..], &[name]].concat(), None).and_then(|prepared| {
+                let chooser = Chooser {
+                    prepared: &prepared,
+                    demands: self.demands.clone(),
+                    workload: self.workload.clone(),
+                    ..*self
+                };
+                let priced = chooser.price(prepared.stage(single.plan.stage, true, None)?)?;
+                Ok((chooser.unrollings(&priced)?, priced))
+            });
+            let Ok((unrolled, priced)) = trial else { continue };
+            let cheapest =
+                unrolled.into_iter().min_by(|one, other| one.cycles_per_element.total_cmp(&other.cycles_per_element));
+            if let Some(cheaper) =
+                cheapest.filter(|plain| plain.cycles_per_element < TUNING.without_margin * best.cycles_per_element)
+            {
+                (*best, single) = (cheaper, priced);
+                without.push(name);
+            }
+        }
+        (without, single)
+    }
+
     /// Adds the vector candidates, and returns the stages that they were estimated from; at least one.
     fn try_factors(&self, candidates: &mut Vec<Candidate>) -> Result<Vec<Priced>, Declined> {
         let (mut tried, mut refusal) = (Vec::new(), None);
@@ -199,7 +249,7 @@ impl Chooser<'_> {
         let vf = priced.plan.stage.vf;
         let register = self.target.fixed_widths().last().copied().unwrap_or(u32::MAX);
         let parts = u32::from(vf.min) * self.prepared.lane_width_range().1 / register;
-        if share > HOPELESS && !vf.scalable && !self.demands.force {
+        if share > TUNING.hopeless && !vf.scalable && !self.demands.force {
             return false;
         }
         vf.scalable
@@ -228,7 +278,7 @@ impl Chooser<'_> {
         let cost = StageCost {
             lanes: plan.stage.vf.count(self.target.vscale()),
             tail: plan.stage.tail,
-            iteration: price.cycles + LOOP_FRICTION,
+            iteration: price.cycles + TUNING.loop_friction,
             overhead,
         };
         Ok(Priced { plan, cost, price, accumulators: blocks.accumulators })
@@ -237,8 +287,8 @@ impl Chooser<'_> {
     /// The candidates that unroll `priced`, or why the dependences allow none.
     fn unrollings(&self, priced: &Priced) -> Result<Vec<Candidate>, Declined> {
         let is_worth_trying = |&uf: &u32| {
-            let fits =
-                uf * priced.cost.lanes <= self.workload.most_trips() && uf as f32 * priced.price.slots() <= MOST_SLOTS;
+            let fits = uf * priced.cost.lanes <= self.workload.most_trips()
+                && uf as f32 * priced.price.slots() <= TUNING.most_slots;
             uf == 1 || fits && (uf <= 4 || priced.unrolled(uf / 2).1 == Bottleneck::Recurrence)
         };
         let (factors, wanted) = match &self.demands.ufs[..] {
@@ -271,8 +321,8 @@ impl Priced {
         let joining = (parts - 1.0) * self.accumulators.len() as f32;
         let cost = StageCost {
             lanes: self.cost.lanes * factor,
-            iteration: limit.cycles + LOOP_FRICTION,
-            overhead: self.cost.overhead + joining + FETCH_CYCLES * parts * self.price.slots(),
+            iteration: limit.cycles + TUNING.loop_friction,
+            overhead: self.cost.overhead + joining + TUNING.fetch_cycles * parts * self.price.slots(),
             ..self.cost
         };
         (cost, limit.bottleneck)

@@ -31,6 +31,7 @@ fn is_forced(hints: &LoopHints, options: &Options) -> bool {
 }
 
 /// The choices that are not left to the cost model.
+#[derive(Clone)]
 pub(super) struct Demands {
     /// The one vectorization factor to take.
     pub vf: Option<u32>,

@@ -1,16 +1,12 @@
 //! Chooses the stages that take what the main loop leaves: one under a mask, or whole vectors and then narrow ones.
 
+use crate::tuning::TUNING;
 use smallvec::{SmallVec, smallvec};
 use vplan_core::ir::Lanes;
 use vplan_core::vectorize::{Stage, StagePlan, Tail};
 
 use super::choose::Chooser;
 use super::workload::StageCost;
-
-/// The guessed cost of an iteration under a mask register, over that of a plain one.
-const MASKED_SHARE: f32 = 1.25;
-/// The guessed cost of an iteration with a quarter of the lanes, likewise.
-const NARROW_SHARE: f32 = 0.5;
 
 impl Chooser<'_> {
     pub fn has_mask_registers(&self) -> bool {
@@ -22,7 +18,7 @@ impl Chooser<'_> {
         if self.goes_alone(main) {
             SmallVec::new()
         } else if self.demands.tail.is_none() && self.has_mask_registers() {
-            smallvec![StageCost { tail: Tail::Mask, iteration: single.iteration * MASKED_SHARE, ..single }]
+            smallvec![StageCost { tail: Tail::Mask, iteration: single.iteration * TUNING.masked_share, ..single }]
         } else {
             unmasked(main, single, Tail::Epilogue).map(|(_, cost)| cost).collect()
         }
@@ -79,6 +75,6 @@ fn unmasked(main: Stage, single: StageCost, tail: Tail) -> impl Iterator<Item = 
     };
     let whole = (main.uf > 1 || tail == Tail::Overlap).then(|| stage(main.vf, single.lanes, 1.0));
     let narrow =
-        (main.vf.min >= 16 && !main.vf.scalable).then(|| stage(main.vf.over(4), single.lanes / 4, NARROW_SHARE));
+        (main.vf.min >= 16 && !main.vf.scalable).then(|| stage(main.vf.over(4), single.lanes / 4, TUNING.narrow_share));
     whole.into_iter().chain(narrow)
 }

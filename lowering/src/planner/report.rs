@@ -1,5 +1,6 @@
 //! What the planner is asked, and what it answers.
 
+use vplan_core::analysis::Guard;
 use vplan_core::ir::{Block, Source};
 use vplan_core::plan::dump::Dump;
 use vplan_core::vectorize::{Declined, Snapshot, Stage, Tail, VectorCode};
@@ -58,8 +59,12 @@ pub struct Vectorized {
     pub stages: Vec<Stage>,
     /// The code, before [`lower`](crate::lower).
     pub code: VectorCode,
-    /// Whether a run-time check may leave all iterations to the scalar loop.
-    pub has_checks: bool,
+    /// The tests in front of the loop, each of which may leave all its iterations to the scalar loop.
+    pub guards: Vec<Guard>,
+    /// Those in front of the nest around it.
+    pub nest_guards: Vec<Guard>,
+    /// How many times as fast as scalar code it should be.
+    pub gain: f32,
     /// The blocks of the main loop in that code, header first, each with its runs per iteration.
     pub main_loop: Vec<(Block, f32)>,
     /// The final plan of each stage, if snapshots were asked for.
@@ -69,8 +74,6 @@ pub struct Vectorized {
 /// What became of a loop.
 #[derive(Clone, Debug)]
 pub struct LoopReport {
-    /// The header of the scalar loop.
-    pub header: Block,
     /// How the user knows the loop.
     pub source: Source,
     /// The candidates that were priced, scalar code first.
@@ -79,4 +82,29 @@ pub struct LoopReport {
     pub snapshots: Vec<Snapshot>,
     /// The vector code, or why there is none.
     pub outcome: Result<Vectorized, Declined>,
+    /// The other loops of its nest that were tried in its place.
+    pub rivals: Vec<Rival>,
+}
+
+/// A loop that did not get the lanes.
+#[derive(Clone, Debug)]
+pub struct Rival {
+    /// How the user knows it.
+    pub source: Source,
+    /// What it would have gained, or why it cannot take them.
+    pub outcome: Result<f32, Declined>,
+}
+
+impl LoopReport {
+    /// The report of a loop that was not even priced.
+    pub fn declined(source: Source, declined: Declined) -> Self {
+        Self { source, candidates: Vec::new(), snapshots: Vec::new(), outcome: Err(declined), rivals: Vec::new() }
+    }
+
+    pub(super) fn as_rival(&self) -> Rival {
+        Rival {
+            source: self.source.clone(),
+            outcome: self.outcome.as_ref().map(|plan| plan.gain).map_err(Clone::clone),
+        }
+    }
 }

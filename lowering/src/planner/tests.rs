@@ -80,13 +80,12 @@ fn a_known_trip_count_needs_no_epilogue(#[case] trips: i64, #[case] expected: &[
     assert_eq!(stages(&plan("skylake-avx512", |b| scramble(b, Some(trips)))), expected);
 }
 
-/// A function whose loop uses a value that does not exist, which no pass expects.
+/// A function whose loop has a store with no value, which no pass expects.
 fn plan_broken_loop(verify: bool) -> LoopReport {
     let mut function = build("f", |b| scramble(b, None)).unwrap().function;
-    canonicalize_loops(&mut function);
     let stores = function.values.iter_mut().filter(|row| matches!(row.op, vplan_core::ir::Op::Store(_)));
-    stores.for_each(|store| store.operands[1].0 = u32::MAX);
-    plan_loops(&function, &Target::named("haswell").unwrap(), &Options { verify, ..Options::default() }).remove(0)
+    stores.for_each(|store| store.operands.truncate(1));
+    vectorize(&mut function, &Target::named("haswell").unwrap(), &Options { verify, ..Options::default() }).remove(0)
 }
 
 #[test]

@@ -1,11 +1,8 @@
 //! The trip counts that a loop is tuned for, and the time that a series of stages takes on them.
 
+use crate::tuning::TUNING;
 use vplan_core::vectorize::{Prepared, Tail};
 use vplan_costmodel::Target;
-
-/// The runs of a loop about which nothing is known. The long ones take most of the time, and the short ones keep
-/// set-up and tails in the balance. No count is a multiple of a vector.
-const USUAL_TRIPS: [u32; 8] = [5, 14, 27, 53, 1009, 1579, 2153, 2741];
 
 /// What one stage costs.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +17,7 @@ pub(super) struct StageCost {
 }
 
 /// How a loop is expected to be used.
+#[derive(Clone)]
 pub(super) struct Workload {
     /// The trip count, if it is known or hinted.
     trips: Option<u32>,
@@ -48,7 +46,7 @@ impl Workload {
 
     /// The longest run.
     pub fn most_trips(&self) -> u32 {
-        self.trips.unwrap_or(USUAL_TRIPS[USUAL_TRIPS.len() - 1])
+        self.trips.unwrap_or(TUNING.usual_trips[TUNING.usual_trips.len() - 1])
     }
 
     /// Whether vectors of `lanes` are certain to leave nothing over.
@@ -58,7 +56,7 @@ impl Workload {
 
     /// The mean cost of a scalar iteration where `stages` run in turn, and the scalar loop does the rest.
     pub fn cycles_per_element(&self, stages: &[StageCost]) -> f32 {
-        let runs = if self.trips.is_some() { self.trips.as_slice() } else { &USUAL_TRIPS };
+        let runs = if self.trips.is_some() { self.trips.as_slice() } else { &TUNING.usual_trips };
         let cycles: f32 = runs.iter().map(|&trips| self.frame + self.run(trips, stages)).sum();
         cycles / runs.iter().sum::<u32>() as f32
     }

@@ -1,10 +1,8 @@
 //! A rough price for code that runs once, which is not worth lowering only to be priced.
 
+use crate::tuning::TUNING;
 use vplan_core::ir::{Block, Function, Instruction, Op};
 use vplan_costmodel::Target;
-
-/// How many vector instructions of straight code a core gets through in a cycle. Most wait for the one before.
-const VECTOR_RATE: f32 = 1.5;
 
 /// The cycles of one pass through `blocks` of a function that is not lowered, each as often as its number says.
 pub(crate) fn estimate_blocks(function: &Function, target: &Target, blocks: &[(Block, f32)]) -> f32 {
@@ -29,5 +27,5 @@ fn estimate(function: &Function, instruction: &Instruction, target: &Target) -> 
     let parts = (ty.bits() * u32::from(ty.lanes.min)).div_ceil(register);
     // Each halving is a shuffle and an operation.
     let folds = if matches!(instruction.op, Op::Reduce(_) | Op::Scan(_)) { 2 * ty.lanes.min.ilog2() } else { 0 };
-    (parts + folds) as f32 / VECTOR_RATE
+    (parts + folds) as f32 / TUNING.vector_rate
 }

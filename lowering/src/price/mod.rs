@@ -17,6 +17,7 @@ mod tests;
 
 use std::fmt;
 
+use crate::tuning::TUNING;
 pub(crate) use estimate::estimate_blocks;
 pub use listing::{Breakdown, Line, breakdown};
 use registers::Demand;
@@ -26,9 +27,6 @@ use vplan_core::ir::{Block, Value};
 use vplan_costmodel::{Registers, Target, Units};
 
 use crate::Lowered;
-
-/// The part of the window that holds instructions which are still waiting; the rest are done, and wait to retire.
-const WAITING_SHARE: f32 = 0.55;
 
 /// What one iteration of a loop costs.
 #[derive(Clone, Debug)]
@@ -154,7 +152,7 @@ impl Price {
 
         let overlap = match self.target.pipeline().core.window {
             Some(window) => {
-                Bottleneck::Window.after(self.depth * (load.slots / (WAITING_SHARE * window as f32)).min(1.0))
+                Bottleneck::Window.after(self.depth * (load.slots / (TUNING.waiting_share * window as f32)).min(1.0))
             }
             // The parts fill each other's stalls, so those come about once.
             None if self.stalls > 0.0 => Bottleneck::Schedule.after(busy.cycles + self.stalls),

@@ -8,7 +8,7 @@ use vplan_core::ir::{Access, BinaryOp, Cursor, Edge, Emit, Facts, Function, Lane
 use vplan_costmodel::{Class, Family};
 
 use super::*;
-use crate::{Size, lower, machine};
+use crate::{Size, instruction_set, lower};
 
 /// What the body of a test loop works with.
 struct Iteration<'a> {
@@ -187,7 +187,7 @@ fn a_branch_on_loaded_data_is_sometimes_missed() {
 fn every_form_is_priced_on_every_core_that_has_it() {
     let mut holes = BTreeSet::new();
     for target in Target::all() {
-        for form in machine::of(&target).forms().iter().filter(|form| target.has(form.needs)) {
+        for form in instruction_set(&target).forms().iter().filter(|form| target.has(form.needs)) {
             let is_hole = |&&family: &&Family| target.pipeline().timing(Class::vector(family, 32, 128)).is_none();
             let has_registers = form.size != Size::Scalable || target.scalable_width().is_some();
             let families = form.families.iter().filter(|_| has_registers).filter(is_hole);

@@ -12,8 +12,8 @@ use vplan_core::ir::*;
 use vplan_costmodel::{Architecture, Features, Target};
 
 use crate::form::Forms;
+use crate::legalize::InstructionSet;
 use crate::legalize::Legalizer;
-use crate::machine::Machine;
 use crate::risc::table::{Table, total_bits};
 use crate::risc::{fuse, lanes, members, scalable, scalar};
 use crate::{Address, Lowered, Operand, Selected, Size};
@@ -45,7 +45,7 @@ fn is_misaligned(op: &Op, ty: Type) -> bool {
     ty.is_vector() && op.access().is_some_and(|access| u32::from(access.align) < ty.element.bytes(64))
 }
 
-impl Machine for RiscV {
+impl InstructionSet for RiscV {
     fn forms(&self) -> &'static Forms {
         &FORMS
     }

@@ -8,11 +8,11 @@ use vplan_core::ir::*;
 use vplan_costmodel::{Family, Target};
 
 use crate::form::storage_bits;
-use crate::machine::Machine;
+use crate::legalize::InstructionSet;
 use crate::{Address, Form, Inactive, Lowered, Operand, Selected, Site, WriteMask};
 
 /// Fills in [`Lowered::blocks`].
-pub(crate) fn select(mut lowered: Lowered, target: &Target, machine: &dyn Machine) -> Lowered {
+pub(crate) fn select(mut lowered: Lowered, target: &Target, instruction_set: &dyn InstructionSet) -> Lowered {
     let mut uses = remove_dead(&mut lowered);
     // An in-order core needs the parts interleaved, to hide their latencies.
     if target.pipeline().core.window.is_some() {
@@ -23,13 +23,13 @@ pub(crate) fn select(mut lowered: Lowered, target: &Target, machine: &dyn Machin
         lowered: &lowered,
         function: &lowered.function,
         target,
-        machine,
+        instruction_set,
         places: places(&lowered),
         is_needed: vec![false; uses.len()],
         read_in: vec![None; uses.len()],
         uses,
         in_flags,
-        here: Place::default(),
+        here: Position::default(),
     };
     // Users come before definitions in this order, so a value is selected only once something is known to read it.
     let mut blocks = vec![Vec::new(); lowered.function.blocks.len()];
@@ -60,18 +60,18 @@ fn remove_dead(lowered: &mut Lowered) -> Vec<u32> {
 
 /// A stretch of a block in which memory does not change.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Place {
+struct Position {
     block: Option<Block>,
     writes_before: u32,
 }
 
-fn places(lowered: &Lowered) -> Vec<Place> {
+fn places(lowered: &Lowered) -> Vec<Position> {
     let function = &lowered.function;
-    let mut places = vec![Place::default(); function.values.len()];
+    let mut places = vec![Position::default(); function.values.len()];
     for &block in &lowered.cfg.order {
         let mut writes_before = 0;
         for &value in &function[block].instructions {
-            places[value.index()] = Place { block: Some(block), writes_before };
+            places[value.index()] = Position { block: Some(block), writes_before };
             writes_before += u32::from(function[value].op.effects().must_run());
         }
     }
@@ -82,15 +82,15 @@ struct Selector<'a> {
     lowered: &'a Lowered,
     function: &'a Function,
     target: &'a Target,
-    machine: &'a dyn Machine,
-    places: Vec<Place>,
+    instruction_set: &'a dyn InstructionSet,
+    places: Vec<Position>,
     uses: Vec<u32>,
     in_flags: Vec<bool>,
     is_needed: Vec<bool>,
     /// A row per value: the block of the selected instruction that was last seen to read it.
     read_in: Vec<Option<Block>>,
     /// Where the instruction that is being selected runs.
-    here: Place,
+    here: Position,
 }
 
 impl Selector<'_> {
@@ -99,7 +99,7 @@ impl Selector<'_> {
         let mut backwards = Vec::with_capacity(instructions.len());
         terminator.inputs().for_each(|input| self.is_needed[input.index()] = true);
         let writes = instructions.iter().filter(|&&value| self.function[value].op.effects().must_run()).count();
-        self.here = Place { block: Some(block), writes_before: writes as u32 };
+        self.here = Position { block: Some(block), writes_before: writes as u32 };
         if let Terminator::Branch(condition, _) = *terminator {
             self.select_condition(condition, &mut backwards);
         }
@@ -259,7 +259,7 @@ impl Selector<'_> {
                 Op::Broadcast
                     if form.folds.broadcast
                         && instruction.ty.bits() == site.source().bits()
-                        && self.machine.uses_mask_register(self.target, instruction.ty) =>
+                        && self.instruction_set.uses_mask_register(self.target, instruction.ty) =>
                 {
                     broadcast = true;
                 }
@@ -301,7 +301,7 @@ impl Selector<'_> {
         let mut address = Address { base: Some(pointer), index: None, scale: 1, displacement: 0 };
         // A few steps reach all that an address can hold, and keep long chains of sums from taking quadratic time.
         for _ in 0..6 {
-            match self.enrich(address).filter(|richer| self.machine.addresses(richer, ty)) {
+            match self.enrich(address).filter(|richer| self.instruction_set.addresses(richer, ty)) {
                 Some(richer) => address = richer,
                 None => break,
             }

@@ -22,7 +22,7 @@ pub(super) fn cheaper_product(graph: &mut Legalizer, x: Value, y: Value) -> Opti
         }
     }
     // One factor's upper word is zero, so the second product of each pair is too.
-    let has_clear_word = [x, y].iter().any(|&factor| graph.range(factor).least >= 0);
+    let has_clear_word = [x, y].iter().any(|&factor| graph.range(factor).least() >= 0);
     if ty.bits() == 32
         && has_clear_word
         && both_fit(graph, Sign::Signed, 16)

@@ -48,7 +48,7 @@ struct Factor {
 
 impl Factor {
     fn new(graph: &Legalizer, sign: Sign, value: Value) -> Self {
-        Self { value, sign, is_small: graph.range(value).least >= 0 }
+        Self { value, sign, is_small: graph.range(value).least() >= 0 }
     }
 
     fn reads_as(self, sign: Sign) -> bool {
@@ -160,7 +160,7 @@ fn dot_of_bytes(graph: &mut Legalizer, sums: Value, x: Factor, y: Factor) -> Val
         let (top, low) = (multiply(graph, 0x8080), multiply(graph, 0x7f7f));
         let negated = graph.binary(Sub, top, low);
         widen(graph, negated, -1)
-    } else if x.is_small || (range.least >= -64 && range.greatest <= 64) {
+    } else if x.is_small || (range.least() >= -64 && range.greatest() <= 64) {
         let pairs = multiply(graph, 0xffff);
         widen(graph, pairs, 1)
     } else {

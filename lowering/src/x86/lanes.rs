@@ -111,7 +111,12 @@ pub(super) fn sum_bytes(graph: &mut Legalizer, x: Value) -> Option<Value> {
 /// For each mask of eight lanes, the lane that each lane comes from, as bytes.
 fn permutation_table(name: &str, row: fn(u8) -> Vec<u8>) -> Arc<Symbol> {
     let contents: Vec<u8> = (0..=u8::MAX).flat_map(|mask| row(mask).into_iter().chain([0; 8]).take(8)).collect();
-    Arc::new(Symbol { name: name.to_owned(), size: contents.len() as u64, contents: Some(contents) })
+    Arc::new(Symbol {
+        name: name.to_owned(),
+        object: Object::Unknown,
+        size: contents.len() as u64,
+        contents: Some(contents),
+    })
 }
 
 static COMPRESSIONS: LazyLock<Arc<Symbol>> = LazyLock::new(|| {

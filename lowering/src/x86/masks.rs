@@ -49,7 +49,7 @@ pub(super) fn compare(graph: &mut Legalizer, predicate: Predicate, ty: Type, x: 
         };
     }
     let signed = Predicate { domain: Domain::Int(Sign::Signed), ..predicate };
-    if sign == Sign::Unsigned && [x, y].iter().all(|&side| graph.range(side).least >= 0) {
+    if sign == Sign::Unsigned && [x, y].iter().all(|&side| graph.range(side).least() >= 0) {
         return graph.compare(signed, x, y);
     }
     let extreme = if predicate.accepts(Outcomes::LESS) { UMin } else { UMax };

@@ -5,7 +5,6 @@ mod arithmetic;
 mod convert;
 mod divide;
 mod dot;
-mod encoding;
 mod lanes;
 mod masks;
 mod narrow;
@@ -18,15 +17,14 @@ mod vector;
 
 use std::sync::LazyLock;
 
-pub use encoding::{Encoding, Slot};
-pub use scalar::Sequence;
+pub use crate::form::{Encoding, Sequence, Slot};
 use vplan_core::ir::{BinaryOp, Instruction, Op, Scalar, Type, Value};
 use vplan_costmodel::{Features, Target};
 
 use crate::Address;
 use crate::form::Forms;
+use crate::legalize::InstructionSet;
 use crate::legalize::{Legalizer, Pick};
-use crate::machine::Machine;
 
 pub(crate) struct X86;
 
@@ -40,7 +38,7 @@ static FORMS: LazyLock<Forms> = LazyLock::new(|| {
     forms
 });
 
-impl Machine for X86 {
+impl InstructionSet for X86 {
     fn forms(&self) -> &'static Forms {
         &FORMS
     }
@@ -75,7 +73,10 @@ impl Machine for X86 {
             Op::Gather(..) | Op::LoadStrided(_) if masked => is_wide && target.has(Features::AVX2),
             Op::Scatter(..) | Op::StoreStrided(_) if masked => is_wide && target.has(Features::AVX512F),
             Op::Compress | Op::Expand if target.has(Features::AVX2) => {
-                let bits = if target.has(FULL_AVX512 | Features::AVX512VBMI2) { ty.bits() } else { ty.bits().max(32) };
+                // The intrinsic that expands takes whole registers only.
+                let is_direct = target.has(FULL_AVX512 | Features::AVX512VBMI2)
+                    && (*op == Op::Compress || ty.bits() * lanes >= 128);
+                let bits = if is_direct { ty.bits() } else { ty.bits().max(32) };
                 let register = self.register_bits(target, Scalar::Int(32), false);
                 // Without the instruction, it takes a permute of 256 bits.
                 bits.next_power_of_two().max(8) * lanes <= register && (register >= 256 || target.has(FULL_AVX512))

@@ -9,49 +9,8 @@ use vplan_core::ir::*;
 use vplan_costmodel::{Family, Features};
 
 use super::{Encoding, Slot};
-use crate::form::{Forms, Immediates};
+use crate::form::{Forms, Immediates, Sequence};
 use crate::{Form, Site, Size};
-
-/// Scalar code that takes more than a row can say.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sequence {
-    /// `lea`, or `add` from memory.
-    Sum,
-    /// A product with 3, 5 or 9, by `lea`.
-    SmallMultiple,
-    /// `div` or `idiv`, for a quotient or a remainder.
-    Divide,
-    /// The upper half that the one-operand `mul` or `imul` leaves.
-    MultiplyHigh,
-    /// A funnel shift of a value with itself.
-    Rotate,
-    /// A minimum or maximum by `cmp` and `cmov`.
-    Extreme,
-    /// `cmp`, `test` or `vucomiss`, and `setcc` unless the result stays in the flags.
-    Compare,
-    /// An operation for its carry or overflow flag alone, read likewise.
-    Overflows,
-    /// `cmov`.
-    Select,
-    /// A select between floats, by `vblendvps`.
-    Blend,
-    /// `movzx` or `movsx`, a mask or a pair of shifts; nothing where the register is known to be extended.
-    Extend,
-    /// The form's conversion from an integer, into a cleared register.
-    ToFloat,
-    /// Flips or clears the sign of a float.
-    SignBit,
-    /// A load, which clears the rest of its register.
-    Load,
-    /// A store of a register or an immediate.
-    Store,
-    /// A System V call.
-    Call,
-    /// One of a call's results.
-    Field,
-    /// Room in the frame.
-    StackSlot,
-}
 
 const SIGNS: [Sign; 2] = [Sign::Signed, Sign::Unsigned];
 

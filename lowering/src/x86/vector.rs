@@ -7,7 +7,7 @@ use super::lanes::block_lanes;
 use super::{alternate, arithmetic, convert, divide, dot, lanes, masks, narrow};
 use crate::legalize::Legalizer;
 
-/// See [`Machine::combine`](crate::machine::Machine::combine).
+/// See [`InstructionSet::combine`](crate::legalize::InstructionSet::combine).
 pub(super) fn combine(graph: &mut Legalizer, instruction: &Instruction) -> Option<Value> {
     let Instruction { op, ty, operands, .. } = instruction;
     match (op, &operands[..]) {
@@ -54,7 +54,7 @@ fn combine_legal(graph: &mut Legalizer, instruction: &Instruction) -> Option<Val
     }
 }
 
-/// See [`Machine::rewrite`](crate::machine::Machine::rewrite).
+/// See [`InstructionSet::rewrite`](crate::legalize::InstructionSet::rewrite).
 pub(super) fn rewrite(graph: &mut Legalizer, instruction: &Instruction) -> Option<Value> {
     let Instruction { op, ty, operands, .. } = instruction;
     let spans_blocks = |graph: &Legalizer, ty: Type| graph.storage_bits(ty) > 128;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use vplan::{Candidate, Form, Price, Source, Stage};
+use vplan::{Candidate, Declined, Form, Guard, Price, Rival, Source, Stage};
 
 use super::Loop;
 
@@ -27,6 +27,8 @@ fn one_loop(Loop { remark, plans }: &Loop) -> Value {
         "code": declined.map(|declined| declined.code()),
         "blocker": declined.and_then(|declined| declined.blocker()).map(source),
         "remedy": declined.and_then(|declined| declined.remedy()),
+        "guards": remark.guards().iter().map(guard).collect_vec(),
+        "rivals": remark.rivals().iter().map(rival).collect_vec(),
         "candidates": remark.candidates().iter().map(candidate).collect_vec(),
         "cycles_per_iteration": price.map(|price| rounded(price.cycles())),
         "bottleneck": price.map(Price::bottleneck),
@@ -44,6 +46,14 @@ fn source(source: &Source) -> Value {
         "line": location.map(|location| location.line()),
         "column": location.and_then(|location| location.column()),
     })
+}
+
+fn guard(guard: &Guard) -> Value {
+    json!({ "name": guard.to_string(), "before": if guard.is_before_nest() { "nest" } else { "loop" } })
+}
+
+fn rival(rival: &Rival) -> Value {
+    json!({ "loop": source(rival.source()), "reason": rival.to_string(), "code": rival.declined().map(Declined::code) })
 }
 
 fn stage(stage: &Stage) -> Value {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use vplan::{Form, Price, Remark, Source};
 
 use super::Loop;
-use crate::cli::diagnostic::loop_name;
+use crate::cli::diagnostic::{guards_and_rivals, loop_name};
 use crate::cli::picture::{Bar, Chart, Subject, Table};
 
 pub(super) const FORM_COLUMNS: [&str; 6] = ["issues", "form", "classes", "units", "latency", "operation"];
@@ -55,7 +55,7 @@ fn notes(remark: &Remark) -> Vec<String> {
         blocker.map(|blocker| format!("In the way: {blocker}")),
         declined.and_then(|declined| declined.remedy()).map(|remedy| format!("To change that: {remedy}")),
     ];
-    notes.into_iter().flatten().collect()
+    notes.into_iter().flatten().chain(guards_and_rivals(remark)).collect()
 }
 
 fn candidates(remark: &Remark) -> Chart {

@@ -3,8 +3,10 @@
 //! No promise is relied on, so a range holds for the wrapping arithmetic that vector code does, in every lane that
 //! is not poison. Phis are not followed round their loops.
 
+use rustc_hash::FxHashMap;
+
+use super::{Graph, Node};
 use crate::ir::{BinaryOp, CastOp, Compound, Op, Sign, UnaryOp, low_bits};
-use crate::plan::{Kind, Plan, RecipeId, RecipeMap};
 
 /// A set of integers of one width: those congruent to some number from `least` to `greatest`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,6 +82,54 @@ impl Range {
             .is_some_and(|(least, greatest)| sign.least(self.bits) <= least && greatest <= sign.greatest(self.bits))
     }
 
+    /// The least value, read as signed.
+    pub fn least(self) -> i64 {
+        self.bounds(Sign::Signed).0 as i64
+    }
+
+    /// The greatest value, read as signed.
+    pub fn greatest(self) -> i64 {
+        self.bounds(Sign::Signed).1 as i64
+    }
+
+    /// What is known of each lane that `op` makes from `operands`, in `bits`, if anything is.
+    pub fn of_operation<V: Copy>(op: &Op, bits: u32, operands: &[V], mut range: impl FnMut(V) -> Self) -> Option<Self> {
+        let between = |(least, greatest)| Self::between(least, greatest, bits);
+        let only = |value: u64| between((value.into(), value.into())).with_low_zeros(value.trailing_zeros());
+        Some(match (op, operands) {
+            (&Op::Const(value), _) => only(value),
+            (Op::ConstLanes(lanes), _) => {
+                let lanes = lanes.iter().map(|&lane| Sign::Signed.read(lane, bits));
+                between((lanes.clone().min()?, lanes.max()?))
+            }
+            (&Op::Binary(op), &[x, y]) => range(x).binary(op, range(y)),
+            (Op::Select, &[_, then, otherwise]) => range(then).union(range(otherwise)),
+            (Op::Broadcast | Op::Reverse | Op::Slice(_), &[x]) => range(x),
+            (Op::Concat | Op::Shuffle(_) | Op::Splice | Op::Interleave | Op::Deinterleave { .. }, _) => {
+                operands.iter().map(|&operand| range(operand)).reduce(Self::union)?
+            }
+            (&Op::Cast(CastOp::Extend(sign)), &[x]) => {
+                let source = range(x);
+                between(source.bounds(sign)).with_low_zeros(source.low_zeros)
+            }
+            (Op::Cast(CastOp::Trunc), &[x]) => {
+                let source = range(x);
+                between((source.least, source.greatest)).with_low_zeros(source.low_zeros)
+            }
+            (Op::Compound(Compound::TruncSat(Sign::Signed)), &[x]) => {
+                between(Some(range(x)).filter(|source| source.fits(Sign::Signed, bits))?.bounds(Sign::Signed))
+            }
+            (Op::Unary(UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros), _) => {
+                between((0, bits.into()))
+            }
+            (Op::Compound(Compound::Abs), &[x]) => {
+                let (least, greatest) = range(x).bounds(Sign::Signed);
+                between((0, greatest.max(-least)))
+            }
+            _ => return None,
+        })
+    }
+
     fn with_low_zeros(self, low_zeros: u32) -> Self {
         Self { low_zeros: low_zeros.min(self.bits), ..self }
     }
@@ -145,67 +195,49 @@ impl Range {
     }
 }
 
-/// Ranges of recipes, worked out when first asked for.
-#[derive(Clone, Debug, Default)]
-pub struct Ranges {
-    known: RecipeMap<Range>,
+/// Ranges of a graph's values, worked out when first asked for.
+#[derive(Clone, Debug)]
+pub struct Ranges<V> {
+    known: FxHashMap<V, Range>,
+}
+
+impl<V> Default for Ranges<V> {
+    fn default() -> Self {
+        Self { known: FxHashMap::default() }
+    }
 }
 
 /// Definitions further than this from the one asked about count as unknown, which bounds the recursion.
 const DEPTH: u32 = 48;
 
-impl Ranges {
-    /// Records what is known of `id` by other means, before anything that uses it is asked about.
-    pub fn assume(&mut self, id: RecipeId, range: Range) {
-        self.known.insert(id, range);
+impl<V: Copy + Eq + std::hash::Hash> Ranges<V> {
+    /// Records what is known of `value` by other means, before anything that uses it is asked about.
+    pub fn assume(&mut self, value: V, range: Range) {
+        self.known.insert(value, range);
     }
 
-    /// The range of each lane of `id`; all values for one that is no integer.
-    pub fn of(&mut self, plan: &Plan, id: RecipeId) -> Range {
-        self.search(plan, id, DEPTH)
+    /// The range of each lane of `value`; all values for one that is no integer.
+    pub fn of(&mut self, graph: &impl Graph<Value = V>, value: V) -> Range {
+        self.search(graph, value, DEPTH)
     }
 
-    fn search(&mut self, plan: &Plan, id: RecipeId, depth: u32) -> Range {
-        let ty = plan[id].ty;
-        if let Some(&range) = self.known.get(id) {
+    fn search(&mut self, graph: &impl Graph<Value = V>, value: V, depth: u32) -> Range {
+        let ty = graph.type_of(value);
+        if let Some(&range) = self.known.get(&value) {
             return range;
         }
         if !ty.is_int() || depth == 0 {
             return Range::full(ty.bits().max(1));
         }
-        let range = self.derive(plan, id, depth - 1).unwrap_or(Range::full(ty.bits()));
-        self.known.insert(id, range);
-        range
-    }
-
-    fn derive(&mut self, plan: &Plan, id: RecipeId, depth: u32) -> Option<Range> {
-        let (recipe, bits) = (&plan[id], plan[id].ty.bits());
-        let mut operand = |place: usize| self.search(plan, recipe.operands[place], depth);
-        let between = |(least, greatest)| Range::between(least, greatest, bits);
-        let op = match &recipe.kind {
-            Kind::Op(op) => op,
-            Kind::Input(place) => {
-                return plan.inputs[*place as usize].range.map(|(a, b)| between((a.into(), b.into())));
+        let mut search = |value: V| self.search(graph, value, depth - 1);
+        let range = match graph.node(value) {
+            Node::Operation(op, operands, _) => Range::of_operation(op, ty.bits(), operands, search),
+            Node::Input(facts) => {
+                facts.range.map(|(least, greatest)| Range::between(least.into(), greatest.into(), ty.bits()))
             }
-            Kind::Merge => return (0..recipe.operands.len()).map(operand).reduce(Range::union),
-            _ => return None,
+            Node::Merge(values) => values.iter().map(|&value| search(value)).reduce(Range::union),
+            Node::Counter { .. } | Node::Opaque => None,
         };
-        Some(match *op {
-            Op::Const(value) => between((value.into(), value.into())).with_low_zeros(value.trailing_zeros()),
-            Op::Binary(op) => operand(0).binary(op, operand(1)),
-            Op::Select => operand(1).union(operand(2)),
-            Op::Broadcast | Op::Reverse => operand(0),
-            Op::Cast(CastOp::Extend(sign)) => between(operand(0).bounds(sign)).with_low_zeros(operand(0).low_zeros),
-            Op::Cast(CastOp::Trunc) => {
-                let source = operand(0);
-                between((source.least, source.greatest)).with_low_zeros(source.low_zeros)
-            }
-            Op::Unary(UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros) => between((0, bits.into())),
-            Op::Compound(Compound::Abs) => {
-                let (least, greatest) = operand(0).bounds(Sign::Signed);
-                between((0, greatest.max(-least)))
-            }
-            _ => return None,
-        })
+        *self.known.entry(value).or_insert(range.unwrap_or(Range::full(ty.bits())))
     }
 }

@@ -1,35 +1,35 @@
 //! For how many iterations a comparison of a stepping value with a fixed one holds.
 
+use super::linear::Arithmetic;
 use crate::ir::{BinaryOp, Domain, Emit, Outcomes, Predicate, Sign};
-use crate::plan::{Editor, RecipeId};
 
 /// The integers `first`, `first + step` and so on.
 #[derive(Clone, Copy)]
-pub(crate) struct Ramp {
-    pub first: RecipeId,
+pub(crate) struct Ramp<V> {
+    pub first: V,
     pub step: i64,
 }
 
 /// A number of iterations during which a condition holds, in the type of what is compared.
-pub(crate) struct Run {
-    pub count: RecipeId,
+pub(crate) struct Run<V> {
+    pub count: V,
     /// Whether the condition then fails at once. If not, the value has stepped over the bound or wrapped.
-    pub is_exact: RecipeId,
+    pub is_exact: V,
 }
 
-impl Ramp {
+impl<V: Copy> Ramp<V> {
     /// How far `end` is, in the direction of travel.
-    fn distance(self, setup: &mut Editor, end: RecipeId) -> RecipeId {
+    fn distance(self, setup: &mut impl Emit<Value = V>, end: V) -> V {
         let (from, to) = if self.step > 0 { (self.first, end) } else { (end, self.first) };
         setup.binary(BinaryOp::Sub, to, from)
     }
 
-    fn whole_steps(self, setup: &mut Editor, distance: RecipeId) -> RecipeId {
+    fn whole_steps(self, setup: &mut impl Emit<Value = V>, distance: V) -> V {
         setup.binary_constant(BinaryOp::UDiv, distance, self.step.unsigned_abs())
     }
 
     /// The iterations in which it has not passed `end`, as an index.
-    pub fn iterations_through(self, setup: &mut Editor, end: RecipeId) -> RecipeId {
+    pub fn iterations_through(self, setup: &mut impl Emit<Value = V>, end: V) -> V {
         if self.step == 0 {
             return setup.index(u64::MAX);
         }
@@ -42,13 +42,13 @@ impl Ramp {
     }
 
     /// The iterations in which it has not wrapped, when read with `sign`, as an index.
-    pub fn iterations_before_wrap(self, setup: &mut Editor, sign: Sign) -> RecipeId {
+    pub fn iterations_before_wrap(self, setup: &mut impl Emit<Value = V>, sign: Sign) -> V {
         let end = self.last_value(setup, sign, 0);
         self.iterations_through(setup, end)
     }
 
     /// The number that is `margin` short of where it wraps.
-    fn last_value(self, setup: &mut Editor, sign: Sign, margin: u64) -> RecipeId {
+    fn last_value(self, setup: &mut impl Emit<Value = V>, sign: Sign, margin: u64) -> V {
         let (ty, margin) = (setup.type_of(self.first), i128::from(margin));
         let last = if self.step > 0 { sign.greatest(ty.bits()) - margin } else { sign.least(ty.bits()) + margin };
         setup.constant(ty, last as u64)
@@ -56,7 +56,12 @@ impl Ramp {
 }
 
 /// For how long `ramp predicate bound` holds, if the ramp moves towards making it fail.
-pub(crate) fn iterations_while(setup: &mut Editor, predicate: Predicate, ramp: Ramp, bound: RecipeId) -> Option<Run> {
+pub(crate) fn iterations_while<V: Copy>(
+    setup: &mut impl Emit<Value = V>,
+    predicate: Predicate,
+    ramp: Ramp<V>,
+    bound: V,
+) -> Option<Run<V>> {
     let Domain::Int(sign) = predicate.domain else { return None };
     let stride = ramp.step.unsigned_abs();
     if ramp.step == 0 || !predicate.accepts(if ramp.step > 0 { Outcomes::LESS } else { Outcomes::GREATER }) {
@@ -84,12 +89,12 @@ pub(crate) fn iterations_while(setup: &mut Editor, predicate: Predicate, ramp: R
 }
 
 /// For how long `ramp predicate bound` surely holds, if the ramp moves away from the bound: until it wraps.
-pub(crate) fn iterations_until_wrap(
-    setup: &mut Editor,
+pub(crate) fn iterations_until_wrap<V: Copy>(
+    setup: &mut impl Emit<Value = V>,
     predicate: Predicate,
-    ramp: Ramp,
-    bound: RecipeId,
-) -> Option<Run> {
+    ramp: Ramp<V>,
+    bound: V,
+) -> Option<Run<V>> {
     let Domain::Int(sign) = predicate.domain else { return None };
     let end = (ramp.step != 0).then(|| ramp.last_value(setup, sign, 0))?;
     let distance = ramp.distance(setup, end);

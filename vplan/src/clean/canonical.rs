@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 
-use super::closed::close_loops;
 use super::edit::{EdgeId, Flow, edge, edge_mut};
+use super::lcssa::close_loops;
 use crate::ir::cfg::{Cfg, Loop};
 use crate::ir::*;
 
 /// Gives each loop one way in, from a preheader that only jumps to its header; one edge back, from a latch that
-/// is in no inner loop; and closed SSA, in which a value of the loop is used outside it only as an argument of an edge
+/// is in no inner loop; and LCSSA, in which a value of the loop is used outside it only as an argument of an edge
 /// that leaves it.
 ///
 /// Existing values, blocks and hints keep their ids, and headers keep their parameters. Returns the new shape.

@@ -4,13 +4,13 @@
 //! no longer reached stays in the table, empty.
 
 mod canonical;
-mod closed;
 mod control;
 mod dead;
 mod diamonds;
 mod edit;
-mod hoist;
-mod number;
+mod gvn;
+mod lcssa;
+mod licm;
 mod parameters;
 mod rotate;
 #[cfg(test)]
@@ -19,7 +19,7 @@ mod tests;
 pub use canonical::canonicalize_loops;
 pub use control::merge_blocks;
 pub use dead::remove_dead_code;
-pub use number::number_values;
+pub use gvn::number_values;
 pub use parameters::remove_trivial_parameters;
 
 use crate::ir::Function;
@@ -30,7 +30,7 @@ pub fn clean(function: &mut Function) {
     simplify(function);
     let cfg = canonicalize_loops(function);
     if !cfg.loops.is_empty() {
-        hoist::hoist_invariants(function, &cfg);
+        licm::hoist_invariants(function, &cfg);
         rotate::rotate_loops(function, &cfg);
         simplify(function);
     }

@@ -1,10 +1,10 @@
 //! Loads and stores, lane by lane.
 
-use super::machine::{Machine, scramble};
+use super::interpreter::{Interpreter, scramble};
 use super::{Cause, Lane, PAGE_BYTES};
 use crate::ir::*;
 
-impl Machine<'_, '_> {
+impl Interpreter<'_, '_> {
     pub fn load(&mut self, instruction: &Instruction, access: Access, out: &mut Vec<Lane>) -> Result<(), Cause> {
         let (ty, mut first) = (instruction.ty, None);
         let (bytes, width) = (ty.element.bytes(self.function.pointer_bits), self.width_mask(ty));

@@ -2,11 +2,11 @@
 //!
 //! A question about a mask has a defined answer as long as no poison lane could change it.
 
-use super::machine::{Machine, scramble};
+use super::interpreter::{Interpreter, scramble};
 use super::{Cause, EvlPolicy, Lane};
 use crate::ir::*;
 
-impl Machine<'_, '_> {
+impl Interpreter<'_, '_> {
     pub fn across_lanes(&self, instruction: &Instruction, out: &mut Vec<Lane>) -> Result<(), Cause> {
         let (ty, operands, count) = (instruction.ty, &instruction.operands, self.count(instruction.ty));
         let [x, y, z] = [0, 1, 2].map(|place| operands.get(place).map_or(&[][..], |&value| self.lanes(value)));

@@ -5,13 +5,13 @@
 
 mod access;
 mod across;
-mod machine;
+mod interpreter;
 mod memory;
 mod promises;
 #[cfg(test)]
 mod tests;
 
-use machine::Machine;
+use interpreter::Interpreter;
 pub use memory::{Memory, PAGE_BYTES, Region};
 
 use crate::ir::{Block, Callee, Edge, Function, Handover, Origin, Terminator, Trap, Value};
@@ -144,38 +144,38 @@ pub fn run_with_host(
     host: &mut Host,
 ) -> Result<Outcome, Fault> {
     let lasting = memory.regions().len();
-    let outcome = run_blocks(&mut Machine::new(function, memory, *settings), arguments, host);
+    let outcome = run_blocks(&mut Interpreter::new(function, memory, *settings), arguments, host);
     memory.release_from(lasting);
     outcome
 }
 
-fn run_blocks(machine: &mut Machine, arguments: &[u64], host: &mut Host) -> Result<Outcome, Fault> {
-    let function = machine.function;
+fn run_blocks(interpreter: &mut Interpreter, arguments: &[u64], host: &mut Host) -> Result<Outcome, Fault> {
+    let function = interpreter.function;
     let mut block = Block::ENTRY;
     let locate = |block, value| move |cause| Fault { block, value, cause };
-    machine.assign(function.parameters(), arguments).map_err(locate(block, None))?;
-    let (mut visits, mut steps_left) = (vec![0; function.blocks.len()], machine.settings.step_limit);
+    interpreter.assign(function.parameters(), arguments).map_err(locate(block, None))?;
+    let (mut visits, mut steps_left) = (vec![0; function.blocks.len()], interpreter.settings.step_limit);
     loop {
         let data = &function[block];
         visits[block.index()] += 1;
         let steps = data.instructions.len() as u64 + 1;
         steps_left = steps_left.checked_sub(steps).ok_or(locate(block, None)(Cause::StepLimit))?;
         for &value in &data.instructions {
-            machine.execute(value, host).map_err(locate(block, Some(value)))?;
+            interpreter.execute(value, host).map_err(locate(block, Some(value)))?;
         }
-        match next(machine, &data.terminator).map_err(locate(block, None))? {
+        match next(interpreter, &data.terminator).map_err(locate(block, None))? {
             Next::Take(edge) => {
-                machine.pass(&edge.arguments, &function[edge.target].parameters);
+                interpreter.pass(&edge.arguments, &function[edge.target].parameters);
                 block = edge.target;
             }
             Next::End(exit, values) => {
-                let values = values.iter().flat_map(|&value| machine.lanes(value)).copied().collect();
+                let values = values.iter().flat_map(|&value| interpreter.lanes(value)).copied().collect();
                 return Ok(Outcome {
                     exit,
                     values,
                     visits,
-                    arbitrary: machine.froze_poison,
-                    moved_nan: machine.moved_nan,
+                    arbitrary: interpreter.froze_poison,
+                    moved_nan: interpreter.moved_nan,
                 });
             }
         }
@@ -187,14 +187,14 @@ enum Next<'a> {
     End(Exit, &'a [Value]),
 }
 
-fn next<'a>(machine: &Machine, terminator: &'a Terminator) -> Result<Next<'a>, Cause> {
+fn next<'a>(interpreter: &Interpreter, terminator: &'a Terminator) -> Result<Next<'a>, Cause> {
     Ok(match terminator {
         Terminator::Jump(edge) => Next::Take(edge),
         Terminator::Branch(condition, [then, otherwise]) => {
-            Next::Take(if machine.defined(*condition, "a branch condition")? != 0 { then } else { otherwise })
+            Next::Take(if interpreter.defined(*condition, "a branch condition")? != 0 { then } else { otherwise })
         }
         Terminator::Switch(value, cases, edges) => {
-            let bits = machine.defined(*value, "a switch condition")?;
+            let bits = interpreter.defined(*value, "a switch condition")?;
             Next::Take(&edges[cases.iter().position(|&case| case == bits).unwrap_or(cases.len())])
         }
         Terminator::Return(values) => Next::End(Exit::Return, values),

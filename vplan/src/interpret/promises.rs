@@ -1,13 +1,13 @@
 //! The poison that broken [`Flags`] give.
 
 use super::Lane;
-use super::machine::Machine;
+use super::interpreter::Interpreter;
 use crate::ir::eval::float_value;
 use crate::ir::*;
 
 /// Turns each lane of `result` for which `instruction` breaks a promise into poison.
-pub(super) fn enforce(machine: &Machine, instruction: &Instruction, result: &mut [Lane]) {
-    let by_lane = |&value: &Value| machine.type_of(value).lanes == instruction.ty.lanes;
+pub(super) fn enforce(interpreter: &Interpreter, instruction: &Instruction, result: &mut [Lane]) {
+    let by_lane = |&value: &Value| interpreter.type_of(value).lanes == instruction.ty.lanes;
     let Some(&first) = instruction.operands.first().filter(|value| by_lane(value)) else { return };
     let last = instruction.operands[instruction.operands.len() - 1];
     let about_floats = instruction.flags.intersects(Flags::NO_NANS | Flags::NO_INFINITIES);
@@ -16,12 +16,12 @@ pub(super) fn enforce(machine: &Machine, instruction: &Instruction, result: &mut
         let kept = if about_floats {
             // The arm that a select leaves is not its operand in this sense.
             let operands = instruction.operands.iter().filter(|value| instruction.op != Op::Select && by_lane(value));
-            let mut floats = operands.map(|&value| (machine.type_of(value), machine.lane(value, lane)));
+            let mut floats = operands.map(|&value| (interpreter.type_of(value), interpreter.lane(value, lane)));
             let allowed = |(ty, lane): (Type, Lane)| lane.is_none_or(|bits| is_allowed(instruction.flags, ty, bits));
             floats.all(allowed) && allowed((instruction.ty, *slot))
         } else if by_lane(&last) {
-            let operands = machine.lane(first, lane).zip(machine.lane(last, lane));
-            operands.is_none_or(|(x, y)| keeps(machine, instruction, x, y, bits))
+            let operands = interpreter.lane(first, lane).zip(interpreter.lane(last, lane));
+            operands.is_none_or(|(x, y)| keeps(interpreter, instruction, x, y, bits))
         } else {
             true
         };
@@ -37,8 +37,9 @@ fn is_allowed(flags: Flags, ty: Type, bits: u64) -> bool {
 }
 
 /// Whether an integer or pointer operation keeps its promises in a lane where `x` and `y` give `result`.
-fn keeps(machine: &Machine, instruction: &Instruction, x: u64, y: u64, result: u64) -> bool {
-    let [from, to] = [machine.type_of(instruction.operands[0]), instruction.ty].map(|ty| machine.element(ty).bits(64));
+fn keeps(interpreter: &Interpreter, instruction: &Instruction, x: u64, y: u64, result: u64) -> bool {
+    let [from, to] =
+        [interpreter.type_of(instruction.operands[0]), instruction.ty].map(|ty| interpreter.element(ty).bits(64));
     let promises = |flag| instruction.flags.contains(flag);
     let exact = |sign: Sign, compute: fn(i128, i128) -> Option<i128>| {
         compute(sign.read(x, from), sign.read(y, from)) == Some(sign.read(result, to))
@@ -61,7 +62,7 @@ fn keeps(machine: &Machine, instruction: &Instruction, x: u64, y: u64, result: u
             !promises(Flags::NON_NEGATIVE) || sign_extend(x, from) >= 0
         }
         Op::PtrAdd => {
-            let in_bounds = !promises(Flags::IN_BOUNDS) || y == 0 || machine.memory.share_object(x, result);
+            let in_bounds = !promises(Flags::IN_BOUNDS) || y == 0 || interpreter.memory.share_object(x, result);
             in_bounds && (!promises(Flags::NO_UNSIGNED_WRAP) || exact(Sign::Unsigned, i128::checked_add))
         }
         _ => true,

@@ -1,6 +1,6 @@
 //! What an operation carries besides its operands: flags, effects, and what it accesses or calls.
 
-use super::{Sign, Type};
+use super::{Object, Sign, Type};
 
 bitflags::bitflags! {
     /// Promises and permissions on an operation. A broken promise gives poison.
@@ -131,6 +131,8 @@ pub struct Callee {
 pub struct Symbol {
     /// Its name.
     pub name: String,
+    /// Which object it is.
+    pub object: Object,
     /// The bytes known to be readable at it.
     pub size: u64,
     /// Its bytes, if it is a constant that the module defines.

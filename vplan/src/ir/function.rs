@@ -1,6 +1,7 @@
 //! Functions: blocks with parameters, and the instructions in them.
 
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -208,7 +209,7 @@ pub struct Source {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
     /// The file's path.
-    pub file: std::sync::Arc<str>,
+    pub file: Arc<str>,
     /// From 1.
     pub line: u32,
     /// From 1, or 0 if unknown.
@@ -275,8 +276,8 @@ pub struct Function {
     /// The pairs of alias classes, lesser first, whose accesses may be reordered. They may still touch the same
     /// bytes, as when a float is written over the integer that it was converted from.
     pub unordered_classes: FxHashSet<(u16, u16)>,
-    /// A row per [`Origin`].
-    pub sources: Vec<Source>,
+    /// A row per [`Origin`]. Functions that are made from this one share it.
+    pub sources: Arc<Vec<Source>>,
     /// What the source demands of all its code.
     pub rules: Rules,
     constants: FxHashMap<(Op, Type), Value>,
@@ -294,7 +295,7 @@ impl Function {
             results: Vec::new(),
             result_extension: None,
             unordered_classes: FxHashSet::default(),
-            sources: vec![Source::default()],
+            sources: vec![Source::default()].into(),
             rules: Rules::default(),
             constants: FxHashMap::with_capacity_and_hasher(24, Default::default()),
         };
@@ -384,7 +385,7 @@ impl Function {
 
     /// Records how the user knows something.
     pub fn add_source(&mut self, source: Source) -> Origin {
-        self.sources.push(source);
+        Arc::make_mut(&mut self.sources).push(source);
         Origin(self.sources.len() as u32 - 1)
     }
 }
@@ -410,4 +411,11 @@ macro_rules! index_table {
 
 index_table!(Value, values, Instruction);
 index_table!(Block, blocks, BlockData);
-index_table!(Origin, sources, Source);
+
+impl Index<Origin> for Function {
+    type Output = Source;
+
+    fn index(&self, origin: Origin) -> &Source {
+        &self.sources[origin.0 as usize]
+    }
+}

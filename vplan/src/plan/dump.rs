@@ -51,7 +51,7 @@ impl Dump {
             };
             names.names.insert(id, name);
         }
-        let notes = plan.pins.iter().filter_map(|&(role, id)| Some(format!("{} = {}", note(role)?, names.name(id))));
+        let notes = plan.frame.notes().map(|(meaning, id)| format!("{meaning} = {}", names.name(id)));
         Self { title: title.into(), notes: notes.collect(), nodes: names.region(plan.root) }
     }
 }
@@ -76,18 +76,6 @@ impl Node {
 fn braced<'a>(head: String, lines: impl Iterator<Item = RcDoc<'a>>) -> RcDoc<'a> {
     let body = RcDoc::concat(lines.map(|line| RcDoc::hardline().append(line))).nest(2);
     RcDoc::text(head).append(" {").append(body).append(RcDoc::hardline()).append("}")
-}
-
-fn note(role: Role) -> Option<String> {
-    Some(match role {
-        Role::TripCount => "trip-count".into(),
-        Role::Count => "vectorizable-iterations".into(),
-        Role::Room => "most-iterations-in-round".into(),
-        Role::Piece => "round-is-consecutive".into(),
-        Role::Limit => "end-of-round".into(),
-        Role::Check(what) => format!("check ({what})"),
-        Role::Initial | Role::Kept => return None,
-    })
 }
 
 struct Names<'a> {

@@ -13,6 +13,8 @@ pub struct Editor<'a> {
     pub origin: Origin,
     /// Whether invariant operations move to [`Plan::invariant_regions`].
     pub hoists: bool,
+    /// Whether what it makes is known not to trap, so that a division can move too.
+    pub never_traps: bool,
 }
 
 /// What becomes of a recipe in [`Plan::rewrite`].
@@ -35,7 +37,7 @@ impl From<Option<RecipeId>> for Rewrite {
 impl Plan {
     /// An editor at the end of `region`.
     pub fn edit(&mut self, region: RegionId) -> Editor<'_> {
-        Editor { hoists: !self[region].follows_loop, plan: self, region, origin: Origin::NONE }
+        Editor { hoists: !self[region].follows_loop, never_traps: false, plan: self, region, origin: Origin::NONE }
     }
 
     /// Offers `rewrite` each recipe of `region` and of the regions within it, in order, with an editor that adds
@@ -75,14 +77,14 @@ impl Plan {
     pub fn replace_uses(&mut self, replaced: &RecipeMap<RecipeId>) {
         if !replaced.is_empty() {
             let inputs = self.recipes.values_mut().flat_map(Recipe::inputs_mut);
-            inputs.chain(self.pins.iter_mut().map(|pin| &mut pin.1)).for_each(|id| *id = resolve(replaced, *id));
+            inputs.chain(self.frame.values_mut()).for_each(|id| *id = resolve(replaced, *id));
         }
     }
 
-    /// Removes every recipe that nothing with an effect, and no pin, depends on.
+    /// Removes every recipe that nothing with an effect, and nothing in the frame, depends on.
     pub fn remove_dead(&mut self) {
         let mut live = RecipeMap::with_capacity(self.recipes.capacity());
-        let mut pending: SmallVec<[RecipeId; 64]> = self.pins.iter().map(|pin| pin.1).collect();
+        let mut pending: SmallVec<[RecipeId; 64]> = self.frame.values().collect();
         self.visit(self.root, &mut |id| {
             if self[id].kind.effects().must_run() {
                 pending.push(id);
@@ -146,7 +148,7 @@ impl Editor<'_> {
 
     /// An editor at the end of another region.
     pub fn at(&mut self, region: RegionId) -> Editor<'_> {
-        Editor { plan: self.plan, region, origin: self.origin, hoists: self.hoists }
+        Editor { plan: self.plan, region, ..*self }
     }
 
     /// `first && second`, where no mask means all lanes.
@@ -156,7 +158,8 @@ impl Editor<'_> {
 
     /// The invariant region for an operation, if it can go in one.
     fn home(&self, op: &Op, ty: Type, operands: &[RecipeId]) -> Option<RegionId> {
-        let [shared, staged] = self.plan.invariant_regions.filter(|_| self.hoists && op.effects().is_empty())?;
+        let [shared, staged] =
+            self.plan.invariant_regions.filter(|_| self.hoists && (self.never_traps || op.effects().is_empty()))?;
         let is_staged = ty.is_vector() || operands.iter().any(|&operand| self.plan[operand].region == Some(staged));
         let is_invariant = operands.iter().all(|&operand| self.plan.is_invariant(operand));
         is_invariant.then_some(if is_staged { staged } else { shared })

@@ -6,7 +6,10 @@
 pub mod dump;
 mod edit;
 mod expression;
+mod frame;
+mod graph;
 mod recipe;
+mod simplify;
 pub mod verify;
 
 use std::ops::{Index, IndexMut};
@@ -17,7 +20,9 @@ use smallvec::SmallVec;
 
 pub use edit::{Editor, Rewrite};
 pub use expression::{Expression, Member};
+pub use frame::Frame;
 pub use recipe::*;
+pub use simplify::simplify;
 
 use crate::ir::{BinaryOp, Effects, Facts, Op, Type, low_bits};
 
@@ -27,6 +32,9 @@ new_key_type! {
     /// An ordered list of recipes.
     pub struct RegionId;
 }
+
+/// The ranges of a plan's values.
+pub type Ranges = crate::analysis::range::Ranges<RecipeId>;
 
 /// A table with a row for some recipes.
 pub type RecipeMap<T> = slotmap::SecondaryMap<RecipeId, T>;
@@ -42,27 +50,6 @@ pub struct Region {
     pub follows_loop: bool,
 }
 
-/// Why a value that no recipe may use is kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// The iteration at which the scalar loop would leave by its latch.
-    TripCount,
-    /// A bound on the iterations that vector code may run in all.
-    Count,
-    /// A bound on the iterations of one round.
-    Room,
-    /// The iteration at which this round ends.
-    Limit,
-    /// A condition, described by the text, without which the scalar loop runs.
-    Check(&'static str),
-    /// A condition without which this round runs one iteration at a time.
-    Piece,
-    /// Something that an analysis will refer to.
-    Kept,
-    /// The first value of the next state slot.
-    Initial,
-}
-
 /// A graph of recipes.
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -74,8 +61,8 @@ pub struct Plan {
     pub root: RegionId,
     /// What is known of each [`Kind::Input`].
     pub inputs: Vec<Facts>,
-    /// Values with a meaning outside the regions.
-    pub pins: Vec<(Role, RecipeId)>,
+    /// The values that the code around the vector loops is made from.
+    pub frame: Frame,
     /// The integer type that is as wide as a pointer.
     pub index_type: Type,
     /// Where invariant operations go: scalars that all stages share, and everything else.
@@ -88,9 +75,9 @@ impl Plan {
     pub fn new(index_type: Type) -> Self {
         let mut regions = SlotMap::with_key();
         let root = regions.insert(Region { name: "", recipes: Vec::new(), follows_loop: false });
-        let (inputs, pins, interned) = Default::default();
+        let (inputs, frame, interned) = Default::default();
         let recipes = SlotMap::with_capacity_and_key(64);
-        Self { recipes, regions, root, inputs, pins, index_type, invariant_regions: None, interned }
+        Self { recipes, regions, root, inputs, frame, index_type, invariant_regions: None, interned }
     }
 
     /// Adds an empty region, for a recipe to hold.
@@ -129,13 +116,8 @@ impl Plan {
     pub fn use_counts(&self) -> RecipeMap<u32> {
         let mut counts: RecipeMap<u32> = self.recipes.keys().map(|id| (id, 0)).collect();
         self.visit(self.root, &mut |id| self[id].inputs().for_each(|input| counts[input] += 1));
-        self.pins.iter().for_each(|&(_, id)| counts[id] += 1);
+        self.frame.values().for_each(|id| counts[id] += 1);
         counts
-    }
-
-    /// The values pinned in `role`.
-    pub fn pinned(&self, role: Role) -> impl Iterator<Item = RecipeId> + '_ {
-        self.pins.iter().filter(move |pin| pin.0 == role).map(|pin| pin.1)
     }
 
     /// Whether `id` floats or stands before the loop.

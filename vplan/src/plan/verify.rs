@@ -1,5 +1,7 @@
 //! Checks the invariants of a plan: every use sees its definition, phis and merges stand where they belong, and
-//! operations obey the IR's type rules.
+//! each recipe has the types that its kind asks for and belongs in the plan's phase.
+
+use std::ops::RangeInclusive;
 
 use super::*;
 use crate::ir::typing;
@@ -14,13 +16,59 @@ pub struct PlanError {
     fault: String,
 }
 
-/// Checks `plan`.
+/// How far a loop's plan has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    /// The source's phis and exits are being given their recipes.
+    Recognize,
+    /// Accesses are being given theirs.
+    Prove,
+    /// It has a stage's tail.
+    Tail,
+    /// It has vectors.
+    Widened,
+    /// Its loop has a latch, and only such recipes as stand for operations.
+    Closed,
+    /// It is ready to be executed.
+    Final,
+}
+
+/// The phases in which a recipe of `kind` may exist.
+fn lifetime(kind: &Kind) -> RangeInclusive<Phase> {
+    use Phase::*;
+    match kind {
+        Kind::Op(_) | Kind::Input(_) | Kind::Block(_) | Kind::Loop(_) | Kind::Break | Kind::Merge => Recognize..=Final,
+        Kind::Phi(_) | Kind::Quantity(_) | Kind::State(_) | Kind::Yield(_) | Kind::Across(_) => Recognize..=Final,
+        Kind::Accumulate(_) | Kind::Scan(_) | Kind::Splice | Kind::LastLane => Recognize..=Final,
+        Kind::Bit | Kind::SetBit | Kind::Packed | Kind::Active => Recognize..=Tail,
+        Kind::Induction | Kind::Horner | Kind::HornerScan => Recognize..=Widened,
+        Kind::Final => Recognize..=Closed,
+        Kind::Indexed(_) => Prove..=Tail,
+        Kind::If(_) | Kind::Expression(_) => Prove..=Final,
+        Kind::HeaderMask => Tail..=Final,
+        Kind::EndPointer(_) => Widened..=Final,
+        Kind::Replicate(_) => Widened..=Closed,
+        Kind::BuildStructVector => Closed..=Closed,
+    }
+}
+
+/// Checks a shader's plan.
 pub fn verify(plan: &Plan) -> Result<(), PlanError> {
-    Verifier { plan, visible: RecipeMap::new(), defined: Vec::new(), breaks: Vec::new() }.region(plan.root)
+    check(plan, None)
+}
+
+/// Checks a loop's plan, and that it holds only what belongs in `phase`.
+pub fn verify_in(plan: &Plan, phase: Phase) -> Result<(), PlanError> {
+    check(plan, Some(phase))
+}
+
+fn check(plan: &Plan, phase: Option<Phase>) -> Result<(), PlanError> {
+    Verifier { plan, phase, visible: RecipeMap::new(), defined: Vec::new(), breaks: Vec::new() }.region(plan.root)
 }
 
 struct Verifier<'a> {
     plan: &'a Plan,
+    phase: Option<Phase>,
     visible: RecipeMap<()>,
     defined: Vec<RecipeId>,
     /// For each open loop, how many recipes were defined at each of its breaks.
@@ -90,6 +138,11 @@ impl Verifier<'_> {
         };
         require(recipe.inputs().take(seen).all(|input| self.sees(input)), "it uses a value that it cannot see")?;
         require(recipe.mask.is_none_or(|mask| self.plan[mask].ty.is_boolean()), "its mask is not boolean")?;
+        if let Some(phase) = self.phase {
+            require(lifetime(&recipe.kind).contains(&phase), &format!("it does not belong in {phase:?}"))?;
+            require(phase >= Phase::Widened || !recipe.ty.is_vector(), "it is a vector before widening")?;
+        }
+        let index = self.plan.index_type;
         let types: Vec<Type> = recipe.operands.iter().map(|&operand| self.plan[operand].ty).collect();
         let keeps_type = |count: usize| types.iter().take(count).all(|&ty| ty == recipe.ty);
         match &recipe.kind {
@@ -118,20 +171,49 @@ impl Verifier<'_> {
                 require(expression.members.iter().zip(&types).all(|(member, &ty)| member.ty == ty), "wrong operands")
             }
             Kind::Input(_) => Err("an input floats".into()),
-            Kind::Block(_)
-            | Kind::Loop(_)
-            | Kind::LastLane
-            | Kind::Bit
-            | Kind::SetBit
-            | Kind::HornerScan
-            | Kind::Indexed(_)
-            | Kind::HeaderMask
-            | Kind::Replicate(_)
-            | Kind::BuildStructVector
-            | Kind::Across(_)
-            | Kind::Quantity(_)
-            | Kind::State(_)
-            | Kind::Yield(_) => Ok(()),
+            Kind::Block(_) | Kind::Loop(_) => {
+                require(types.is_empty() && recipe.ty == Type::VOID, "it only holds a region")
+            }
+            Kind::LastLane => {
+                require(matches!(types[..], [x] if x.lane() == recipe.ty), "it yields a lane of its operand")
+            }
+            Kind::Bit => require(
+                matches!(types[..], [test, Type::PTR, at] if test == recipe.ty && test.is_boolean() && at == index),
+                "it takes a test, a pointer and an index",
+            ),
+            Kind::SetBit => require(
+                matches!(types[..], [Type::PTR, at, clear, set] if at == index && clear.is_boolean() && set.is_boolean()),
+                "it takes a pointer, an index and two booleans",
+            ),
+            Kind::HornerScan => {
+                require(types.len() == 2 && keeps_type(2) && recipe.ty.is_int(), "it takes two of its integers")
+            }
+            Kind::Indexed(_) => require(
+                matches!(types[..], [Type::PTR, at] if at.is_int()) && recipe.ty.is_pointer(),
+                "it takes one pointer and integers",
+            ),
+            Kind::HeaderMask => require(types == [index] && recipe.ty.is_boolean(), "it makes a mask from a count"),
+            Kind::Replicate(_) => require(
+                types.iter().chain([&recipe.ty]).any(|ty| ty.is_vector()) || recipe.mask.is_some(),
+                "it has neither lanes nor a mask",
+            ),
+            Kind::BuildStructVector => require(
+                types.len() == usize::from(recipe.ty.lanes.min) && types.iter().all(|&ty| ty == Type::TUPLE),
+                "it takes a tuple for each lane",
+            ),
+            Kind::Across(across) => {
+                let parts = types.get(across.leading_operands()..).unwrap_or_default();
+                require(parts.first().is_some_and(|first| parts.iter().all(|part| part == first)), "its parts differ")
+            }
+            Kind::Quantity(_) => require(types.is_empty() && recipe.ty == index, "it is one index"),
+            Kind::State(slot) => require(
+                types.is_empty() && !recipe.ty.is_vector() && (*slot > 0 || recipe.ty == index),
+                "a slot is a scalar",
+            ),
+            Kind::Yield(_) => {
+                require(self.plan[region].recipes.last() == Some(&id), "a yield ends its region")?;
+                require(types.iter().all(|ty| !ty.is_vector()), "only scalars leave a stage")
+            }
         }
     }
 

@@ -23,8 +23,8 @@ pub use rebuild::rebuild;
 pub use structure::{Arm, Structure};
 pub use trips::{counter_ranges, repeats, trip_count};
 
+use crate::plan::simplify;
 use crate::plan::{Plan, RecipeMap};
-use crate::transform::simplify;
 
 /// One entry point of a shader.
 #[derive(Clone, Debug)]

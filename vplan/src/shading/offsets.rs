@@ -7,8 +7,8 @@
 use smallvec::SmallVec;
 
 use super::{Interface, Space, counter_ranges};
-use crate::analysis::range::Ranges;
 use crate::ir::{BinaryOp, Emit, Op, ShadingOp, Sign};
+use crate::plan::Ranges;
 use crate::plan::{Editor, Plan, RecipeId, Rewrite};
 
 /// The field of a load or store that holds a constant offset.

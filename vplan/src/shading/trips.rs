@@ -2,8 +2,9 @@
 
 use smallvec::SmallVec;
 
-use crate::analysis::range::{Range, Ranges};
+use crate::analysis::range::Range;
 use crate::ir::{BinaryOp, Domain, Op, Outcomes, eval, sign_extend};
+use crate::plan::Ranges;
 use crate::plan::{Kind, Plan, RecipeId, RecipeMap, RegionId};
 
 /// Whether the loop whose region is `body` can go round again.

@@ -9,9 +9,10 @@
 use itertools::Itertools;
 
 use super::execute::{Executor, Run, Surroundings};
-use super::{LoopPlan, Prepared, Stage, StagePlan, Tail, VectorCode};
+use super::{Prepared, Stage, StagePlan, Tail, VectorCode};
 use crate::ir::*;
-use crate::plan::{Carry, Kind, RegionId, Role};
+use crate::lanes::{Proven, Rounds};
+use crate::plan::{Carry, Kind, RecipeId, RegionId};
 
 /// Vector code, and where its stages are.
 pub struct Assembly {
@@ -45,9 +46,9 @@ impl Prepared<'_> {
     /// One stage with no frame around it, to be priced. Its state and its bounds are further parameters.
     pub fn isolate(&self, stage: &StagePlan) -> (Function, StageBlocks) {
         let mut assembler = Assembler::new(self, &[stage]);
-        let (plan, function) = (&self.frame.plan, &mut assembler.code.function);
+        let (plan, function) = (&self.whole.plan, &mut assembler.code.function);
         let mut parameter = |ty| function.add_parameter(ty, Facts::default());
-        let slots = [plan.index_type].into_iter().chain(plan.pinned(Role::Initial).map(|id| plan[id].ty));
+        let slots = [plan.index_type].into_iter().chain(plan.frame.initial.iter().map(|&id| plan[id].ty));
         assembler.around.state = slots.map(&mut parameter).collect();
         [assembler.around.round_start, assembler.around.limit] = [plan.index_type; 2].map(parameter);
         assembler.around.last_stage = assembler.state_block();
@@ -85,22 +86,23 @@ impl<'a> Assembler<'a> {
 
     /// Returns the blocks of the first stage.
     fn all(&mut self, stages: &[&StagePlan]) -> StageBlocks {
-        let frame = &self.prepared.frame;
+        let whole = &self.prepared.whole;
         let last = stages[stages.len() - 1].stage;
-        let folds_tail = matches!(last.tail, Tail::Mask | Tail::Evl) && frame.plan.pinned(Role::Piece).next().is_none();
+        let folds_tail = matches!(last.tail, Tail::Mask | Tail::Evl) && whole.plan.frame.pieces.is_empty();
         let mut plans = stages.iter().map(|each| (each.stage, &each.loop_plan)).collect_vec();
         plans.extend(self.prepared.scalar.as_ref().filter(|_| !folds_tail).map(|scalar| (Stage::SCALAR, scalar)));
 
-        self.around.state = [self.around.round_start].into_iter().chain(self.pinned(Role::Initial)).collect();
+        self.around.state =
+            [self.around.round_start].into_iter().chain(self.demand(&whole.plan.frame.initial)).collect();
         self.around.last_stage = self.state_block();
-        let round = frame.has_rounds.then(|| self.state_block());
+        let round = (whole.known.rounds != Rounds::One).then(|| self.state_block());
         round.into_iter().for_each(|round| self.enter(round));
         self.around.round_start = self.around.state[0];
         let blocks = self.scoped(|assembler| {
             let fewest = plans.iter().map(|(stage, _)| stage.fewest_iterations()).min().unwrap_or(Lanes::ONE);
             assembler.open_round(fewest, stages);
             let slow_start = assembler.skip_clamped_round();
-            let run = |(place, &(stage, plan)): (usize, &(Stage, &LoopPlan))| {
+            let run = |(place, &(stage, plan)): (usize, &(Stage, &Proven))| {
                 if let Some((block, mark)) = slow_start.filter(|_| stage == Stage::SCALAR) {
                     assembler.code.forget(mark);
                     assembler.enter(block);
@@ -113,7 +115,7 @@ impl<'a> Assembler<'a> {
         });
         self.code.block = self.around.last_stage;
         self.around.state = self.code.function[self.code.block].parameters.clone();
-        self.leave(frame.resume);
+        self.leave(whole.resume);
         blocks
     }
 
@@ -124,9 +126,9 @@ impl<'a> Assembler<'a> {
         built
     }
 
-    fn pinned(&mut self, role: Role) -> Vec<Value> {
-        let frame = &self.prepared.frame;
-        Run::new(&mut self.code, &frame.plan, &self.around).demand(frame.setup, &frame.plan.pinned(role).collect_vec())
+    fn demand(&mut self, values: &[RecipeId]) -> Vec<Value> {
+        let whole = &self.prepared.whole;
+        Run::new(&mut self.code, &whole.plan, &self.around).demand(whole.setup, values)
     }
 
     /// A block whose parameters are a state.
@@ -159,15 +161,13 @@ impl<'a> Assembler<'a> {
     }
 
     fn open_round(&mut self, fewest: Lanes, stages: &[&StagePlan]) {
-        let frame = &self.prepared.frame;
-        self.around.limit = self.pinned(Role::Limit)[0];
-        if fewest != Lanes::ONE || !frame.is_never_empty {
+        let whole = &self.prepared.whole;
+        self.around.limit = self.demand(whole.plan.frame.limit.as_slice())[0];
+        if fewest != Lanes::ONE || !whole.known.is_never_empty {
             self.skip_if_short(self.around.round_start, fewest, self.around.last_stage);
         }
 
-        let checks =
-            frame.plan.pins.iter().filter(|pin| matches!(pin.0, Role::Check(_))).map(|pin| pin.1).collect_vec();
-        let mut checks = Run::new(&mut self.code, &frame.plan, &self.around).demand(frame.setup, &checks);
+        let mut checks = self.demand(&whole.plan.frame.guards.iter().map(|guard| guard.1).collect_vec());
         let is_unclamped =
             |each: &&StagePlan| each.stage.tail != Tail::Evl || self.prepared.window(each.stage) != each.stage.vf;
         if let Some(distance) =
@@ -184,14 +184,16 @@ impl<'a> Assembler<'a> {
 
     /// Sends a round in which an index is clamped to a new block, which is to lead to the scalar stage.
     fn skip_clamped_round(&mut self) -> Option<(Block, usize)> {
-        let moves =
-            self.pinned(Role::Piece).into_iter().reduce(|all, each| self.code.binary(BinaryOp::And, all, each))?;
+        let moves = self
+            .demand(&self.prepared.whole.plan.frame.pieces)
+            .into_iter()
+            .reduce(|all, each| self.code.binary(BinaryOp::And, all, each))?;
         let (block, is_clamped) = (self.state_block(), self.code.not(moves));
         self.code.leave_if(is_clamped, self.edge(block));
         Some((block, self.code.mark()))
     }
 
-    fn stage(&mut self, stage: Stage, loop_plan: &LoopPlan, is_sure: bool) -> StageBlocks {
+    fn stage(&mut self, stage: Stage, loop_plan: &Proven, is_sure: bool) -> StageBlocks {
         let next = self.state_block();
         (self.around.vf, self.around.next_stage) = (stage.vf, next);
         let mark = self.code.mark();
@@ -224,22 +226,22 @@ impl<'a> Assembler<'a> {
 
     /// `reaches_limit` says that the stages always run to the end of the round.
     fn close_round(&mut self, round: Option<Block>, reaches_limit: bool) {
-        let (frame, done) =
-            (&self.prepared.frame, if reaches_limit { self.around.limit } else { self.around.state[0] });
-        if !frame.plan[frame.finish].recipes.is_empty() {
-            let trip_count = self.pinned(Role::TripCount)[0];
+        let (whole, done) =
+            (&self.prepared.whole, if reaches_limit { self.around.limit } else { self.around.state[0] });
+        if !whole.plan[whole.finish].recipes.is_empty() {
+            let trip_count = self.demand(whole.plan.frame.trip_count.as_slice())[0];
             let (is_finished, finish) = (self.code.compare(Predicate::EQ, done, trip_count), self.code.add_block([]));
             if self.code.as_constant(is_finished) == Some(1) {
-                return self.leave(frame.finish);
+                return self.leave(whole.finish);
             }
             self.code.leave_if(is_finished, Edge::new(finish, []));
             let rest = std::mem::replace(&mut self.code.block, finish);
-            self.scoped(|assembler| assembler.leave(frame.finish));
+            self.scoped(|assembler| assembler.leave(whole.finish));
             self.code.block = rest;
         }
         if let Some(round) = round {
             // An exit ends a round early. The next then gets nowhere, and the scalar loop takes over.
-            let count = self.pinned(Role::Count)[0];
+            let count = self.demand(&whole.plan.frame.counts)[0];
             for (one, other) in [(self.around.limit, count), (done, self.around.round_start)] {
                 let stops = self.code.compare(Predicate::EQ, one, other);
                 self.code.leave_if(stops, self.edge(self.around.last_stage));
@@ -250,10 +252,10 @@ impl<'a> Assembler<'a> {
     }
 
     fn leave(&mut self, region: RegionId) {
-        let frame = &self.prepared.frame;
-        let needed = frame.plan[region].recipes.iter().flat_map(|&id| frame.plan[id].inputs()).collect_vec();
-        let mut run = Run::new(&mut self.code, &frame.plan, &self.around);
-        run.demand(frame.setup, &needed);
+        let whole = &self.prepared.whole;
+        let needed = whole.plan[region].recipes.iter().flat_map(|&id| whole.plan[id].inputs()).collect_vec();
+        let mut run = Run::new(&mut self.code, &whole.plan, &self.around);
+        run.demand(whole.setup, &needed);
         run.region(region);
     }
 }

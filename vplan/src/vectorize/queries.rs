@@ -1,9 +1,11 @@
 //! What the planner asks about a loop before it chooses its stages.
 
-use super::{LoopPlan, Prepared, StagePlan};
-use crate::analysis::variation::Variation;
-use crate::ir::{Op, Type};
-use crate::plan::{Kind, Role};
+use super::{Prepared, StagePlan};
+use crate::analysis::Guard;
+use crate::ir::{Block, Op, Type};
+use crate::lanes::Proven;
+use crate::lanes::variation::Variation;
+use crate::plan::Kind;
 
 impl Prepared<'_> {
     /// Whether an exit depends on data.
@@ -16,32 +18,32 @@ impl Prepared<'_> {
         !self.template.find(|kind| matches!(kind, Kind::Loop(_))).is_empty()
     }
 
-    /// How often the loops within it go round, if they are short enough to have been written out.
-    pub fn inner_trips(&self) -> Option<u32> {
-        self.frame.written_trips.filter(|_| !self.has_inner_loop())
+    /// How often the inner loop at `header` goes round, if it is short enough to have been written out.
+    pub fn written_trips(&self, header: Block) -> Option<u32> {
+        self.written_out.iter().find(|written| written.0 == header).map(|written| written.1)
     }
 
     /// How many iterations may be in flight, if a dependence limits them.
     pub fn safe_distance(&self) -> Option<u64> {
-        self.frame.safe_distance.map(|known| known.0)
+        self.whole.known.order.safe_distance.map(|known| known.0)
     }
 
-    /// Whether a run-time check may send every iteration to the scalar loop.
-    pub fn has_checks(&self) -> bool {
-        self.frame.plan.pins.iter().any(|pin| matches!(pin.0, Role::Check(_)))
+    /// The tests that may send every iteration to the scalar loop.
+    pub fn guards(&self) -> Vec<Guard> {
+        self.whole.plan.frame.guards.iter().map(|&(guard, _)| guard).collect()
     }
 
     /// How many operations the bounds, the checks and the ways out take.
     pub fn frame_size(&self) -> usize {
-        let LoopPlan { plan, setup, resume, .. } = &self.frame;
-        let checks = plan.pins.iter().filter(|pin| matches!(pin.0, Role::Check(_))).count();
+        let Proven { plan, setup, resume, .. } = &self.whole;
+        let checks = plan.frame.guards.len();
         plan[*setup].recipes.len() + plan[*resume].recipes.len() + checks
     }
 
     /// The number of iterations that vector code can run, if it is a constant.
     pub fn constant_count(&self) -> Option<u64> {
-        let plan = &self.frame.plan;
-        plan.pinned(Role::Count).next().and_then(|count| plan.constant(count)).filter(|&count| count < 1 << 28)
+        let plan = &self.whole.plan;
+        plan.frame.counts.first().copied().and_then(|count| plan.constant(count)).filter(|&count| count < 1 << 28)
     }
 
     /// The widths of the narrowest lanes in memory, or anywhere if there are none, and of the widest lanes.

@@ -63,7 +63,9 @@ const FAMILIES: [(&str, Meaning); 8] = [
 
 /// Whether `word` is one of the words of `list`.
 pub fn lists(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
+    let is_edge = |byte: Option<&u8>| byte.is_none_or(|&byte| byte == b' ');
+    let is_whole = |at: usize| is_edge(list.as_bytes()[..at].last()) && is_edge(list.as_bytes().get(at + word.len()));
+    !word.contains(' ') && list.contains(word) && list.match_indices(word).any(|(at, _)| is_whole(at))
 }
 
 impl Meaning {

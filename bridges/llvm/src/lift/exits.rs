@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use vplan_core::ir::Block;
+use vplan_core::nest::MOST_DEPTH;
 
 use super::Context;
 use crate::syntax::{Local, Operand};
@@ -29,7 +30,7 @@ struct Use<'m> {
     phi_block: Option<Block>,
 }
 
-/// For each loop with at most one level of loops in it, the outside uses of each of its values.
+/// For each loop that is shallow enough to be planned, the outside uses of each of its values.
 pub struct OutsideUses<'m>(FxHashMap<usize, BTreeMap<Local, Vec<Use<'m>>>>);
 
 impl<'m> OutsideUses<'m> {
@@ -102,12 +103,12 @@ fn edges_before(context: Context, id: usize, mut pending: Vec<Block>) -> Option<
 }
 
 impl Context<'_> {
-    /// The innermost loop that holds `block`, and the one around that.
+    /// The innermost loop that holds `block`, and those around that as far as a nest reaches.
     pub fn nearest_loops(self, block: Block) -> impl Iterator<Item = usize> {
-        std::iter::successors(self.cfg.innermost_loop(block), move |&id| self.cfg.loops[id].parent).take(2)
+        std::iter::successors(self.cfg.innermost_loop(block), move |&id| self.cfg.loops[id].parent).take(MOST_DEPTH)
     }
 
-    /// Whether `block` is in loop `id`, which has at most one level of loops in it.
+    /// Whether `block` is in loop `id`, which is shallow enough to be planned.
     pub fn holds(self, id: usize, block: Block) -> bool {
         self.nearest_loops(block).contains(&id)
     }

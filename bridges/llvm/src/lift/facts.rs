@@ -1,15 +1,23 @@
 //! What is known of the values that lifted code starts from.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
+use vplan_core::analysis::base::{Source, base_object};
 use vplan_core::ir::{Facts, Object, sign_extend};
 
 use super::Context;
 use super::call::extension;
 use crate::syntax::token::integer_value;
-use crate::syntax::{Attributes, Global, Instruction, Kind, Local, Operand, Place, Shape, Term, TypeId};
+use crate::syntax::{Attributes, Global, Home, Instruction, Kind, Local, Operand, Shape, Term, TypeId};
 
-/// How many values are looked at to find the object that a pointer points into.
-const TRACE_STEPS: usize = 64;
+/// An operand, which equals any other that names the same local.
+#[derive(Clone, Copy)]
+struct Use<'m>(&'m Operand<'m>);
+
+impl PartialEq for Use<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.span == other.0.span || self.0.local().is_some_and(|local| other.0.local() == Some(local))
+    }
+}
 
 /// Numbers the objects that pointers point into. A local is its own number, and globals follow.
 #[derive(Default)]
@@ -36,34 +44,24 @@ impl<'m> Objects<'m> {
     }
 
     /// The object that all of `pending` point into, traced through address arithmetic, phis and selects.
-    pub fn common_object(&mut self, context: Context<'m>, mut pending: Vec<&'m Operand<'m>>) -> Object {
-        let (mut seen, mut common) = (FxHashSet::default(), None);
-        while let Some(operand) = pending.pop() {
-            if operand.local().is_some_and(|local| !seen.insert(local)) {
-                continue;
-            } else if seen.len() + pending.len() > TRACE_STEPS
-                || !matches!(context.module.types.shape(operand.ty), Shape::Pointer { .. })
-            {
-                return Object::Unknown;
+    pub fn common_object(&mut self, context: Context<'m>, pointers: Vec<&'m Operand<'m>>) -> Object {
+        base_object(pointers.into_iter().map(Use), |Use(operand)| {
+            if !matches!(context.module.types.shape(operand.ty), Shape::Pointer { .. }) {
+                return Source::Root(Object::Unknown);
             }
             let instruction = match &operand.term {
                 Term::Expression(expression) => Some(&**expression),
                 _ => context.definition.producer(operand).map(|(_, instruction)| instruction),
             };
-            match instruction.map(|instruction| (&instruction.kind, instruction.opcode, &instruction.operands)) {
-                Some((Kind::Address(_), _, operands) | (_, "bitcast" | "freeze", operands)) => {
-                    pending.push(&operands[0])
-                }
-                Some((Kind::Select, _, operands)) => pending.extend(&operands[1..]),
-                Some((Kind::Phi, _, operands)) => pending.extend(operands.iter().step_by(2)),
-                _ => match (common, self.root(context, operand)) {
-                    (Some(Object::Argument(_)), Object::Argument(_)) => {}
-                    (Some(common), object) if common != object => return Object::Unknown,
-                    (_, object) => common = Some(object),
-                },
-            }
-        }
-        common.unwrap_or_default()
+            let (sources, step) =
+                match instruction.map(|instruction| (&instruction.kind, instruction.opcode, &instruction.operands)) {
+                    Some((Kind::Address(_), _, operands) | (_, "bitcast" | "freeze", operands)) => (&operands[..1], 1),
+                    Some((Kind::Select, _, operands)) => (&operands[1..], 1),
+                    Some((Kind::Phi, _, operands)) => (&operands[..], 2),
+                    _ => return Source::Root(self.root(context, operand)),
+                };
+            Source::Derived(sources.iter().step_by(step).map(Use).collect())
+        })
     }
 
     fn root(&mut self, context: Context<'m>, operand: &Operand<'m>) -> Object {
@@ -79,13 +77,13 @@ impl<'m> Objects<'m> {
                 if linkage.has("constant") { Object::Exclusive(number) } else { Object::Global(number) }
             }
             Term::Local(local) => match definition.local(local).place {
-                Place::Parameter(row) => parameter_object(&definition.signature.parameters[row as usize].1, local),
-                Place::Instruction(_, row) => match &definition.instructions[row as usize].kind {
+                Home::Parameter(row) => parameter_object(&definition.signature.parameters[row as usize].1, local),
+                Home::Instruction(_, row) => match &definition.instructions[row as usize].kind {
                     Kind::Alloca(..) => Object::Exclusive(local.0),
                     Kind::Call(call) if call.attributes.has("noalias") => Object::Exclusive(local.0),
                     _ => Object::Unknown,
                 },
-                Place::Block(_) => Object::Unknown,
+                Home::Block(_) => Object::Unknown,
             },
             _ => Object::Unknown,
         }

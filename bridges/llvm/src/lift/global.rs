@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use vplan_core::ir::{Op, Symbol, Type, Value, low_bits};
+use vplan_core::ir::{Object, Op, Symbol, Type, Value, low_bits};
 
 use super::{Lifted, Lifter};
 use crate::syntax::token::{readable, unescape};
@@ -14,11 +14,11 @@ impl<'m> Lifter<'m> {
         if let Some(&value) = self.globals.get(name) {
             return Ok(value);
         }
+        let facts = self.objects.facts(self.context, operand);
         let value = if self.header.is_some() {
-            let facts = self.objects.facts(self.context, operand);
             self.parameter(operand, Type::PTR, facts)
         } else {
-            self.function.floating(Op::Symbol(Arc::new(self.context.module.symbol(name)?)), Type::PTR)
+            self.function.floating(Op::Symbol(Arc::new(self.context.module.symbol(name, facts.object)?)), Type::PTR)
         };
         self.globals.insert(name, value);
         Ok(value)
@@ -36,7 +36,7 @@ impl Module<'_> {
         }
     }
 
-    fn symbol(&self, name: &str) -> Lifted<Symbol> {
+    fn symbol(&self, name: &str, object: Object) -> Lifted<Symbol> {
         let size = self.global_size(name);
         let contents = match self.globals.get(name) {
             Some(Global::Variable { linkage, .. }) if linkage.has("thread_local") => {
@@ -52,7 +52,7 @@ impl Module<'_> {
             }
             _ => None,
         };
-        Ok(Symbol { name: readable(name), size, contents })
+        Ok(Symbol { name: readable(name), object, size, contents })
     }
 
     /// Writes `constant` at the start of `bytes`, which are zero.

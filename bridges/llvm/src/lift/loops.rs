@@ -1,4 +1,4 @@
-//! Lifts one loop, or one nest of two, as a function of its own.
+//! Lifts one loop, or one nest, as a function of its own.
 //!
 //! What the loop takes from before it becomes the parameters. Each exit goes to a block that only returns, and whose
 //! parameters are the values of the loop that are needed past that exit.
@@ -9,6 +9,7 @@ use vplan_core::clean::canonicalize_loops;
 use vplan_core::ir::{Block, Edge, Facts, Function, LoopHints, Source, Terminator, Value};
 use vplan_core::vectorize::{Declined, Reason};
 
+use super::control::Blocks;
 use super::exits::{Exit, OutsideUses};
 use super::{Context, Lifted, Lifter, LiveIn};
 use crate::syntax::{Instruction, Span};
@@ -20,6 +21,8 @@ pub struct LiftedLoop<'m> {
     /// Has canonical loops.
     pub function: Function,
     pub header: Block,
+    /// The block that stands for each of the text.
+    pub blocks: Blocks,
     /// A row per parameter.
     pub live_ins: Vec<LiveIn<'m>>,
     pub exits: Vec<Exit<'m>>,
@@ -108,7 +111,7 @@ impl<'m> Lifter<'m> {
             .iter()
             .position(|exit| Some(exit_edges[&(exit.from, exit.to)].target) == leaving.map(|edge| edge.target));
         let Self { function, live_ins, debug_nodes, .. } = self;
-        Ok(LiftedLoop { id, function, header, live_ins, exits, finish, debug_nodes })
+        Ok(LiftedLoop { id, function, header, blocks, live_ins, exits, finish, debug_nodes })
     }
 
     /// The value that a phi of the header starts with.

@@ -213,14 +213,9 @@ impl<'m> Lifter<'m> {
         is_cheap && self.level < INVARIANT_LEVELS && !self.is_in_other_loop(block)
     }
 
-    /// Whether `block`, which comes before the lifted loop, is in another that could be vectorized.
+    /// Whether `block`, which comes before the lifted loop, is in another, which could be vectorized.
     fn is_in_other_loop(&self, block: Block) -> bool {
-        let loops = &self.context.cfg.loops;
-        let is_shallow = |id: usize| {
-            matches!(loops[id].children[..], [] | [_])
-                && loops[id].children.iter().all(|&inner| loops[inner].children.is_empty())
-        };
-        let is_other = |id| is_shallow(id) && !self.header.is_some_and(|header| self.context.holds(id, header));
+        let is_other = |id| !self.header.is_some_and(|header| self.context.holds(id, header));
         self.context.cfg.innermost_loop(block).is_some_and(is_other)
     }
 

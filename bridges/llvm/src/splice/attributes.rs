@@ -6,7 +6,7 @@ use vplan_costmodel::{Architecture, Features, Target};
 use super::{Edits, Splice};
 use crate::lift::Context;
 use crate::syntax::{Attributes, Span};
-use crate::write::Additions;
+use crate::write::{Additions, VECTORIZED};
 
 /// How the hints start that vector code has met.
 const SPENT: [&str; 6] = ["vectorize.", "interleave.", "isvectorized", "unroll.count", "unroll.enable", "unroll.full"];
@@ -19,16 +19,16 @@ pub fn mark_remainder(context: Context, splice: &Splice, edits: &mut Edits, addi
         let name = metadata.fields(node).first().and_then(|name| name.string().strip_prefix("llvm.loop."));
         name.is_some_and(|name| SPENT.iter().any(|start| name.starts_with(start)))
     };
-    let stays_rolled = (!splice.has_checks).then_some(r#"!{!"llvm.loop.unroll.runtime.disable"}"#);
-    let latches = [id]
-        .into_iter()
-        .chain(loops[id].children.iter().copied())
-        .flat_map(|id| loops[id].latches.iter().map(move |&latch| (id, latch)));
+    let stays_rolled = (!splice.has_guards).then_some(r#"!{!"llvm.loop.unroll.runtime.disable"}"#);
+    let headers = context.cfg.blocks(id).into_iter().filter_map(|block| context.cfg.innermost_loop(block)).unique();
+    let latches = headers.flat_map(|id| loops[id].latches.iter().map(move |&latch| (id, latch)));
     for (id, latches) in &latches.unique_by(|&(_, latch)| latch).chunk_by(|&(id, _)| id) {
         // The first field is the node itself.
         let properties = context.loop_node(id).into_iter().flat_map(|node| metadata.fields(node)).skip(1);
         let kept = properties.filter(|property| !property.node.is_some_and(is_spent)).map(|property| property.text);
-        let node = additions.loop_node(kept.chain(stays_rolled));
+        // Behind a copy, the inner loops run in full where a guard fails, so LLVM may still vectorize them.
+        let is_done = !splice.is_copy || id == splice.lifted.id;
+        let node = additions.loop_node(kept.chain(stays_rolled).chain(VECTORIZED.into_iter().filter(|_| is_done)));
         for (_, latch) in latches {
             let terminator = context.definition.terminator(latch);
             match terminator.attachment("llvm.loop") {

@@ -35,8 +35,9 @@ pub struct Splice<'m> {
     pub lowered: Lowered,
     /// The values of the lifted function that the parameters of `lowered` stand for.
     pub inputs: Vec<Value>,
-    /// Whether a run-time check may leave all iterations to the scalar loop.
-    pub has_checks: bool,
+    /// See [`Insertion`](vplan_lowering::planner::Insertion).
+    pub has_guards: bool,
+    pub is_copy: bool,
 }
 
 /// How the edges of one loop are led.

@@ -7,7 +7,7 @@ use vplan_core::ir::Block;
 
 use super::parser::{Parsed, Parser};
 use super::token::{Token, name_of};
-use super::{Attributes, BasicBlock, Definition, Instruction, Local, LocalData, Place, Shape, Signature, Span, TypeId};
+use super::{Attributes, BasicBlock, Definition, Home, Instruction, Local, LocalData, Shape, Signature, Span, TypeId};
 use crate::Cause;
 
 /// The local names of the function that is being read.
@@ -40,7 +40,7 @@ impl<'a> Parser<'a> {
         (self.token == token).then_some(self.span).inspect(|_| _ = self.advance())
     }
 
-    fn define(&mut self, written: Option<Span>, place: Place, ty: Option<TypeId>) -> Parsed<Local> {
+    fn define(&mut self, written: Option<Span>, place: Home, ty: Option<TypeId>) -> Parsed<Local> {
         let span = written.unwrap_or(self.span);
         let name: Cow<str> = match written {
             Some(span) => name_of(&self.text[span.range()]).into(),
@@ -74,7 +74,7 @@ impl<'a> Parser<'a> {
                 return Ok(None);
             }
             let (ty, attributes, name) = (parser.ty()?, parser.attributes()?, parser.optional_name(Token::Local));
-            parser.define(name, Place::Parameter(parser.scope.rows.len() as u32), Some(ty))?;
+            parser.define(name, Home::Parameter(parser.scope.rows.len() as u32), Some(ty))?;
             Ok(Some((ty, attributes)))
         })?;
         let span = self.since(start);
@@ -113,7 +113,7 @@ impl<'a> Parser<'a> {
     fn block(&mut self, block: Block, instructions: &mut Vec<Instruction<'a>>) -> Parsed<BasicBlock> {
         let (start, first) = (self.span.start, instructions.len());
         let (name, ty) = (self.optional_name(Token::Label), self.types.intern(Shape::Other("label")));
-        let label = self.define(name, Place::Block(block), Some(ty))?;
+        let label = self.define(name, Home::Block(block), Some(ty))?;
         while !instructions[first..].last().is_some_and(Instruction::is_terminator) {
             if self.token == Token::DebugRecord {
                 self.advance();
@@ -121,14 +121,14 @@ impl<'a> Parser<'a> {
             } else if matches!(self.token, Token::Label | Token::Close) {
                 return Err(self.unexpected("a terminator such as `br` or `ret` to end the block"));
             } else {
-                instructions.push(self.statement(Place::Instruction(block, instructions.len() as u32))?);
+                instructions.push(self.statement(Home::Instruction(block, instructions.len() as u32))?);
             }
         }
         Ok(BasicBlock { label, start, instructions: first..instructions.len() })
     }
 
     /// An instruction with the name of its result.
-    fn statement(&mut self, place: Place) -> Parsed<Instruction<'a>> {
+    fn statement(&mut self, place: Home) -> Parsed<Instruction<'a>> {
         let (start, name) = (self.span.start, self.optional_name(Token::Local));
         if name.is_some() {
             self.expect("`=`")?;

@@ -5,7 +5,7 @@ use vplan_core::ir::cfg::Cfg;
 use vplan_core::ir::{Block, Domain};
 
 use super::parser::{Parsed, Parser};
-use super::{Definition, Instruction, Kind, Operand, Place, Shape};
+use super::{Definition, Home, Instruction, Kind, Operand, Shape};
 use crate::Cause;
 
 impl<'a> Parser<'a> {
@@ -108,8 +108,8 @@ impl<'a> Parser<'a> {
         row: usize,
     ) -> Parsed<()> {
         let available = match operand.local().map(|local| definition.local(local).place) {
-            Some(Place::Instruction(home, defined)) if home == block => (defined as usize) < row,
-            Some(Place::Instruction(home, _)) => cfg.dominates(home, block),
+            Some(Home::Instruction(home, defined)) if home == block => (defined as usize) < row,
+            Some(Home::Instruction(home, _)) => cfg.dominates(home, block),
             _ => true,
         };
         if available {

@@ -186,7 +186,7 @@ impl<'a> Instruction<'a> {
 
 /// Where a [`Local`] is defined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Home {
     Parameter(u32),
     Block(Block),
     /// A row of [`Definition::instructions`], in a block.
@@ -197,7 +197,7 @@ pub enum Place {
 pub struct LocalData<'a> {
     /// Without the sigil and needless quotes.
     pub name: std::borrow::Cow<'a, str>,
-    pub place: Place,
+    pub place: Home,
     pub ty: Option<TypeId>,
 }
 
@@ -260,14 +260,14 @@ impl<'a> Definition<'a> {
 
     /// The block that `operand` names, if it is a label.
     pub fn label(&self, operand: &Operand) -> Option<Block> {
-        if let Place::Block(block) = self.local(operand.local()?).place { Some(block) } else { None }
+        if let Home::Block(block) = self.local(operand.local()?).place { Some(block) } else { None }
     }
 
     /// The instruction that defines `operand`, and its block.
     pub fn producer(&self, operand: &Operand) -> Option<(Block, &Instruction<'a>)> {
         match self.local(operand.local()?).place {
-            Place::Instruction(block, row) => Some((block, &self.instructions[row as usize])),
-            Place::Parameter(_) | Place::Block(_) => None,
+            Home::Instruction(block, row) => Some((block, &self.instructions[row as usize])),
+            Home::Parameter(_) | Home::Block(_) => None,
         }
     }
 

@@ -7,6 +7,10 @@ use itertools::Itertools;
 
 use crate::syntax::Module;
 
+/// The properties of a loop that is not to be vectorized again. It starts on 32 bytes, so that its speed does not depend
+/// on how much code happens to come before it.
+pub const VECTORIZED: [&str; 2] = [r#"!{!"llvm.loop.align", i32 32}"#, r#"!{!"llvm.loop.isvectorized", i32 1}"#];
+
 pub struct Additions {
     /// By the name that each declares.
     declarations: BTreeMap<String, String>,
@@ -49,15 +53,11 @@ impl Additions {
         format!("#{}", self.groups.entry(members).or_insert(next))
     }
 
-    /// The name of a new node for a loop that has these properties, and is not to be vectorized again. It starts on 32
-    /// bytes, so that its speed does not depend on how much code happens to come before it.
+    /// The name of a new node for a loop that has these properties.
     pub fn loop_node<'t>(&mut self, properties: impl IntoIterator<Item = &'t str>) -> String {
         let name = format!("!{}", self.next_node);
-        let properties = properties
-            .into_iter()
-            .chain([r#"!{!"llvm.loop.align", i32 32}"#, r#"!{!"llvm.loop.isvectorized", i32 1}"#])
-            .join(", ");
-        _ = writeln!(self.nodes, "{name} = distinct !{{{name}, {properties}}}");
+        let fields = properties.into_iter().fold(name.clone(), |fields, property| fields + ", " + property);
+        _ = writeln!(self.nodes, "{name} = distinct !{{{fields}}}");
         self.next_node += 1;
         name
     }

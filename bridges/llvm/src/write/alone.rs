@@ -24,6 +24,7 @@ pub fn write_functions<'l>(code: impl IntoIterator<Item = &'l Lowered>, target: 
         let inputs = function.parameters().iter().map(parameter).collect_vec();
         let no_loop = LiftedLoop {
             id: 0,
+            blocks: Default::default(),
             function: function.clone(),
             header: Block::ENTRY,
             live_ins: Vec::new(),

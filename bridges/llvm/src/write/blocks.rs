@@ -8,7 +8,7 @@ use vplan_core::ir::{
 use vplan_costmodel::Target;
 use vplan_lowering::{Lowered, Site};
 
-use super::{Printed, Printer};
+use super::{Printed, Printer, VECTORIZED};
 use crate::lift::LiftedLoop;
 
 /// A way out of vector code: the label of the block that takes it, and what it passes.
@@ -197,8 +197,12 @@ impl Printer<'_, '_> {
             Terminator::Leave(handover, _) => format!("br label {}", self.handover_label(*handover)),
             Terminator::Return(_) | Terminator::Trap(..) | Terminator::Unreachable => "unreachable".into(),
         };
-        if terminator.edges().iter().any(|edge| lowered.cfg.dominates(edge.target, block)) {
-            text += &format!(", !llvm.loop {}", self.additions.loop_node([r#"!{!"llvm.loop.unroll.disable"}"#]));
+        let closes_vector_loop = |edge: &Edge| {
+            lowered.cfg.dominates(edge.target, block) && lowered.function[edge.target].hints.already_vectorized
+        };
+        if terminator.edges().iter().any(closes_vector_loop) {
+            let node = self.additions.loop_node([r#"!{!"llvm.loop.unroll.disable"}"#].into_iter().chain(VECTORIZED));
+            text += &format!(", !llvm.loop {node}");
         }
         self.line(format_args!("{text}"));
     }

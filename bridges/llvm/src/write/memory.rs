@@ -6,7 +6,7 @@ use super::spelling::{vector_of, vector_suffix};
 use super::{Argument, Printed, Printer};
 
 /// Where an access goes: one pointer, or one for each lane.
-struct Place {
+struct Pointers {
     /// The type and the value.
     pointer: Argument,
     /// The type as it stands in the name of an intrinsic.
@@ -14,7 +14,7 @@ struct Place {
     align: u16,
 }
 
-impl Place {
+impl Pointers {
     /// The pointer with its alignment as an attribute.
     fn aligned(&self) -> Argument {
         (format!("{} align {}", self.pointer.0, self.align), self.pointer.1.clone())
@@ -58,11 +58,11 @@ impl Printer<'_, '_> {
         }
     }
 
-    fn place(&mut self, pointer: Printed, pointee: Type, access: Access) -> Place {
+    fn place(&mut self, pointer: Printed, pointee: Type, access: Access) -> Pointers {
         let ((from, value), lanes) = (self.argument(pointer), self.type_of(pointer).lanes);
         let ty = vector_of(lanes, &self.dialect.pointer_to(pointee));
         let value = self.retyped(value, &from, &ty);
-        Place {
+        Pointers {
             pointer: (ty, value),
             suffix: vector_suffix(lanes, &self.dialect.pointer_suffix(pointee)),
             align: access.align.max(1),
@@ -79,7 +79,7 @@ impl Printer<'_, '_> {
         self.known(pointers, ty)
     }
 
-    fn plain_access(&mut self, ty: Type, stored: Option<Printed>, place: Place, access: Access) -> Printed {
+    fn plain_access(&mut self, ty: Type, stored: Option<Printed>, place: Pointers, access: Access) -> Printed {
         let volatile = if access.kind == AccessKind::Plain { "" } else { " volatile" };
         let at = format!("{} {}, align {}", place.pointer.0, place.pointer.1, place.align);
         let Some(stored) = stored else {
@@ -99,7 +99,7 @@ impl Printer<'_, '_> {
         name: &str,
         data: Type,
         stored: Option<Printed>,
-        place: Place,
+        place: Pointers,
         mask: Option<Printed>,
     ) -> Printed {
         let name = format!("masked.{name}.{}.{}", self.dialect.suffix(data), place.suffix);
@@ -126,7 +126,7 @@ impl Printer<'_, '_> {
         name: &str,
         data: Type,
         stored: Option<Printed>,
-        (place, stride): (Place, Option<Printed>),
+        (place, stride): (Pointers, Option<Printed>),
         mask: Option<Printed>,
         length: Printed,
     ) -> Printed {

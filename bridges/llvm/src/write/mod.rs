@@ -14,7 +14,7 @@ mod spelling;
 
 use std::fmt::{self, Write};
 
-pub use additions::Additions;
+pub use additions::{Additions, VECTORIZED};
 pub use alone::write_functions;
 pub use blocks::Leave;
 use itertools::Itertools;

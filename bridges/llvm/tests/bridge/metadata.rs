@@ -2,8 +2,7 @@
 
 use rstest::rstest;
 use vplan_core::ir::{Block, Facts, Function, LoopHints, Object};
-use vplan_llvm::{Module, lift_function};
-use vplan_lowering::planner::Options;
+use vplan_llvm::{lift_first_loop, lift_function};
 
 const NODES: &str = r#"
 !0 = !{!"root"}
@@ -43,7 +42,7 @@ fn with_loop(before: &str, body: &str, latch: &str) -> String {
 }
 
 fn lifted_loop(text: &str) -> Function {
-    Module::parse(text).unwrap().vectorize(None, &Options::default()).unwrap().loops.remove(0).function
+    lift_first_loop(text).unwrap()
 }
 
 #[rstest]

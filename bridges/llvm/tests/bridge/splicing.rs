@@ -35,9 +35,7 @@ fn forced(text: &str, cpu: &str, options: Options) -> Output {
 
 fn reasons(output: &Output) -> Vec<(&str, Reason)> {
     let loops = output.loops.iter();
-    loops
-        .filter_map(|each| Some((&each.function.name[..], each.report.outcome.as_ref().err()?.reason.clone())))
-        .collect()
+    loops.filter_map(|each| Some((&each.function[..], each.report.outcome.as_ref().err()?.reason.clone()))).collect()
 }
 
 /// Reading checks types, phis and dominance.

@@ -105,21 +105,13 @@ fn list_operands(instruction: &Instruction, has_upper_bank: bool, list: &mut Vec
                 if let Base::Register(base) = memory.base {
                     list.push(read(base));
                 }
-                list.extend(memory.index.map(|(index, _)| read_index(index.id, has_upper_bank)));
+                list.extend(memory.index.map(|(index, _)| read(index.id)));
             }
             Operand::Again(_) | Operand::AnyMask | Operand::Count | Operand::Immediate(_) => {}
         }
     }
     list.extend(instruction.mask.map(|mask| read(mask.mask)));
     list.extend(&instruction.implicit);
-}
-
-/// Processors take a vector of indices from either bank, but an unrepaired Bochs only from the lower, and people
-/// check AVX-512 code with it.
-fn read_index(index: VReg, has_upper_bank: bool) -> regalloc2::Operand {
-    let limited = has_upper_bank && index.class() == RegClass::Float;
-    let constraint = if limited { OperandConstraint::Limit(16) } else { OperandConstraint::Reg };
-    regalloc2::Operand::new(index, constraint, OperandKind::Use, OperandPos::Early)
 }
 
 #[derive(Clone, Copy)]

@@ -8,7 +8,7 @@ use vplan_core::ir::{Op, Scalar, Sign, Symbol, Type, Value};
 use vplan_lowering::Selected;
 
 use super::{Result, Translator, kind_of};
-use crate::convention::{self, Place, RAX};
+use crate::convention::{self, ArgumentPlace, RAX};
 use crate::frame::{LOCAL_ALIGNMENT, MAX_FRAME_BYTES};
 use crate::machine::{Action, Base, Exit, Instruction, Kind, Memory, Operand, Register};
 use crate::{Destination, Reason};
@@ -39,8 +39,8 @@ impl<'a> Translator<'a> {
         for (&parameter, place) in function.parameters().iter().zip(convention::arguments(types)) {
             let register = self.define(parameter);
             match place {
-                Place::Register(place) => entry.implicit.push(Constraint::reg_fixed_def(register.id, place)),
-                Place::Stack(offset) => on_stack.push((register, offset)),
+                ArgumentPlace::Register(place) => entry.implicit.push(Constraint::reg_fixed_def(register.id, place)),
+                ArgumentPlace::Stack(offset) => on_stack.push((register, offset)),
             }
         }
         let arguments = self.fresh(Kind::Qword).id;
@@ -83,16 +83,16 @@ impl<'a> Translator<'a> {
             (Destination::Loaded, None) if callee.name != function.name => {
                 return Err(Reason::Unresolved(callee.name.clone()));
             }
-            _ => Action::CallSymbol(
-                self.symbol(&callee.name, || Arc::new(Symbol { name: callee.name.clone(), size: 0, contents: None })),
-            ),
+            _ => Action::CallSymbol(self.symbol(&callee.name, || {
+                Arc::new(Symbol { name: callee.name.clone(), object: Default::default(), size: 0, contents: None })
+            })),
         };
         let mut call = Instruction::new(action, &[]);
         for (number, place) in convention::arguments(types).enumerate() {
             let register = self.passed(operation.operands[number], callee.extensions.get(number).copied().flatten())?;
             match place {
-                Place::Register(place) => call.implicit.push(Constraint::reg_fixed_use(register.id, place)),
-                Place::Stack(offset) => {
+                ArgumentPlace::Register(place) => call.implicit.push(Constraint::reg_fixed_use(register.id, place)),
+                ArgumentPlace::Stack(offset) => {
                     let (mnemonic, register) = word_move(register);
                     self.emit(
                         mnemonic,

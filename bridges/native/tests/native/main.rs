@@ -3,7 +3,6 @@
 #![cfg(all(target_arch = "x86_64", unix))]
 #![expect(unsafe_code, reason = "the tests call generated code")]
 
-mod bochs;
 mod calls;
 mod control;
 mod harness;

@@ -40,7 +40,7 @@ impl Body {
             function,
             cfg: Cfg::of(function),
             code: Structure::new(Plan::new(Type::I32)),
-            interface: Interface { sources: function.sources.clone(), ..Interface::default() },
+            interface: Interface { sources: function.sources.to_vec(), ..Interface::default() },
             calls: Vec::new(),
             state: Vec::new(),
         };

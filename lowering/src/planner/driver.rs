@@ -1,0 +1,232 @@
+//! Decides which loops of each nest take the lanes.
+//!
+//! Every loop is priced as the one that takes them, and wins if it gains more than the best plans of the loops within
+//! it. A nest is planned in a guarded copy if it has one.
+
+use std::cmp::Reverse;
+
+use vplan_core::ir::cfg::Cfg;
+use vplan_core::ir::{Block, Source};
+use vplan_core::nest::{Conditions, GuardedCopy, MOST_DEPTH};
+use vplan_core::vectorize::{Declined, INNER_TRIPS, Relations, VectorCode, splice};
+
+use super::{LoopReport, Planner, contain_faults};
+use crate::tuning::TUNING;
+
+/// The loops of one function, in whatever form a front end has them. Each is known by its place in [`Loops::cfg`].
+pub trait Loops {
+    /// Whether any copy that has vectors or lacks checks is kept, and not only one whose guards the vectors need. That
+    /// saves planning the winners again, and costs nothing where a nest that no guard leads to is never emitted.
+    const KEEPS_COPIES: bool;
+
+    /// Their shape.
+    fn cfg(&self) -> &Cfg;
+
+    /// Their order in the source.
+    fn position(&self, id: usize) -> impl Ord;
+
+    /// How the user knows a loop.
+    fn source(&self, id: usize) -> Source;
+
+    /// Calls `work` with a planner for a function that holds the loop `id`, and with the loop's place there.
+    fn with_planner<T>(&self, id: usize, work: impl FnOnce(&Planner, usize) -> T) -> Result<T, Declined>;
+
+    /// The loop whose header is `header` in the function that holds the loop `around`.
+    fn loop_at(&self, around: usize, header: Block) -> Option<usize>;
+}
+
+impl Loops for Planner<'_> {
+    const KEEPS_COPIES: bool = true;
+
+    fn cfg(&self) -> &Cfg {
+        &self.scope.cfg
+    }
+
+    fn position(&self, id: usize) -> impl Ord {
+        Reverse(id)
+    }
+
+    fn source(&self, id: usize) -> Source {
+        self.scope.function[self.scope.function[self.cfg().loops[id].header].origin].clone()
+    }
+
+    fn with_planner<T>(&self, id: usize, work: impl FnOnce(&Planner, usize) -> T) -> Result<T, Declined> {
+        Ok(work(self, id))
+    }
+
+    fn loop_at(&self, _: usize, header: Block) -> Option<usize> {
+        self.cfg().innermost_loop(header)
+    }
+}
+
+/// What becomes of one loop and those within it.
+pub struct Decision {
+    /// The loop.
+    pub id: usize,
+    /// What runs in front of it.
+    pub insertion: Option<Insertion>,
+    /// One for each loop that takes the lanes, and for each innermost one that stays scalar.
+    pub reports: Vec<LoopReport>,
+}
+
+/// Code that stands in front of a loop.
+pub struct Insertion {
+    /// Its inputs are values of the function that [`Loops::with_planner`] gives for that loop.
+    pub code: VectorCode,
+    /// Whether a guard may leave all iterations to the scalar loop.
+    pub has_guards: bool,
+    /// Whether it is a copy of the whole nest, so that the source's nest runs in full or not at all.
+    pub is_copy: bool,
+}
+
+/// Plans every nest. The decisions are in the order of the source, and no loop of one is within that of another.
+pub fn plan_loops(loops: &impl Loops) -> Vec<Decision> {
+    let shapes = &loops.cfg().loops;
+    let mut depths = Vec::with_capacity(shapes.len());
+    for shape in shapes {
+        depths.push(1 + shape.children.iter().map(|&inner| depths[inner]).max().unwrap_or(0));
+    }
+    let is_nest =
+        |&id: &usize| depths[id] <= MOST_DEPTH && shapes[id].parent.is_none_or(|outer| depths[outer] > MOST_DEPTH);
+    in_order(loops, (0..shapes.len()).filter(is_nest)).flat_map(|id| nest(loops, id).decisions).collect()
+}
+
+fn in_order(loops: &impl Loops, ids: impl Iterator<Item = usize>) -> impl Iterator<Item = usize> {
+    itertools::Itertools::sorted_by_key(ids, |&id| loops.position(id))
+}
+
+/// The best that can be done for one loop and those within it.
+struct Choice {
+    decisions: Vec<Decision>,
+    /// The cycles of one of its iterations as scalar code, as far as they are known.
+    weight: f32,
+    /// How many times as fast as that it should run.
+    gain: f32,
+    /// What it needs of the guards in front of a copy, if it needs the copy's facts at all.
+    relies_on: Option<Conditions>,
+}
+
+impl Choice {
+    fn of_loop(id: usize, report: LoopReport, relies_on: Option<Conditions>) -> Self {
+        let plan = report.outcome.as_ref().ok();
+        let insertion =
+            plan.map(|plan| Insertion { code: plan.code.clone(), has_guards: !plan.guards.is_empty(), is_copy: false });
+        let (weight, gain) = (
+            report.candidates.first().map_or(1.0, |scalar| scalar.cycles_per_element),
+            plan.map_or(1.0, |plan| plan.gain),
+        );
+        let relies_on = relies_on.filter(|_| insertion.is_some());
+        Self { decisions: vec![Decision { id, insertion, reports: vec![report] }], weight, gain, relies_on }
+    }
+
+    /// The choices for the loops within one, as a choice for that.
+    fn of_inner(inner: impl Iterator<Item = Self>) -> Self {
+        let (mut all, mut time) = (Self { decisions: Vec::new(), weight: 0.0, gain: 1.0, relies_on: None }, 0.0);
+        for choice in inner {
+            (all.weight, time) = (all.weight + choice.weight, time + choice.weight / choice.gain);
+            all.decisions.extend(choice.decisions);
+            choice.relies_on.iter().for_each(|conditions| all.relies_on.get_or_insert_default().extend(conditions));
+        }
+        Self { gain: all.weight / time, weight: all.weight * INNER_TRIPS, ..all }
+    }
+
+    fn has_vectors(&self) -> bool {
+        self.decisions.iter().flat_map(|decision| &decision.reports).any(|report| report.outcome.is_ok())
+    }
+
+    fn reports(&mut self) -> impl Iterator<Item = &mut LoopReport> {
+        self.decisions.iter_mut().flat_map(|decision| &mut decision.reports)
+    }
+
+    /// The better of this, which gives the lanes to one loop, and the choice for those within it.
+    fn or_inner(mut self, mut inner: Self) -> Self {
+        if self.has_vectors() && (!inner.has_vectors() || self.gain > TUNING.outer_margin * inner.gain) {
+            let mut rivals: Vec<_> =
+                inner.reports().flat_map(|report| [vec![report.as_rival()], report.rivals.clone()].concat()).collect();
+            rivals.dedup_by(|one, other| one.source == other.source);
+            self.reports().for_each(|report| report.rivals.clone_from(&rivals));
+            return Self { weight: inner.weight, ..self };
+        }
+        let rival = self.reports().map(|report| report.as_rival()).next();
+        inner.reports().for_each(|report| report.rivals.extend(rival.clone()));
+        inner
+    }
+}
+
+/// Plans the loop `id` where it stands, with no facts of a nest.
+fn in_place(loops: &impl Loops, id: usize) -> Choice {
+    let report = loops.with_planner(id, |planner, own| planner.plan(own, None));
+    Choice::of_loop(id, report.unwrap_or_else(|declined| LoopReport::declined(loops.source(id), declined)), None)
+}
+
+fn nest<L: Loops>(loops: &L, id: usize) -> Choice {
+    let children = &loops.cfg().loops[id].children;
+    if children.is_empty() {
+        return in_place(loops, id);
+    }
+    let copied = loops.with_planner(id, |planner, own| {
+        let copy = || Ok(planner.refusal(own).is_none().then(|| GuardedCopy::new(&planner.scope, own)).flatten());
+        let copy = contain_faults(planner.options, copy).ok().flatten()?;
+        let inside = Planner::new(&copy.function, planner.target, planner.options);
+        let root = inside.cfg().loops.len() - 1;
+        let choice = if copy.is_regular { in_copy(&copy, &inside, root) } else { lanes_in_copy(&copy, &inside, root) };
+        Some((from_copy(loops, id, (&copy, &inside), choice), copy.is_regular))
+    });
+    match copied.ok().flatten() {
+        Some((choice, true)) => choice,
+        own => {
+            let inner = Choice::of_inner(in_order(loops, children.iter().copied()).map(|inner| nest(loops, inner)));
+            own.map_or_else(|| in_place(loops, id), |(choice, _)| choice).or_inner(inner)
+        }
+    }
+}
+
+fn lanes_in_copy(copy: &GuardedCopy, planner: &Planner, id: usize) -> Choice {
+    let relations = copy.relations(planner.cfg().loops[id].header);
+    let report = planner.plan(id, relations.as_ref().map(|relations| relations as &dyn Relations));
+    Choice::of_loop(id, report, relations.and_then(|relations| relations.into_conditions()))
+}
+
+fn in_copy(copy: &GuardedCopy, planner: &Planner, id: usize) -> Choice {
+    let (own, children) = (lanes_in_copy(copy, planner, id), &planner.cfg().loops[id].children);
+    if children.is_empty() {
+        return own;
+    }
+    own.or_inner(Choice::of_inner(
+        in_order(planner, children.iter().copied()).map(|inner| in_copy(copy, planner, inner)),
+    ))
+}
+
+/// Turns a choice within the copy of the loop `id` into one for the source.
+fn from_copy<L: Loops>(loops: &L, id: usize, (copy, inside): (&GuardedCopy, &Planner), mut choice: Choice) -> Choice {
+    let is_needed = match L::KEEPS_COPIES {
+        true => copy.lacks_checks || choice.has_vectors(),
+        false => choice.relies_on.is_some() || copy.lacks_checks && choice.has_vectors(),
+    };
+    if !is_needed {
+        for decision in &mut choice.decisions {
+            let source =
+                copy.source_of(inside.cfg().loops[decision.id].header).and_then(|header| loops.loop_at(id, header));
+            decision.id = source.unwrap_or(id);
+            if decision.insertion.is_some() {
+                let rivals = std::mem::take(&mut decision.reports[0].rivals);
+                *decision = in_place(loops, decision.id).decisions.remove(0);
+                decision.reports[0].rivals = rivals;
+            }
+        }
+        return choice;
+    }
+    let (conditions, mut function, mut reports) =
+        (copy.conditions(choice.relies_on.take()), copy.function.clone(), Vec::new());
+    for Decision { id, insertion, reports: own } in choice.decisions.drain(..) {
+        insertion
+            .into_iter()
+            .for_each(|insertion| splice(&mut function, inside.cfg(), inside.cfg().loops[id].header, &insertion.code));
+        reports.extend(own);
+    }
+    let guards = conditions.guards();
+    reports.iter_mut().flat_map(|report| &mut report.outcome).for_each(|plan| plan.nest_guards.clone_from(&guards));
+    let insertion =
+        Insertion { code: copy.guarded(function, &conditions), has_guards: !guards.is_empty(), is_copy: true };
+    Choice { decisions: vec![Decision { id, insertion: Some(insertion), reports }], ..choice }
+}

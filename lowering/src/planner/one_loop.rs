@@ -1,0 +1,74 @@
+//! Plans one loop as the one that takes the lanes.
+
+use std::cell::OnceCell;
+use std::panic::{self, AssertUnwindSafe};
+
+use vplan_core::ir::Function;
+use vplan_core::vectorize::{Declined, Prepared, Reason, Relations, Scope, Settings};
+use vplan_costmodel::Target;
+
+use super::abilities::Abilities;
+use super::demands::refusal;
+use super::{LoopReport, Options, choose};
+use crate::{Lowered, lower};
+
+/// Runs `work` on one loop. Since that only reads the scalar loop, a panic in it need cost no more than the vector code.
+pub fn contain_faults<T>(options: &Options, work: impl FnOnce() -> Result<T, Declined>) -> Result<T, Declined> {
+    if options.verify {
+        return work();
+    }
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
+        Err(Reason::Internal(message.unwrap_or_default().into()).into())
+    })
+}
+
+/// A function with canonical loops, and what they are planned for.
+pub struct Planner<'a> {
+    /// The function and its loops.
+    pub scope: Scope<'a>,
+    pub(super) target: &'a Target,
+    pub(super) options: &'a Options,
+    abilities: Abilities<'a>,
+    scalar: OnceCell<Option<Lowered>>,
+}
+
+impl<'a> Planner<'a> {
+    /// Analyses `function`.
+    pub fn new(function: &'a Function, target: &'a Target, options: &'a Options) -> Self {
+        Self { scope: Scope::new(function), target, options, abilities: Abilities(target), scalar: OnceCell::new() }
+    }
+
+    /// The scalar code, lowered when its price is first needed.
+    pub(super) fn scalar(&self) -> Option<&Lowered> {
+        self.scalar.get_or_init(|| lower(self.scope.function, self.target).ok()).as_ref()
+    }
+
+    /// Why the source keeps the loop `id` as it is, or one within it.
+    pub(super) fn refusal(&self, id: usize) -> Option<Reason> {
+        let shape = &self.scope.cfg.loops[id];
+        refusal(&self.scope.function[shape.header].hints, self.options)
+            .or_else(|| shape.children.iter().find_map(|&inner| self.refusal(inner)))
+    }
+
+    pub(super) fn plan(&self, id: usize, relations: Option<&dyn Relations>) -> LoopReport {
+        let (function, header) = (self.scope.function, self.scope.cfg.loops[id].header);
+        let (mut candidates, mut snapshots) = (Vec::new(), Vec::new());
+        let outcome = contain_faults(self.options, || {
+            self.refusal(id).map_or(Ok(()), Err)?;
+            let &Options { read_past_exit, optional_passes, verify, .. } = self.options;
+            let prepare = |without: &[&'static str], snapshots: Option<&mut Vec<_>>| {
+                let settings = Settings { read_past_exit, optional_passes, without: without.to_vec(), verify };
+                Prepared::new((&self.scope, id), &self.abilities, relations, settings, snapshots)
+            };
+            choose::choose(self, id, &prepare, &mut candidates, self.options.snapshots.then_some(&mut snapshots))
+        });
+        LoopReport {
+            source: function[function[header].origin].clone(),
+            candidates,
+            snapshots,
+            outcome,
+            rivals: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! The numbers in the planner that no processor's manual gives.
+
+/// Each with its reason.
+pub(crate) struct Tuning {
+    /// The share of the scalar time that vector code must get under. Prices are not exact, and code has a cost.
+    pub worthwhile: f32,
+    /// The share of the scalar time from which narrower vectors are not even tried: they seldom make up that much.
+    pub hopeless: f32,
+    /// How many times the gain of the loops within it an outer loop must have. Those walk memory as the source does,
+    /// which was likely written for the caches, and no price sees that.
+    pub outer_margin: f32,
+    /// The share of its price that a plan must fall to without an optional transform, for that to be left out. Below
+    /// this, the difference is more than the noise of the model.
+    pub without_margin: f32,
+    /// The gain from which a plan is not priced again without its optional transforms. One that gains this much, or
+    /// from half of its lanes, has no great loss in it, and each price takes a tenth of the time to compile.
+    pub ample_gain: f32,
+    /// What each iteration loses beyond its price: counting takes units from real work, and the jump back breaks a fetch.
+    pub loop_friction: f32,
+    /// What each issue slot of a loop costs once, to fetch it. This keeps unrolling that gains nothing from winning.
+    pub fetch_cycles: f32,
+    /// No loop is unrolled past this many issue slots unless that is demanded, so that it stays in the decoded cache.
+    pub most_slots: f32,
+    /// The guessed cost of an iteration under a mask register over that of a plain one: the mask must be made.
+    pub masked_share: f32,
+    /// The guessed cost of an iteration with a quarter of the lanes, likewise: only the splitting goes away.
+    pub narrow_share: f32,
+    /// How many vector instructions of straight code a core gets through in a cycle. Most wait for the one before.
+    pub vector_rate: f32,
+    /// The part of the window that holds instructions which are still waiting; the rest are done, and wait to retire.
+    pub waiting_share: f32,
+    /// The runs of a loop about which nothing is known. The long ones take most of the time, and the short ones keep
+    /// set-up and tails in the balance. No count is a multiple of a vector.
+    pub usual_trips: [u32; 8],
+}
+
+pub(crate) const TUNING: Tuning = Tuning {
+    worthwhile: 0.85,
+    hopeless: 1.2,
+    outer_margin: 1.1,
+    without_margin: 0.85,
+    ample_gain: 3.0,
+    loop_friction: 0.5,
+    fetch_cycles: 0.1,
+    most_slots: 200.0,
+    masked_share: 1.25,
+    narrow_share: 0.5,
+    vector_rate: 1.5,
+    waiting_share: 0.55,
+    usual_trips: [5, 14, 27, 53, 1009, 1579, 2153, 2741],
+};

@@ -1,0 +1,23 @@
+//! Makes it safe, and then cheap, to run many iterations at once, whatever their number.
+
+mod addresses;
+mod bundle;
+mod checks;
+mod derive_inductions;
+mod groups;
+mod narrow;
+mod narrow_sums;
+mod seal;
+mod skip_ahead;
+mod speculation;
+
+pub(crate) use addresses::analyse_addresses;
+pub(crate) use bundle::{Sum, bundle_sums, sums};
+pub(crate) use checks::check_dependences;
+pub(crate) use derive_inductions::derive_inductions;
+pub(crate) use groups::form_groups;
+pub(crate) use narrow::narrow;
+pub(crate) use narrow_sums::narrow_sums;
+pub(crate) use seal::seal;
+pub(crate) use skip_ahead::skip_to_exit;
+pub(crate) use speculation::{speculate, unmask_loads};

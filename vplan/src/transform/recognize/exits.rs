@@ -1,0 +1,138 @@
+//! Replaces each exit that can be counted by a bound on the iterations that vector code runs.
+//!
+//! The scalar loop takes every exit but the latch's, so a bound only has to be safe. The latch's must be exact,
+//! and a check makes sure of that. The breaks that remain depend on data.
+
+use smallvec::SmallVec;
+
+use crate::analysis::Assumption;
+use crate::analysis::Guard;
+use crate::analysis::linear::Arithmetic;
+use crate::analysis::trip_count::{Ramp, Run, iterations_until_wrap, iterations_while};
+use crate::ir::{BinaryOp, Emit, Op, Predicate, Type, low_bits};
+use crate::lanes::condition::{disjuncts, junction};
+use crate::lanes::evolution::{Affine, Evolution, Linear};
+use crate::lanes::{Context, Outcome, Recognizing};
+use crate::plan::{Editor, Kind, RecipeId};
+
+pub(crate) fn count_exits(loop_plan: &mut Recognizing, _: &Context) -> Outcome {
+    let (mut evolution, breaks) = (loop_plan.evolution(), loop_plan.breaks());
+    let mut uncounted = crate::plan::RecipeMap::new();
+    for &exit in &breaks {
+        let is_latch = loop_plan.known.leaves_by_latch && breaks.last() == Some(&exit);
+        let condition = loop_plan.plan[exit].operands[0];
+        let mut rest = disjuncts(&loop_plan.body(), condition);
+        let mut trips = SmallVec::<[RecipeId; 2]>::new();
+        rest.retain(|&mut test| !count(loop_plan, &mut evolution, test, is_latch.then_some(&mut trips)));
+        let mut setup = loop_plan.setup();
+        if let Some(passes) = trips.into_iter().reduce(|one, other| setup.binary(BinaryOp::UMin, one, other)) {
+            let trip_count = setup.binary_constant(BinaryOp::Add, passes, 1);
+            loop_plan.plan.frame.trip_count = Some(trip_count);
+        }
+        uncounted.insert(exit, rest);
+    }
+    if loop_plan.plan.frame.trip_count.is_none() {
+        loop_plan.plan[loop_plan.finish].recipes.clear();
+    }
+    let mut exits = 0;
+    let sites = &mut loop_plan.known.sites;
+    loop_plan.plan.rewrite(loop_plan.body, |editor, id| {
+        if editor.plan[id].kind != Kind::Break || !uncounted.contains_key(id) {
+            sites
+                .iter_mut()
+                .filter(|site| exits > 0 && site.recipe == Some(id))
+                .for_each(|site| site.exits_before = exits);
+            return crate::plan::Rewrite::Keep;
+        }
+        let tests: SmallVec<[_; 2]> =
+            uncounted[id].iter().map(|&(test, inverted)| if inverted { editor.not(test) } else { test }).collect();
+        let Some(condition) = tests.into_iter().reduce(|one, other| editor.either(one, other)) else {
+            return crate::plan::Rewrite::Remove;
+        };
+        (editor.plan[id].operands[0], exits) = (condition, exits + 1);
+        crate::plan::Rewrite::Keep
+    });
+    loop_plan.remove_dead();
+    Ok(())
+}
+
+/// Bounds the loop so that `test` never holds in vector code, if that can be done. The iterations that pass a
+/// test of the latch go to `trips`.
+fn count(
+    loop_plan: &mut Recognizing,
+    evolution: &mut Evolution,
+    (test, inverted): (RecipeId, bool),
+    trips: Option<&mut SmallVec<[RecipeId; 2]>>,
+) -> bool {
+    let mut editor = loop_plan.body();
+    if editor.plan.is_invariant(test) {
+        let stays = if inverted { test } else { editor.not(test) };
+        loop_plan.guard(Guard::NoExitAtOnce, stays);
+        return true;
+    }
+    // A bounds check under a condition: the loop cannot leave there while the bound holds.
+    if let Some((_, _, bound)) = junction(&editor, test).filter(|&(is_and, ..)| is_and != inverted) {
+        let is_ordered = matches!(editor.definition(bound), Some((Op::Compare(predicate), _)) if predicate.orders());
+        return is_ordered && !editor.plan.is_invariant(bound) && count(loop_plan, evolution, (bound, inverted), None);
+    }
+    let Some((run, form)) = passes(&mut editor, evolution, test, inverted) else { return false };
+    loop_plan.rely_on(&form);
+    let mut setup = loop_plan.setup();
+    let passes = setup.as_count(run.count);
+    match trips.filter(|_| setup.as_constant(run.is_exact) != Some(0)) {
+        Some(trips) => {
+            let greatest = low_bits(setup.index_type().bits());
+            let is_wider = setup.type_of(run.count).bits() > setup.index_type().bits();
+            let fits = is_wider.then(|| setup.compare_constant(Predicate::ULT, run.count, greatest));
+            let is_exact = setup.restrict(fits, run.is_exact);
+            loop_plan.guard(Guard::ExactTripCount, is_exact);
+            trips.push(passes);
+        }
+        None => loop_plan.assume(Assumption::Iterations, passes),
+    }
+    true
+}
+
+/// For how many iterations the comparison `test` does not hold, and the form whose needs that rests on.
+fn passes(
+    editor: &mut Editor,
+    evolution: &mut Evolution,
+    test: RecipeId,
+    inverted: bool,
+) -> Option<(Run<RecipeId>, Affine)> {
+    let (&Op::Compare(predicate), &[x, y]) = editor.definition(test)? else { return None };
+    let ty = if editor.type_of(x).is_pointer() { editor.index_type() } else { editor.type_of(x) };
+    let mut stays = if inverted { predicate } else { predicate.inverse() };
+    let (mut moving, mut fixed) = (evolution.of(editor, x)?, evolution.of(editor, y)?);
+    if moving.is_uniform() {
+        (moving, fixed, stays) = (fixed, moving, stays.swapped());
+    }
+    let both = moving.plus(-1, &fixed, ty.bits());
+    if !stays.orders() {
+        (moving, fixed) = (both.clone(), Affine::default());
+    }
+    let is_known = |form: &Affine| form.start.is_invariant(editor.plan) && !form.is_piecewise();
+    if !fixed.is_uniform() || !is_known(&moving) || !is_known(&fixed) || ty == Type::BOOL {
+        return None;
+    }
+    let step = moving.step().as_constant()?;
+    let mut setup = editor.at(editor.plan.invariant_regions?[0]);
+    if !stays.orders() {
+        // Built as one sum, the distance to go sheds whatever the two sides share.
+        let distance = Linear::default().plus(-step.signum(), &moving.start, ty.bits());
+        let (ramp, bound) =
+            (Ramp { first: setup.constant(ty, 0), step: step.checked_abs()? }, distance.build(&mut setup, ty));
+        let mut run = iterations_while(&mut setup, stays, ramp, bound)?;
+        if ramp.step.count_ones() == 1 && distance.low_zeros() >= ramp.step.ilog2() {
+            run.is_exact = setup.constant(Type::BOOL, 1);
+        }
+        return Some((run, both));
+    }
+    let (first, bound) = (moving.start.build(&mut setup, ty), fixed.start.build(&mut setup, ty));
+    let ramp = Ramp { first, step };
+    Some((
+        iterations_while(&mut setup, stays, ramp, bound)
+            .or_else(|| iterations_until_wrap(&mut setup, stays, ramp, bound))?,
+        both,
+    ))
+}

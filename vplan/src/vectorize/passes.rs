@@ -1,0 +1,92 @@
+//! The transforms, in order, under the names that dumps give them.
+
+use crate::lanes::{Context, Ordered, Outcome, Proving, Recognizing};
+use crate::transform::{prove, recognize};
+
+/// A transform of plans in phase `P`.
+pub(super) struct Pass<P> {
+    pub name: &'static str,
+    /// Whether it only makes the code faster. The planner then prices the code without it too.
+    pub is_optional: bool,
+    pub run: fn(&mut P, &Context) -> Outcome,
+}
+
+const fn required<P>(name: &'static str, run: fn(&mut P, &Context) -> Outcome) -> Pass<P> {
+    Pass { name, is_optional: false, run }
+}
+
+const fn optional<P>(name: &'static str, run: fn(&mut P, &Context) -> Outcome) -> Pass<P> {
+    Pass { name, is_optional: true, run }
+}
+
+/// After these the plan is a complete loop that runs one iteration at a time.
+pub(super) const SCALAR: &[Pass<Recognizing>] = &[
+    optional("short-loops", recognize::write_out_short_loops),
+    required("split-pointers", recognize::split_pointer_choices),
+    required("simplify", simplify),
+    required("promote-cells", recognize::promote_cells),
+    required("inclusive-ranges", recognize::straighten_inclusive_ranges),
+    required("rings", recognize::unwind_rings),
+    required("inductions", recognize::find_inductions),
+    required("best-so-far", recognize::remember_best),
+    required("unit-strides", recognize::assume_unit_strides),
+    required("count-exits", recognize::count_exits),
+    required("inner-loops", recognize::mask_inner_loops),
+    required("state", recognize::assign_state),
+];
+
+/// After these, lanes can share every value that goes round the loop.
+pub(super) const LANES: &[Pass<Recognizing>] = &[
+    optional("bitmaps", recognize::find_bitmaps),
+    optional("idioms", recognize::find_idioms),
+    required("carried-values", recognize::resolve_phis),
+];
+
+pub(super) const ACCESSES: &[Pass<Proving>] = &[
+    required("addresses", prove::analyse_addresses),
+    optional("derive-inductions", prove::derive_inductions),
+    optional("unmask-loads", prove::unmask_loads),
+    optional("interleave-groups", prove::form_groups),
+    required("speculate", prove::speculate),
+];
+
+pub(super) const ARITHMETIC: &[Pass<Ordered>] = &[
+    optional("narrow", prove::narrow),
+    optional("narrow-sums", prove::narrow_sums),
+    optional("bundle", prove::bundle_sums),
+    optional("skip-to-exit", prove::skip_to_exit),
+];
+
+/// The transforms that make a stage. Each hands something to the next, so [`Prepared`](super::Prepared) calls them
+/// itself.
+pub(super) const STAGE: [&str; 15] = [
+    "fold-tail",
+    "search-backwards",
+    "widen",
+    "reorder-lanes",
+    "sums-of-sums",
+    "horner",
+    "subnormals",
+    "bundle-accesses",
+    "close-loop",
+    "unroll",
+    "join-exit-tests",
+    "replicate",
+    "finals",
+    "sink",
+    "final",
+];
+
+/// The names of the passes, in order.
+pub fn passes() -> impl Iterator<Item = &'static str> {
+    fn names<P>(passes: &'static [Pass<P>]) -> impl Iterator<Item = &'static str> {
+        passes.iter().map(|pass| pass.name)
+    }
+    let recognizing = ["build"].into_iter().chain(names(SCALAR)).chain(names(LANES));
+    recognizing.chain(names(ACCESSES)).chain(["dependences"]).chain(names(ARITHMETIC)).chain(["bounds"]).chain(STAGE)
+}
+
+fn simplify(loop_plan: &mut Recognizing, _: &Context) -> Outcome {
+    loop_plan.simplify();
+    Ok(())
+}
