@@ -30,9 +30,9 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    /// Whether this takes no more instructions or cycles than `other`, and loses no SIMD width and spills no more.
+    /// Whether this takes no more instructions, cycles or registers than `other`, so that no report calls it hurt.
     pub fn is_no_worse_than(&self, other: &Self) -> bool {
-        self.instructions <= other.instructions && self.cycles <= other.cycles && self.fits_as_well_as(other)
+        self.instructions <= other.instructions && self.cycles <= other.cycles && self.registers <= other.registers
     }
 
     pub(super) fn fits_as_well_as(&self, other: &Self) -> bool {
@@ -213,9 +213,10 @@ impl Meter<'_> {
     /// Booleans live in flag registers, and a tuple's values are counted as its fields.
     fn pressure(&self) -> u32 {
         let mut changes = vec![0i32; self.now + 1];
-        for (_, life) in self.values.iter().filter(|&(id, _)| [Type::F32, Type::I32].contains(&self.plan[id].ty)) {
-            changes[life.born] += 1;
-            changes[life.last_use.max(life.outlives.map_or(0, |place| self.loops[place].1))] -= 1;
+        for (id, life) in self.values.iter().filter(|&(id, _)| self.plan[id].ty != Type::BOOL) {
+            let registers = self.plan[id].ty.bits().div_ceil(32).cast_signed();
+            changes[life.born] += registers;
+            changes[life.last_use.max(life.outlives.map_or(0, |place| self.loops[place].1))] -= registers;
         }
         let live = changes.into_iter().scan(0, |live, change| {
             *live += change;

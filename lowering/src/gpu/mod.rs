@@ -20,7 +20,7 @@ use vplan_core::plan::verify::verify;
 use vplan_core::shading::{self, Body, Interface};
 use vplan_costmodel::gpu::{Gpu, GpuFeatures};
 
-/// How the form of each flrp is chosen. An exact flrp gets an exact form under all of them.
+/// How the form of each flrp is chosen. An exact flrp gets the same exact form under all of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum FlrpChoice {
     /// By cost, across all flrps that could share an operation.
@@ -98,7 +98,10 @@ fn run(body: &Body, gpu: &Gpu, options: &Options, names: &[&str], mut observe: i
     let withdrawn = if options.exact { Flags::PERMISSIONS } else { Flags::empty() };
     let passes: [&dyn Fn(&mut Plan); PASSES.len()] = [
         &|plan| plan.recipes.values_mut().for_each(|recipe| recipe.flags -= withdrawn),
-        &|plan| shading::clean_up(plan, context.interface),
+        &|plan| {
+            flrp::lower_exact_flrps(plan, context);
+            shading::clean_up(plan, context.interface);
+        },
         &|plan| unroll::unroll_loops(plan, context),
         &|plan| context.prepare(plan),
         &|plan| amul::lower_multiplies(plan, context, options),

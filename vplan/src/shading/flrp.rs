@@ -28,16 +28,10 @@ impl FlrpForm {
     /// Every form.
     pub const ALL: [Self; 6] = [Self::Native, Self::Strict, Self::StrictFma, Self::SingleFma, Self::Fast, Self::UnitA];
 
-    /// Whether `t = 0` is sure to give `a` and `t = 1` to give `b`, fused or not, for finite values.
-    pub fn is_exact(self) -> bool {
-        !matches!(self, Self::Native | Self::Fast)
-    }
-
-    /// Whether it may stand for the flrp `id`.
+    /// Whether it may stand for the flrp `id`, which may be reordered.
     pub fn suits(self, plan: &Plan, id: RecipeId) -> bool {
         let is_unit = |bits| f32::from_bits(bits as u32).abs() == 1.0;
-        (self.is_exact() || plan[id].flags.contains(Flags::REASSOCIATE))
-            && (self != Self::UnitA || plan.constant(plan[id].operands[0]).is_some_and(is_unit))
+        self != Self::UnitA || plan.constant(plan[id].operands[0]).is_some_and(is_unit)
     }
 
     /// Adds the form's operations. `fuses` says whether `x * y + z` is to be one operation.

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use rstest::rstest;
+use vplan_core::plan::{Plan, RecipeId};
 use vplan_core::shading::{Body, FlrpForm};
 use vplan_costmodel::gpu::Gpu;
 use vplan_lowering::gpu::flrp::{Forms, candidates, flrps, with_forms};
@@ -35,7 +36,7 @@ fn cost(outputs: &[&str], gpu: &str, flrp: FlrpChoice) -> u32 {
     total.statistics.instructions - nothing.statistics.instructions
 }
 
-fn run(body: &Body, plan: &vplan_core::plan::Plan, inputs: [f32; 6]) -> Vec<f32> {
+fn run(body: &Body, plan: &Plan, inputs: [f32; 6]) -> Vec<f32> {
     let outputs = evaluate(plan, &body.interface, &inputs.map(|input| input.to_bits().into())).outputs;
     outputs.into_iter().map(|bits| f32::from_bits(bits as u32)).collect()
 }
@@ -98,13 +99,13 @@ fn the_search_equals_an_exhaustive_one_on_small_groups() {
         let cost = |forms: Vec<(_, FlrpForm)>| context.measure(&with_forms(&plan, context, &Forms::from_iter(forms)));
         let [chosen, mesa] =
             [FlrpChoice::Plan, FlrpChoice::Mesa].map(|flrp| lower(&body, gpu.name, options(flrp)).statistics);
-        let allowed = forms.multi_cartesian_product().map(cost).filter(|cost| cost.is_no_worse_than(&mesa));
-        assert_eq!(
-            Some(chosen.instructions),
-            allowed.map(|cost| cost.instructions).min(),
-            "{outputs:?} on {}",
-            gpu.name
-        );
+        let costs = forms.multi_cartesian_product().map(cost).collect_vec();
+        let least =
+            costs.iter().filter(|cost| cost.is_no_worse_than(&mesa)).map(|cost| cost.instructions).min().unwrap();
+        // The search does not count registers, and what it finds is given up if it needs more of them.
+        let is_given_up =
+            chosen == mesa && costs.iter().any(|cost| cost.instructions <= least && cost.registers > mesa.registers);
+        assert!(chosen.instructions == least || is_given_up, "{outputs:?} on {}", gpu.name);
         gains += u32::from(chosen.instructions < mesa.instructions);
     }
     assert!(gains > 10, "only {gains} groups had anything to find");
@@ -137,6 +138,27 @@ fn exact_flrps_give_both_ends() {
     }
     let loose = lower(&body, "gm45", options(FlrpChoice::Fast)).plan;
     assert_eq!(run(&body, &loose, [1e38, 1.0, 3.0, 0.0, 1.0, 0.0])[0], 0.0);
+}
+
+#[rstest]
+fn an_invariant_position_is_computed_alike_whatever_else_is_output(
+    #[values("gm45", "skylake", "icelake", "gcn")] gpu: &str,
+) {
+    /// `id` as one expression of the inputs.
+    fn spelled(plan: &Plan, id: RecipeId) -> String {
+        format!("{:?}({})", plan[id].kind, plan[id].operands.iter().map(|&operand| spelled(plan, operand)).join(", "))
+    }
+    let position = |other: &str, flrp| {
+        let body = body(&format!(
+            "struct Out {{ @builtin(position) @invariant place: vec4f, @location(0) other: vec2f }}
+            @vertex fn main(@location(0) p: vec4f) -> Out {{ return Out(vec4f(mix(p.x, p.y, p.z)), vec2f({other})); }}"
+        ));
+        let plan = lower(&body, gpu, options(flrp)).plan;
+        spelled(&plan, plan[*plan[plan.root].recipes.last().unwrap()].operands[0])
+    };
+    let others = ["0.0", "1.0 - p.z, p.y * p.z", "mix(p.w, p.y, p.z), mix(p.x * p.w, p.y, p.z)", "p.x * (1.0 - p.z)"];
+    let positions = others.into_iter().cartesian_product(CHOICES).map(|(other, flrp)| position(other, flrp));
+    assert_eq!(positions.unique().count(), 1);
 }
 
 #[rstest]

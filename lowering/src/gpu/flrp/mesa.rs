@@ -1,6 +1,6 @@
 //! The procedure of Mesa's `nir_lower_flrp`, as the baseline.
 //!
-//! It differs in one point: an exact flrp never becomes an LRP instruction, whose end points are not documented.
+//! Exact flrps do not get here. Unlike Mesa's, they never become an LRP, whose end points are not documented.
 
 use itertools::Itertools;
 use vplan_core::ir::Flags;
@@ -33,7 +33,6 @@ pub fn choose(plan: &Plan, flrps: &[RecipeId], gpu: &Gpu) -> Forms {
         let is_unit = |end: Option<f32>| end.is_some_and(|end| end.abs() == 1.0);
         match () {
             () if fades_out(id) => FlrpForm::StrictFma,
-            () if !FlrpForm::Fast.suits(plan, id) => strict_form(gpu),
             () if gpu.has(GpuFeatures::LRP) => FlrpForm::Native,
             () if a.zip(b).is_some_and(|(a, b)| exponent(a).abs_diff(exponent(b)) <= EXPONENT_GAP) => FlrpForm::Fast,
             () if is_unit(a) => FlrpForm::UnitA,

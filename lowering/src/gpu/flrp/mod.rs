@@ -15,23 +15,32 @@ use super::{Context, FlrpChoice};
 /// A form for each flrp.
 pub type Forms = RecipeMap<FlrpForm>;
 
-/// Lowers every flrp of `plan` as `choice` says.
+/// Gives each exact flrp the one form that it has on this GPU. Nothing around it has a say, so two shaders that
+/// compute an invariant output in the same way get the same instructions for it.
+pub fn lower_exact_flrps(plan: &mut Plan, context: Context) {
+    let (form, fuses) = (mesa::strict_form(context.gpu), context.gpu.has(GpuFeatures::FMA));
+    plan.rewrite(plan.root, |editor, id| {
+        let operands = as_flrp(editor.plan, id).filter(|_| !editor.plan[id].flags.contains(Flags::REASSOCIATE));
+        operands.map(|operands| form.expand(editor, operands, Flags::empty(), |_, _| fuses)).into()
+    });
+}
+
+/// Lowers every other flrp of `plan` as `choice` says.
 pub fn lower_flrps(plan: &mut Plan, context: Context, choice: FlrpChoice) {
     let flrps = flrps(plan);
     if flrps.is_empty() {
         return;
     }
     let strict = mesa::strict_form(context.gpu);
-    let fast = |id| if FlrpForm::Fast.suits(plan, id) { FlrpForm::Fast } else { strict };
     let forms: Forms = match choice {
         FlrpChoice::Plan | FlrpChoice::Mesa => mesa::choose(plan, &flrps, context.gpu),
         FlrpChoice::Strict => flrps.iter().map(|&id| (id, strict)).collect(),
-        FlrpChoice::Fast => flrps.iter().map(|&id| (id, fast(id))).collect(),
+        FlrpChoice::Fast => flrps.iter().map(|&id| (id, FlrpForm::Fast)).collect(),
     };
     let searched = (choice == FlrpChoice::Plan).then(|| search::improve(plan, context, &forms));
     let rival = searched.filter(|searched| *searched != forms).map(|searched| with_forms(plan, context, &searched));
     *plan = with_forms(plan, context, &forms);
-    // The search counts instructions. Only the finished code shows whether they cost cycles or a SIMD width.
+    // The search counts instructions. Only the finished code shows whether they cost cycles or registers.
     if let Some(rival) = rival.filter(|rival| context.measure(rival).is_no_worse_than(&context.measure(plan))) {
         *plan = rival;
     }
@@ -52,7 +61,7 @@ pub fn candidates(plan: &Plan, context: Context, id: RecipeId) -> impl Iterator<
 pub fn with_forms(plan: &Plan, context: Context, forms: &Forms) -> Plan {
     let mut lowered = plan.clone();
     lowered.rewrite(plan.root, |editor, id| {
-        let flags = flags_of_form(editor.plan, id);
+        let flags = editor.plan[id].flags;
         let chosen = forms.get(id).zip(as_flrp(editor.plan, id));
         chosen
             .map(|(form, operands)| {
@@ -62,9 +71,4 @@ pub fn with_forms(plan: &Plan, context: Context, forms: &Forms) -> Plan {
     });
     context.finish(&mut lowered);
     lowered
-}
-
-/// An exact flrp passes on no permission, so that nothing regroups what it becomes.
-fn flags_of_form(plan: &Plan, id: RecipeId) -> Flags {
-    if plan[id].flags.contains(Flags::REASSOCIATE) { plan[id].flags } else { Flags::empty() }
 }

@@ -8,7 +8,7 @@ use vplan_core::ir::{Emit, Flags, Op, Type};
 use vplan_core::plan::{Plan, RecipeId, RecipeMap, RegionId};
 use vplan_core::shading::{FlrpForm, as_flrp};
 
-use super::{candidates, flags_of_form};
+use super::candidates;
 use crate::gpu::Context;
 use crate::gpu::select::{Place, Selector, Source, fusing_pays, select};
 
@@ -87,8 +87,7 @@ impl Numbered {
     }
 
     fn way(&mut self, id: RecipeId, form: FlrpForm, context: Context) -> Way {
-        let (operands, flags) =
-            (as_flrp(&self.plan, id).expect("only flrps have forms"), flags_of_form(&self.plan, id));
+        let (operands, flags) = (as_flrp(&self.plan, id).expect("only flrps have forms"), self.plan[id].flags);
         let (root, region) = (self.plan.root, self.plan[id].region.unwrap_or(self.plan.root));
         self.touched.clear();
         let result = form.expand(self, operands, flags, |graph, sum| fusing_pays(&graph.plan, context, sum));
