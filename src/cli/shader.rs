@@ -19,7 +19,7 @@ use super::picture::{self, Bar, Chart, Subject};
 
 #[derive(Args)]
 pub struct Lower {
-    /// Shaders that end in .wgsl, .spv, .vert, .frag or .comp; `-` is WGSL or SPIR-V
+    /// Shaders that end in .wgsl, .spv, .vert, .tesc, .tese, .geom, .frag or .comp; `-` is WGSL or SPIR-V
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// The GPU, as `vplan targets` names it
@@ -236,7 +236,12 @@ fn read(path: &Path) -> Result<Shader> {
     let language = Language::of_path(path)
         .or(input.bytes.starts_with(&SPIRV_MAGIC).then_some(Language::SpirV))
         .or((path == "-").then_some(Language::Wgsl))
-        .with_context(|| format!("{}: a shader's name must end in .wgsl, .spv, .vert, .frag or .comp", input.name))?;
+        .with_context(|| {
+            format!(
+                "{}: a shader's name must end in .wgsl, .spv, .vert, .tesc, .tese, .geom, .frag or .comp",
+                input.name
+            )
+        })?;
     Shader::parse(&input.name, &input.bytes, language).map_err(|error| InFile { error, input }.into())
 }
 

@@ -48,7 +48,7 @@ impl Lowered {
         self.module()?.to_wgsl(&self.plans()).map_err(Error::unsupported)
     }
 
-    /// The same as SPIR-V, in which each override has its default value.
+    /// The same as SPIR-V, in which each override of WGSL has its default value.
     ///
     /// In an exact shader, all float arithmetic is marked `NoContraction`.
     ///
@@ -84,7 +84,7 @@ impl EntryPoint {
         &self.name
     }
 
-    /// `vertex`, `fragment` or `compute`.
+    /// Its stage in words, such as `vertex`, `tessellation control`, `fragment` or `compute`.
     pub fn stage(&self) -> &str {
         self.stage
     }

@@ -47,7 +47,7 @@ enum Code {
 pub enum Language {
     /// WGSL.
     Wgsl,
-    /// SPIR-V, in little-endian words.
+    /// SPIR-V.
     SpirV,
     /// A vertex shader in Vulkan's GLSL.
     GlslVertex,
@@ -55,10 +55,17 @@ pub enum Language {
     GlslFragment,
     /// A compute shader in Vulkan's GLSL.
     GlslCompute,
+    /// A geometry shader in Vulkan's GLSL.
+    GlslGeometry,
+    /// A tessellation control shader in Vulkan's GLSL.
+    GlslTessellationControl,
+    /// A tessellation evaluation shader in Vulkan's GLSL.
+    GlslTessellationEvaluation,
 }
 
 impl Language {
-    /// The language of a file that ends in `.wgsl`, `.spv`, `.vert`, `.frag` or `.comp`, in any letter case.
+    /// The language of a file that ends in `.wgsl`, `.spv`, `.vert`, `.tesc`, `.tese`, `.geom`, `.frag` or `.comp`, in
+    /// any letter case.
     pub fn of_path(path: impl AsRef<Path>) -> Option<Self> {
         Some(match path.as_ref().extension()?.to_ascii_lowercase().to_str()? {
             "wgsl" => Self::Wgsl,
@@ -66,6 +73,9 @@ impl Language {
             "vert" => Self::GlslVertex,
             "frag" => Self::GlslFragment,
             "comp" => Self::GlslCompute,
+            "geom" => Self::GlslGeometry,
+            "tesc" => Self::GlslTessellationControl,
+            "tese" => Self::GlslTessellationEvaluation,
             _ => return None,
         })
     }
@@ -80,11 +90,12 @@ impl Shader {
     #[doc(hidden)]
     pub const THREAD_NAME: &str = vplan_shader::THREAD_NAME;
 
-    /// Reads a shader. Errors name it `file`.
+    /// Reads a shader. Errors name it `file`. GLSL goes through the program `glslangValidator`; where that is not
+    /// installed, only a part of the language is read.
     ///
     /// # Errors
-    /// [`ErrorKind::Input`] if it is not valid, is past a limit, or uses what is not supported: numbers other than
-    /// of 32 bits, binding arrays, and stages other than vertex, fragment and compute.
+    /// [`ErrorKind::Input`] if it is not valid, is past a limit, or uses something that is not supported, which the
+    /// error names.
     pub fn parse(file: &str, bytes: &[u8], language: Language) -> Result<Self, Error> {
         let language = match language {
             Language::Wgsl => vplan_shader::Language::Wgsl,
@@ -92,6 +103,9 @@ impl Shader {
             Language::GlslVertex => vplan_shader::Language::GlslVertex,
             Language::GlslFragment => vplan_shader::Language::GlslFragment,
             Language::GlslCompute => vplan_shader::Language::GlslCompute,
+            Language::GlslGeometry => vplan_shader::Language::GlslGeometry,
+            Language::GlslTessellationControl => vplan_shader::Language::GlslTessellationControl,
+            Language::GlslTessellationEvaluation => vplan_shader::Language::GlslTessellationEvaluation,
         };
         Module::read(bytes, language).map(|module| Self(Code::Read(Arc::new(module)))).map_err(|error| {
             match error.place {

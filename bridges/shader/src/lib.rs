@@ -1,21 +1,22 @@
-//! WGSL, GLSL and SPIR-V in and out of vplan, through naga.
+//! WGSL, GLSL and SPIR-V in and out of vplan.
 //!
 //! Reading gives a [`Body`] for each entry point: functions are inlined, variables become values, and vectors
 //! become their components. Writing puts changed plans back behind the module's own types and bindings.
 
+mod glsl;
 mod lift;
-mod native;
 mod read;
-mod shape;
-mod words;
-mod write;
+mod spell;
+mod spv;
+mod wgsl;
 
 use std::fmt;
 
-use native::Native;
 pub use read::{FILE_LIMIT, Language, THREAD_NAME};
 use vplan_core::plan::Plan;
 use vplan_core::shading::Body;
+
+type Result<T> = std::result::Result<T, Error>;
 
 /// Why a shader cannot be read or written.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -50,7 +51,7 @@ impl Error {
         Self { place, cause: cause.into() }
     }
 
-    /// From one of naga's errors, with the errors that caused it.
+    /// From another error, with the errors that caused it.
     fn caused_by(place: Option<Place>, error: &dyn std::error::Error) -> Self {
         let causes = std::iter::successors(Some(error), |error| error.source());
         Self::new(place, itertools::join(causes, ": "))
@@ -60,12 +61,18 @@ impl Error {
 /// A shader module that has been read.
 #[derive(Clone, Debug)]
 pub struct Module {
-    /// Its types, variables and the signatures of its entry points.
-    declarations: naga::Module,
+    declarations: Declarations,
     /// Whether it asks for precision anywhere.
     pub is_exact: bool,
     /// Its entry points.
     pub entries: Vec<Entry>,
+}
+
+/// What the bodies are written back into.
+#[derive(Clone, Debug)]
+enum Declarations {
+    Wgsl(Box<wgsl::Module>),
+    SpirV(Box<spv::Module>),
 }
 
 /// One entry point.
@@ -73,62 +80,63 @@ pub struct Module {
 pub struct Entry {
     /// Its name.
     pub name: String,
-    /// `vertex`, `fragment` or `compute`.
+    /// Its stage in words, such as `vertex` or `tessellation control`.
     pub stage: &'static str,
     /// Its code.
     pub body: Body,
-    /// How to write each intrinsic of the body again.
-    natives: Vec<Native>,
 }
 
 impl Module {
     /// Reads a shader. Its floats may be regrouped and fused, unless it asks for precision anywhere: by
-    /// `precise`, `NoContraction` or an invariant position.
+    /// `precise`, `NoContraction` or an invariant output. GLSL goes through `glslangValidator` if that is installed.
     ///
     /// # Errors
     /// If it is not valid, is past a limit, or uses something that plans cannot hold.
-    pub fn read(bytes: &[u8], language: Language) -> Result<Self, Error> {
-        read::guarded(|| {
-            let mut parsed = read::parse(bytes, language)?;
-            let entries = lift::entries(&parsed)?;
-            parsed.module.functions.clear();
-            Ok(Self { declarations: parsed.module, is_exact: parsed.is_exact, entries })
-        })
+    pub fn read(bytes: &[u8], language: Language) -> Result<Self> {
+        Self::read_with(bytes, language, glsl::read)
+    }
+
+    /// The same, as on a machine that has no `glslangValidator`.
+    ///
+    /// # Errors
+    /// Also if it is GLSL that only glslang reads correctly.
+    pub fn read_without_glslang(bytes: &[u8], language: Language) -> Result<Self> {
+        Self::read_with(bytes, language, glsl::read_subset)
+    }
+
+    fn read_with(bytes: &[u8], language: Language, read_glsl: fn(String, Language) -> Result<Self>) -> Result<Self> {
+        if bytes.len() > FILE_LIMIT {
+            return Err(Error::new(None, format!("the file is larger than the limit of {FILE_LIMIT} bytes")));
+        }
+        let module = read::guarded(|| match language {
+            Language::SpirV => spv::read(bytes, false),
+            Language::Wgsl => wgsl::read(read::decode(bytes)?),
+            _ => read_glsl(read::decode(bytes)?, language),
+        })?;
+        if module.entries.is_empty() { Err(Error::new(None, "the shader has no entry point")) } else { Ok(module) }
     }
 
     /// The module as WGSL, with these plans, made from the bodies, as its entry points.
     ///
     /// # Errors
     /// If WGSL cannot say something that the module does.
-    pub fn to_wgsl(&self, plans: &[&Plan]) -> Result<String, Error> {
-        read::guarded(|| {
-            let (module, info) = write::module(self, plans)?;
-            naga::back::wgsl::write_string(&module, &info, naga::back::wgsl::WriterFlags::empty())
-                .map_err(|error| Error::caused_by(None, &error))
+    pub fn to_wgsl(&self, plans: &[&Plan]) -> Result<String> {
+        read::guarded(|| match &self.declarations {
+            Declarations::Wgsl(module) => module.to_wgsl(plans),
+            Declarations::SpirV(module) => module.to_wgsl(plans),
         })
     }
 
-    /// The same as SPIR-V, in which each override has its default value.
+    /// The same as SPIR-V, in which each override of WGSL has its default value.
     ///
     /// With `exact`, all float arithmetic is marked `NoContraction`.
     ///
     /// # Errors
     /// If SPIR-V cannot say something that the module does.
-    pub fn to_spirv(&self, plans: &[&Plan], exact: bool) -> Result<Vec<u32>, Error> {
-        use naga::back::{pipeline_constants, spv};
-        read::guarded(|| {
-            let (module, info) = write::module(self, plans)?;
-            let (module, info) = pipeline_constants::process_overrides(&module, &info, None, &Default::default())
-                .map_err(|error| Error::caused_by(None, &error))?;
-            let options = spv::Options {
-                lang_version: (1, 3),
-                flags: spv::WriterFlags::LABEL_VARYINGS,
-                force_loop_bounding: false,
-                ..spv::Options::default()
-            };
-            let words =
-                spv::write_vec(&module, &info, &options, None).map_err(|error| Error::caused_by(None, &error))?;
-            Ok(if exact { words::forbid_contraction(&words) } else { words })
+    pub fn to_spirv(&self, plans: &[&Plan], exact: bool) -> Result<Vec<u32>> {
+        read::guarded(|| match &self.declarations {
+            Declarations::Wgsl(module) => module.to_spirv(plans, exact),
+            Declarations::SpirV(module) => Ok(module.to_spirv(plans, exact)),
         })
     }
 }

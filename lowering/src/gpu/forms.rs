@@ -31,6 +31,16 @@ pub enum Sources {
 
 const ONE: &[(u32, GpuClass)] = &[(1, Simple)];
 
+/// Each number of simple instructions, as a step.
+static SIMPLE_RUNS: [(u32, GpuClass); 256] = {
+    let (mut runs, mut count) = ([(0, Simple); 256], 0);
+    while count < runs.len() {
+        runs[count].0 = count as u32;
+        count += 1;
+    }
+    runs
+};
+
 /// A copy, which can apply modifiers on the way.
 pub const MOVE: Form = float("mov", ONE);
 /// Makes a number of a boolean.
@@ -88,8 +98,8 @@ pub fn of_operation(op: &Op, last: Option<u64>, gpu: &Gpu) -> Form {
         Op::Select => float("sel", ONE),
         Op::Cast(CastOp::IntToFloat(sign)) => Form { saturates: true, ..plain(sign.pick("i2f", "u2f"), ONE) },
         Op::Compound(Compound::FloatToIntSat(sign)) => from_float(sign.pick("f2i", "f2u"), ONE),
-        Op::Compound(Compound::MulAdd) if gpu.has(GpuFeatures::FMA) => float("mad", ONE),
-        Op::Compound(Compound::MulAdd) => float("fmul+fadd", &[(2, Simple)]),
+        Op::Compound(Compound::MulAdd) | Op::Fma if gpu.has(GpuFeatures::FMA) => float("mad", ONE),
+        Op::Compound(Compound::MulAdd) | Op::Fma => float("fmul+fadd", &[(2, Simple)]),
         Op::Compound(Compound::MinNum) => float("fmin", ONE),
         Op::Compound(Compound::MaxNum) => float("fmax", ONE),
         Op::Compound(Compound::Abs) => plain("iabs", ONE),
@@ -167,6 +177,7 @@ pub fn of_intrinsic(intrinsic: Intrinsic, space: Option<Space>) -> Form {
         Intrinsic::Texture => message(&[(1, Texture)]),
         Intrinsic::CrossLane => message(&[(1, CrossLane)]),
         Intrinsic::Repack => plain("", &[(4, Simple)]),
+        Intrinsic::Arithmetic(count) => plain("", std::slice::from_ref(&SIMPLE_RUNS[usize::from(count)])),
         Intrinsic::Setting => plain("", &[]),
         Intrinsic::Barrier => message(&[(1, Barrier)]),
         Intrinsic::Discard => message(&[(1, Branch)]),

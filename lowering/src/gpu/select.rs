@@ -113,7 +113,7 @@ impl Selector<'_> {
         let gpu = self.context.gpu;
         let is_product = matches!(
             operation_of(plan, id),
-            Some(Op::Compound(Compound::MulAdd) | Op::Shading(ShadingOp::Flrp | ShadingOp::Imad24(_)))
+            Some(Op::Compound(Compound::MulAdd) | Op::Fma | Op::Shading(ShadingOp::Flrp | ShadingOp::Imad24(_)))
         );
         let rules = if is_product && gpu.has(GpuFeatures::FMA) { &gpu.three_sources } else { &gpu.two_sources };
         let mut sources = self.sources(operands, form.sources, rules);

@@ -64,6 +64,8 @@ pub enum Intrinsic {
     CrossLane,
     /// Packs, unpacks or takes apart floats.
     Repack,
+    /// Arithmetic that stays as it is written, in about this many simple instructions.
+    Arithmetic(u8),
     /// A value that the pipeline fixes, such as a buffer's length.
     Setting,
     /// Orders memory, or waits for the workgroup.

@@ -4,8 +4,7 @@ use vplan_core::ir::BinaryOp::{self, FDiv, FMul, FSub};
 use vplan_core::ir::{Emit, Predicate, UnaryOp};
 use vplan_core::plan::RecipeId;
 
-use super::Leaves;
-use super::arithmetic::Scalars;
+use super::{Leaves, Scalars};
 
 impl Scalars<'_> {
     pub fn dot(&mut self, x: &[RecipeId], y: &[RecipeId]) -> RecipeId {

@@ -2,41 +2,28 @@
 
 use std::f64::consts;
 
-use itertools::Itertools;
-use naga::proc::TypeResolution;
-use naga::{Expression, Handle, MathFunction, Scalar, ScalarKind, TypeInner};
+use naga::{MathFunction, ScalarKind};
 use vplan_core::ir::BinaryOp::*;
-use vplan_core::ir::{Compound, Effects, Emit, Op, Predicate, ShadingOp, Sign, UnaryOp};
+use vplan_core::ir::{Compound, Emit, Op, Predicate, ShadingOp, Sign, UnaryOp};
 use vplan_core::plan::RecipeId;
-use vplan_core::shading::{Intrinsic, Transcendental};
+use vplan_core::shading::Transcendental;
 
-use super::arithmetic::{Scalars, sign_of};
-use super::geometry::transpose;
-use super::{Leaves, Lifted, Lifter, Result};
-use crate::native::{Node, placeholder};
+use super::{Front, Leaves, Lifter, Scalars, same_name, sign_of};
+use crate::Result;
 
-impl Lifter<'_> {
-    /// The value of `handle`, which applies `function`.
-    pub(super) fn math(
-        &mut self,
-        handle: Handle<Expression>,
-        function: MathFunction,
-        first: Handle<Expression>,
-        others: [Option<Handle<Expression>>; 2],
-    ) -> Result<Leaves> {
+impl<F: Front> Lifter<F> {
+    /// The value of `function` on operands with components of this kind, unless it has to stay a call.
+    pub fn math(&mut self, function: MathFunction, kind: ScalarKind, operands: &[Leaves]) -> Result<Option<Leaves>> {
         use MathFunction as Source;
-        let operands: Vec<Leaves> =
-            [Some(first)].into_iter().chain(others).flatten().map(|x| self.value(x)).try_collect()?;
-        let (kind, x, y) = (self.kind_of(first), &operands[0], &operands[operands.len().min(2) - 1]);
-        let columns = self.shape(self.type_of(first)).count().max(1) as usize;
+        let (x, y) = (&operands[0], &operands[operands.len().min(2) - 1]);
         if let Some(op) = single_operation(function, kind) {
-            return Ok(self.scalars().by_component(&operands, |scalars, x| scalars.apply(op.clone(), x)));
+            return Ok(Some(self.scalars().by_component(operands, |scalars, x| scalars.apply(op.clone(), x))));
         }
         if let Some(compose) = composition(function) {
-            return Ok(self.scalars().by_component(&operands, |scalars, x| compose(scalars, kind, x)));
+            return Ok(Some(self.scalars().by_component(operands, |scalars, x| compose(scalars, kind, x))));
         }
         let mut scalars = self.scalars();
-        Ok(match function {
+        Ok(Some(match function {
             Source::Dot => [scalars.dot(x, y)][..].into(),
             Source::Length => [scalars.length(x)][..].into(),
             Source::Distance => {
@@ -50,56 +37,39 @@ impl Lifter<'_> {
             Source::Reflect => scalars.reflect(x, y),
             Source::Refract => scalars.refract(x, y, operands[2][0]),
             Source::Inverse => scalars.inverse(x),
-            Source::Transpose => transpose(x, x.len() / columns),
             Source::Normalize => {
                 let square = scalars.dot(x, x);
-                let scale = self.transcendental(Source::InverseSqrt, &[[square][..].into()])?;
+                let scale = self.transcendental(Transcendental::InverseSqrt, &[[square][..].into()])?;
                 self.scalars().combined(FMul, x, &scale)
             }
             Source::Exp => {
-                let power = scalars.by_component(&operands, |scalars, x| scalars.scaled(x[0], consts::LOG2_E));
-                self.transcendental(Source::Exp2, &[power])?
+                let power = scalars.by_component(operands, |scalars, x| scalars.scaled(x[0], consts::LOG2_E));
+                self.transcendental(Transcendental::Exp2, &[power])?
             }
             Source::Log => {
-                let power = self.transcendental(Source::Log2, &operands)?;
+                let power = self.transcendental(Transcendental::Log2, operands)?;
                 self.scalars().by_component(&[power], |scalars, x| scalars.scaled(x[0], consts::LN_2))
             }
             Source::Tan => {
-                let (sine, cosine) =
-                    (self.transcendental(Source::Sin, &operands)?, self.transcendental(Source::Cos, &operands)?);
+                let (sine, cosine) = (
+                    self.transcendental(Transcendental::Sin, operands)?,
+                    self.transcendental(Transcendental::Cos, operands)?,
+                );
                 self.scalars().combined(FDiv, &sine, &cosine)
             }
-            _ if approximated(function).is_some() => self.transcendental(function, &operands)?,
-            _ => self.native_expression(handle)?,
-        })
+            _ => return approximated(function).map(|function| self.transcendental(function, operands)).transpose(),
+        }))
     }
 
     /// A call for each component.
-    fn transcendental(&mut self, function: MathFunction, operands: &[Leaves]) -> Result<Leaves> {
-        let name = format!("{function:?}").to_lowercase();
-        let intrinsic = approximated(function).map_or(Intrinsic::Repack, Intrinsic::Math);
-        let float = || TypeResolution::Value(TypeInner::Scalar(Scalar::F32));
-        let arg1 = (operands.len() > 1).then(placeholder);
-        let node =
-            Node::Expression(Expression::Math { fun: function, arg: placeholder(), arg1, arg2: None, arg3: None });
-        let component = |place: usize| {
-            let scalars = operands.iter().map(|leaves| (Lifted::Value(leaves[place..=place].into()), float()));
-            self.call((&name, intrinsic, Effects::empty()), node.clone(), scalars.collect(), Some(float()))
-        };
-        (0..operands[0].len()).map(component).flatten_ok().collect()
+    fn transcendental(&mut self, function: Transcendental, operands: &[Leaves]) -> Result<Leaves> {
+        let at = |place: usize| operands.iter().map(|leaves| leaves[place]).collect::<Leaves>();
+        (0..operands[0].len()).map(|place| F::approximate(self, function, &at(place))).collect()
     }
 }
 
 fn approximated(function: MathFunction) -> Option<Transcendental> {
-    macro_rules! same_name {
-        ($($name:ident)*) => {
-            match function {
-                $(MathFunction::$name => Some(Transcendental::$name),)*
-                _ => None,
-            }
-        };
-    }
-    same_name!(InverseSqrt Exp2 Log2 Pow Sin Cos Asin Acos Atan Atan2 Sinh Cosh Tanh Asinh Acosh Atanh)
+    same_name!(function, MathFunction => Transcendental)
 }
 
 /// The operation that does `function` for one component, if there is one.
@@ -115,9 +85,7 @@ fn single_operation(function: MathFunction, kind: ScalarKind) -> Option<Op> {
         Source::Mix => Op::Shading(ShadingOp::Flrp),
         Source::Fma => Op::Compound(Compound::MulAdd),
         Source::Ceil => Op::Unary(UnaryOp::Ceil),
-        Source::Floor => Op::Unary(UnaryOp::Floor),
         Source::Round => Op::Unary(UnaryOp::RoundToEven),
-        Source::Trunc => Op::Unary(UnaryOp::RoundToZero),
         Source::Sqrt => Op::Unary(UnaryOp::Sqrt),
         Source::CountOneBits => Op::Unary(UnaryOp::CountOnes),
         Source::CountLeadingZeros => Op::Unary(UnaryOp::LeadingZeros),
@@ -143,6 +111,8 @@ fn composition(function: MathFunction) -> Option<Composition> {
         // Only that of unsigned integers is left.
         MathFunction::Abs => |_, _, x| x[0],
         MathFunction::Clamp => clamp,
+        MathFunction::Floor => |scalars, _, x| scalars.whole(UnaryOp::Floor, x[0]),
+        MathFunction::Trunc => |scalars, _, x| scalars.whole(UnaryOp::RoundToZero, x[0]),
         MathFunction::Radians => |scalars, _, x| scalars.scaled(x[0], 1f64.to_radians()),
         MathFunction::Degrees => |scalars, _, x| scalars.scaled(x[0], 1f64.to_degrees()),
         MathFunction::Sign => sign,

@@ -94,15 +94,15 @@ fn no_choice_hurts_and_counts_follow_the_drivers(
 }
 
 #[test]
-#[ignore = "needs ../shared/shaders"]
-fn glsl_is_read_unless_naga_fails_on_it() {
+#[ignore = "needs glslang-tools and ../shared/shaders"]
+fn glsl_is_read() {
     let modules = read_all("frag", Language::GlslFragment);
-    let failures =
-        modules.iter().filter_map(|(name, module)| Some((name.as_str(), module.as_ref().err()?))).collect_vec();
-    let known = ["paper/halftone-cmyk.frag", "transitions/pixelize.frag"];
-    assert!(modules.len() == 138 && failures.iter().all(|failure| known.contains(&failure.0)), "{failures:?}");
-    for module in modules.values().flatten().step_by(8) {
-        assert_outputs_are_valid(module, &lower(&module.entries[0].body, "skylake", Options::default()).plan);
+    assert_eq!(modules.len(), 138);
+    for (place, (name, module)) in modules.into_iter().enumerate() {
+        let module = module.expect(&name);
+        if place % 8 == 0 {
+            assert_outputs_are_valid(&module, &lower(&module.entries[0].body, "skylake", Options::default()).plan);
+        }
     }
 }
 

@@ -6,6 +6,7 @@ mod built;
 mod corpus;
 mod evaluate;
 mod flrp;
+mod kept;
 mod structure;
 
 use vplan_core::shading::Body;

@@ -2,11 +2,15 @@
 //!
 //! Integers must be equal. Floats must be within [`BOUND`] of the original's, relative to the greater of 1 and it.
 
+mod built_ins;
 mod compute;
 mod corpus;
-mod device;
 mod fragment;
+mod meaning;
+mod pipelines;
 mod random;
+mod tools;
+mod vulkan;
 
 use vplan_costmodel::gpu::Gpu;
 use vplan_lowering::gpu::{Options, lower};
@@ -14,19 +18,27 @@ use vplan_shader::{Language, Module};
 
 const BOUND: f32 = 1e-4;
 
-/// The shader, lowered for `gpu`, as WGSL.
-fn lowered(source: &[u8], language: Language, gpu: &str, options: &Options) -> String {
-    let module = Module::read(source, language).unwrap();
-    let plan = lower(&module.entries[0].body, Gpu::named(gpu).unwrap(), options).plan;
-    module.to_wgsl(&[&plan]).unwrap()
+/// The shader, lowered for `gpu`, as SPIR-V that is valid. That of WGSL is made from the WGSL that is written.
+fn lowered(source: &[u8], language: Language, gpu: &str, options: &Options) -> Vec<u32> {
+    let module = Module::read(source, language).unwrap_or_else(|error| panic!("{error}"));
+    if language == Language::Wgsl {
+        tools::naga(&to_wgsl(&module, gpu, options))
+    } else {
+        to_spirv(&module, gpu, options)
+    }
 }
 
-fn spirv_as_wgsl(bytes: &[u8]) -> String {
-    use naga::valid::{Capabilities, ValidationFlags, Validator};
-    let options = naga::front::spv::Options { adjust_coordinate_space: false, ..Default::default() };
-    let module = naga::front::spv::parse_u8_slice(bytes, &options).unwrap();
-    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).unwrap();
-    naga::back::wgsl::write_string(&module, &info, naga::back::wgsl::WriterFlags::empty()).unwrap()
+fn from_spirv(code: &[u32], gpu: &str, options: &Options) -> Vec<u32> {
+    lowered(bytemuck::cast_slice(code), Language::SpirV, gpu, options)
+}
+
+fn to_spirv(module: &Module, gpu: &str, options: &Options) -> Vec<u32> {
+    let plan = lower(&module.entries[0].body, Gpu::named(gpu).unwrap(), options).plan;
+    tools::validated(module.to_spirv(&[&plan], module.is_exact || options.exact).unwrap())
+}
+
+fn to_wgsl(module: &Module, gpu: &str, options: &Options) -> String {
+    module.to_wgsl(&[&lower(&module.entries[0].body, Gpu::named(gpu).unwrap(), options).plan]).unwrap()
 }
 
 /// The places at which `found` is further than `bound` from `expected`, with both values. Where the original has

@@ -11,18 +11,19 @@ use naga::valid::ModuleInfo;
 use naga::{Block, Expression, Handle, LocalVariable, Span, Statement};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use vplan_core::ir::{Compound, Emit, Flags, Op, ShadingOp};
+use vplan_core::ir::Op;
 use vplan_core::plan::{Kind, Plan, RecipeId, RecipeMap, RegionId};
-use vplan_core::shading::operation_of;
 
-use crate::native::{Native, Root};
-use crate::{Error, Module, read};
+use crate::Error;
+use crate::spell::spelled_out;
+use crate::wgsl::native::{Native, Root};
+use crate::wgsl::{Module, validate};
 
 type Value = Handle<Expression>;
 
 pub fn module(source: &Module, plans: &[&Plan]) -> Result<(naga::Module, ModuleInfo), Error> {
     let mut module = source.declarations.clone();
-    for (place, (entry, plan)) in source.entries.iter().zip(plans).enumerate() {
+    for (place, (natives, plan)) in source.natives.iter().zip(plans).enumerate() {
         let old = std::mem::take(&mut module.entry_points[place].function);
         let function = naga::Function {
             name: old.name,
@@ -33,8 +34,8 @@ pub fn module(source: &Module, plans: &[&Plan]) -> Result<(naga::Module, ModuleI
         };
         let writer = Writer {
             module: &mut module,
-            plan: &spelled_out(plan),
-            natives: &entry.natives,
+            plan: &spelled_out(plan, false),
+            natives,
             function,
             block: Block::new(),
             inputs: Vec::new(),
@@ -45,38 +46,10 @@ pub fn module(source: &Module, plans: &[&Plan]) -> Result<(naga::Module, ModuleI
         };
         module.entry_points[place].function = writer.finish();
     }
-    let validate =
-        |module: &naga::Module| read::validate(module).map_err(|error| Error::caused_by(None, error.as_inner()));
+    let validate = |module: &naga::Module| validate(module).map_err(|error| Error::caused_by(None, error.as_inner()));
     validate(&module)?;
     compact(&mut module, KeepUnused::No);
     validate(&module).map(|info| (module, info))
-}
-
-/// A copy of `plan` in which what naga has no operation for is written as the operations that it stands for. So is
-/// a multiply-add that may not be contracted, since `NoContraction` goes on a product and a sum.
-fn spelled_out(plan: &Plan) -> Plan {
-    let mut spelled = plan.clone();
-    spelled.rewrite(plan.root, |editor, id| {
-        let expands = |op: &&Op| match op {
-            Op::Shading(ShadingOp::Amul | ShadingOp::Imul24(_) | ShadingOp::Imad24(_)) => true,
-            Op::Compound(Compound::MulAdd) => !plan[id].flags.contains(Flags::CONTRACT),
-            _ => false,
-        };
-        if invites_factoring(plan, id) {
-            // This leaves every finite value as it is, and no driver looks through it.
-            let (addend, least) = (editor.plan[id].operands[2], editor.float(plan[id].ty, f32::MIN.into()));
-            editor.plan[id].operands[2] = editor.compound(Compound::MaxNum, &[addend, least]);
-        }
-        let operands = editor.plan[id].operands.clone();
-        operation_of(plan, id).filter(expands).and_then(|op| op.expand(editor, plan[id].ty, &operands)).into()
-    });
-    spelled
-}
-
-/// Whether `id` is `b * t + (a - a * t)`. WGSL cannot forbid regrouping, and Mesa makes the fast flrp of that.
-fn invites_factoring(plan: &Plan, id: RecipeId) -> bool {
-    let Some((Op::Compound(Compound::MulAdd), &[b, t, addend])) = plan.operation(id) else { return false };
-    matches!(plan.operation(addend), Some((Op::Compound(Compound::MulAdd), &[x, y, _])) if [x, y].iter().any(|factor| [b, t].contains(factor)))
 }
 
 struct Writer<'a> {

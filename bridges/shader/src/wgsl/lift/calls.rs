@@ -1,21 +1,15 @@
 //! The operations that become calls, and the effects of each.
-//!
-//! `TRAPS` alone marks one that may be merged with its twin, but is too dear to run where the source does not.
 
 use itertools::Itertools;
 use naga::proc::TypeResolution;
-use naga::{Expression, Handle, ImageClass, Statement, TypeInner};
-use vplan_core::ir::{Effects, Emit, Op, Type};
-use vplan_core::shading::{Intrinsic, MemoryOp};
+use naga::{Expression, Handle, ImageClass, MathFunction, Scalar, Statement, TypeInner};
+use vplan_core::ir::{Effects, Emit};
+use vplan_core::plan::RecipeId;
+use vplan_core::shading::{Intrinsic, MemoryOp, Transcendental};
 
 use super::{Leaves, Lifted, Lifter, Result};
-use crate::native::{Native, Node, Operand, placeholder};
-
-/// The name of a call, its kind and its effects.
-pub type Description<'a> = (&'a str, Intrinsic, Effects);
-
-/// What must keep its place among all other accesses, and among the invocations that get there.
-const ORDERED: Effects = Effects::READS.union(Effects::WRITES).union(Effects::OBSERVABLE);
+use crate::lift::{Description, ORDERED, same_name};
+use crate::wgsl::native::{Native, Node, Operand, placeholder};
 
 impl Lifter<'_> {
     /// Calls `node` on `operands`, and returns the leaves of its result.
@@ -27,33 +21,25 @@ impl Lifter<'_> {
         result: Option<TypeResolution>,
     ) -> Result<Leaves> {
         let results = result.as_ref().map(|ty| self.leaf_types(ty)).transpose()?.unwrap_or_default();
-        if results.len() > usize::from(u8::MAX) {
-            return Err(self.refuse(format!("one operation yields more than {} scalars", u8::MAX)));
-        }
-        self.spend(1)?;
         let (mut name, mut values) = (name.to_owned(), Leaves::new());
         let operands = operands.into_iter().map(|(lifted, ty)| self.pass(lifted, ty, &mut name, &mut values));
         let native = Native { node, operands: operands.try_collect()?, result };
-        let op = self.calls.entry(format!("{native:?}")).or_insert_with(|| {
-            self.natives.push(native);
+        let op = self.front.calls.entry(format!("{native:?}")).or_insert_with(|| {
+            self.front.natives.push(native);
             self.interface.declare(name, intrinsic, effects, results.clone())
         });
-        let (mut editor, op) = (self.code.edit(), op.clone());
-        Ok(match results[..] {
-            [] => {
-                editor.append(op, Type::VOID, &values, self.flags);
-                Leaves::new()
-            }
-            [ty] => Leaves::from_elem(editor.append(op, ty, &values, self.flags), 1),
-            _ => {
-                let tuple = editor.append(op, Type::TUPLE, &values, self.flags);
-                results
-                    .into_iter()
-                    .zip(0..=u8::MAX)
-                    .map(|(ty, place)| editor.emit(Op::Field(place), ty, &[tuple]))
-                    .collect()
-            }
-        })
+        let op = op.clone();
+        self.add_call(op, &results, &values)
+    }
+
+    pub(super) fn call_math(&mut self, function: Transcendental, operands: &[RecipeId]) -> Result<RecipeId> {
+        let fun = same_name!(function, Transcendental => MathFunction).expect("naga has each of them");
+        let float = || TypeResolution::Value(TypeInner::Scalar(Scalar::F32));
+        let arg1 = (operands.len() > 1).then(placeholder);
+        let node = Node::Expression(Expression::Math { fun, arg: placeholder(), arg1, arg2: None, arg3: None });
+        let scalars = operands.iter().map(|&operand| (Lifted::Value(Leaves::from_elem(operand, 1)), float()));
+        let name = format!("{function:?}").to_lowercase();
+        Ok(self.call((&name, Intrinsic::Math(function), Effects::empty()), node, scalars.collect(), Some(float()))?[0])
     }
 
     /// Adds an operand to the `values` of a call, and to its `name` if it names a variable.
@@ -64,7 +50,7 @@ impl Lifter<'_> {
                 Ok(Operand::Value(ty))
             }
             Lifted::Resource(global) => {
-                name.extend(self.module.global_variables[global].name.iter().flat_map(|name| [".", name]));
+                name.extend(self.front.module.global_variables[global].name.iter().flat_map(|name| [".", name]));
                 Ok(Operand::Resource(global))
             }
             Lifted::Pointer(pointer) => {
@@ -83,7 +69,7 @@ impl Lifter<'_> {
         mut node: Node,
         result: Option<Handle<Expression>>,
     ) -> Result<Leaves> {
-        let (info, mut operands) = (self.frame.info, Vec::new());
+        let (info, mut operands) = (self.front.frame.info, Vec::new());
         for handle in node.operands() {
             let handle = std::mem::replace(handle, placeholder());
             operands.push((self.lifted(handle)?, info[handle].ty.clone()));
@@ -92,12 +78,12 @@ impl Lifter<'_> {
     }
 
     pub(super) fn native_expression(&mut self, handle: Handle<Expression>) -> Result<Leaves> {
-        let expression = &self.frame.function.expressions[handle];
+        let expression = &self.front.frame.function.expressions[handle];
         let function_name;
         let what = match *expression {
             Expression::ImageSample { .. } => ("sample", Intrinsic::Texture, Effects::TRAPS),
             Expression::ImageQuery { .. } => ("measure", Intrinsic::Texture, Effects::TRAPS),
-            Expression::ImageLoad { image, .. } => match self.shape(&self.frame.info[image].ty).inner {
+            Expression::ImageLoad { image, .. } => match self.shape(&self.front.frame.info[image].ty).inner {
                 TypeInner::Image { class: ImageClass::Storage { .. }, .. } => {
                     ("fetch", Intrinsic::Texture, Effects::READS)
                 }
@@ -135,10 +121,10 @@ impl Lifter<'_> {
         let mut node = Node::Statement(statement.clone(), None);
         let result = node.result().map(|handle| std::mem::replace(handle, placeholder()));
         if let (Node::Statement(_, expression), Some(result)) = (&mut node, result) {
-            *expression = Some(self.frame.function.expressions[result].clone());
+            *expression = Some(self.front.frame.function.expressions[result].clone());
         }
         let leaves = self.call_as_written(what, node, result)?;
-        self.frame.expressions.extend(result.map(|result| (result, Lifted::Value(leaves))));
+        self.front.frame.expressions.extend(result.map(|result| (result, Lifted::Value(leaves))));
         Ok(())
     }
 

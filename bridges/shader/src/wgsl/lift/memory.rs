@@ -5,16 +5,14 @@
 
 use naga::proc::TypeResolution;
 use naga::{AddressSpace, Expression, GlobalVariable, Handle, LocalVariable, Statement, StorageAccess, TypeInner};
-use vplan_core::ir::{BinaryOp, Effects, Emit, Op, Predicate, ShadingOp, Type};
+use vplan_core::ir::{BinaryOp, Effects, Emit, Op, ShadingOp, Type};
 use vplan_core::plan::RecipeId;
 use vplan_core::shading::{Intrinsic, MemoryOp, Object, Space};
 
 use super::{Leaves, Lifted, Lifter, Result};
-use crate::native::{Node, Root, Route, Step, placeholder};
-use crate::shape::Part;
-
-/// The most scalars of a variable that is promoted.
-const PROMOTION_LIMIT: usize = 64;
+use crate::lift::{PROMOTION_LIMIT, Promoted};
+use crate::wgsl::native::{Node, Root, Route, Step, placeholder};
+use crate::wgsl::shape::Part;
 
 #[derive(Clone, Debug)]
 pub struct Pointer {
@@ -25,8 +23,7 @@ pub struct Pointer {
 
 #[derive(Clone, Debug)]
 enum Place {
-    /// The first variable of each place that it could be, with the condition under which it is.
-    Promoted(Vec<(RecipeId, usize)>),
+    Promoted(Promoted),
     Memory(Address),
 }
 
@@ -52,7 +49,7 @@ impl Pointer {
 
 impl Lifter<'_> {
     pub(super) fn declare_global(&mut self, handle: Handle<GlobalVariable>) -> Result<Lifted> {
-        let global = &self.module.global_variables[handle];
+        let global = &self.front.module.global_variables[handle];
         let ty = TypeResolution::Handle(global.ty);
         let (space, is_read_only) = match global.space {
             _ if matches!(self.shape(&ty).inner, TypeInner::BindingArray { .. }) => {
@@ -85,9 +82,7 @@ impl Lifter<'_> {
     }
 
     fn promoted(&mut self, ty: TypeResolution, leaves: Leaves) -> Pointer {
-        let only = (self.code.edit().constant(Type::BOOL, 1), self.variables.len());
-        self.variables.extend(leaves);
-        Pointer { ty, place: Place::Promoted(vec![only]) }
+        Pointer { ty, place: Place::Promoted(self.promote(leaves)) }
     }
 
     fn in_memory(
@@ -101,7 +96,7 @@ impl Lifter<'_> {
         let object = self.interface.objects.len();
         self.interface.objects.push(Object { space, bytes: self.shape(&ty).bytes() });
         // An anonymous block of GLSL has only the name of its type.
-        let mut names = name.iter().chain(ty.handle().and_then(|ty| self.module.types[ty].name.as_ref()));
+        let mut names = name.iter().chain(ty.handle().and_then(|ty| self.front.module.types[ty].name.as_ref()));
         let name = names.find(|name| !name.is_empty()).cloned().unwrap_or_else(|| format!("object{object}"));
         let (route, varying_bytes) = (Route { root, steps: Vec::new(), fixed_bytes: 0 }, self.code.edit().index(0));
         Pointer { ty, place: Place::Memory(Address { object, name, route, varying_bytes, is_read_only }) }
@@ -115,9 +110,7 @@ impl Lifter<'_> {
     pub(super) fn fixed_part(&self, pointer: &Pointer, index: u32) -> Result<Pointer> {
         let (part, mut place) = (self.part(&pointer.ty, index)?, pointer.place.clone());
         match &mut place {
-            Place::Promoted(choices) => {
-                choices.iter_mut().for_each(|(_, first)| *first += self.shape(&pointer.ty).leaves_before(index))
-            }
+            Place::Promoted(place) => *place = place.advanced(self.shape(&pointer.ty).leaves_before(index)),
             Place::Memory(Address { route, .. }) => {
                 route.steps.push(Step::Fixed(index));
                 route.fixed_bytes = route.fixed_bytes.wrapping_add(part.offset);
@@ -128,16 +121,12 @@ impl Lifter<'_> {
 
     pub(super) fn varying_part(&mut self, pointer: &Pointer, index: RecipeId) -> Result<Pointer> {
         let (shape, ty) = (self.shape(&pointer.ty), self.part(&pointer.ty, 0)?.ty);
-        let mut editor = self.code.edit();
         let place = match pointer.place.clone() {
-            Place::Promoted(choices) => {
-                let refined = itertools::iproduct!(choices, 0..shape.count()).map(|((condition, first), part)| {
-                    let is_part = editor.compare_constant(Predicate::EQ, index, part.into());
-                    (editor.both(condition, is_part), first + shape.leaves_before(part))
-                });
-                Place::Promoted(refined.collect())
+            Place::Promoted(place) => {
+                Place::Promoted(self.promoted_part(&place, index, shape.count(), shape.leaves_before(1)))
             }
             Place::Memory(mut address) => {
+                let mut editor = self.code.edit();
                 let stride = editor.index(shape.stride().into());
                 let bytes = editor.emit(Op::Shading(ShadingOp::Amul), Type::I32, &[index, stride]);
                 address.varying_bytes = editor.binary(BinaryOp::Add, address.varying_bytes, bytes);
@@ -152,14 +141,7 @@ impl Lifter<'_> {
         let shape = self.shape(&pointer.ty);
         let address = match &pointer.place {
             Place::Memory(address) => address,
-            Place::Promoted(choices) => {
-                let mut editor = self.code.edit();
-                let leaf = |leaf: usize| {
-                    let choices = choices.iter().map(|&(condition, first)| (condition, self.variables[first + leaf]));
-                    choices.reduce(|(_, known), (condition, value)| (condition, editor.select(condition, value, known)))
-                };
-                return Ok((0..shape.leaf_count()).filter_map(leaf).map(|(_, value)| value).collect());
-            }
+            Place::Promoted(place) => return Ok(self.load_promoted(place, shape.leaf_count())),
         };
         // A uniform at a fixed place is an operand that costs nothing, so each scalar is one by itself.
         let is_fixed = self.code.plan.constant(address.varying_bytes).is_some();
@@ -185,11 +167,8 @@ impl Lifter<'_> {
     pub(super) fn store(&mut self, pointer: &Pointer, leaves: &[RecipeId]) -> Result<()> {
         let shape = self.shape(&pointer.ty);
         match &pointer.place {
-            Place::Promoted(choices) => {
-                for (&(condition, first), (place, &leaf)) in itertools::iproduct!(choices, leaves.iter().enumerate()) {
-                    let variable = &mut self.variables[first + place];
-                    *variable = self.code.edit().select(condition, leaf, *variable);
-                }
+            Place::Promoted(place) => {
+                self.store_promoted(place, leaves);
                 Ok(())
             }
             Place::Memory(address) if shape.leaf().is_some() || matches!(shape.inner, TypeInner::Vector { .. }) => {

@@ -1,14 +1,8 @@
-//! Random compute shaders: nested jumps, calls and strided accesses on integers, and flrps that share operands.
+//! Random WGSL: nested jumps, calls and strided accesses on integers, and flrps that share operands.
 
 use std::fmt::Write;
 
 use fastrand::Rng;
-use vplan_costmodel::gpu::Gpu;
-use vplan_lowering::gpu::Options;
-use vplan_shader::Language;
-
-use crate::device::Bindings;
-use crate::{BOUND, differences, floats, lowered, words};
 
 const PRELUDE: &str = "
     struct Three { a: u32, b: u32, c: u32 }
@@ -90,35 +84,19 @@ impl Generator {
             }
         }
     }
-
-    fn shader(seed: u64) -> String {
-        let (mut generator, mut text) =
-            (Self { random: Rng::with_seed(seed), counters: 0, functions: 0 }, PRELUDE.to_owned());
-        for depth in [1, 3] {
-            let body = generator.block(depth, false, false);
-            writeln!(text, "fn f{}(p: u32) -> u32 {{ {body} return p ^ v.w; }}", generator.functions).unwrap();
-            generator.functions += 1;
-        }
-        text + "@compute @workgroup_size(32) fn main(@builtin(local_invocation_index) i: u32) {
-            v = out[i]; f = blended[i];
-            let result = f1(i);
-            out[i] = v + result; blended[i] = f;
-        }"
-    }
 }
 
-/// `VPLAN_RANDOM_SHADERS` sets how many there are.
-#[test]
-#[ignore = "needs lavapipe"]
-fn random_shaders_agree() {
-    let count = std::env::var("VPLAN_RANDOM_SHADERS").map_or(32, |count| count.parse().unwrap());
-    for (seed, gpu) in (0..count).zip(Gpu::ALL.iter().cycle()) {
-        let source = Generator::shader(seed);
-        let bindings = Bindings::of(&source, |binding| if binding == 3 { floats(seed, 128) } else { words(binding) });
-        let options = Options { binding_limit: Some(4 * 4096), ..Options::default() };
-        let shader = lowered(source.as_bytes(), Language::Wgsl, gpu.name, &options);
-        let (expected, found) = (bindings.compute(&source), bindings.compute(&shader));
-        assert!(found[2] == expected[2], "seed {seed} on {}:\n{source}\n{shader}", gpu.name);
-        assert_eq!(differences(&expected[3], &found[3], BOUND), [], "seed {seed} on {}:\n{source}\n{shader}", gpu.name);
+pub fn shader(seed: u64) -> String {
+    let (mut generator, mut text) =
+        (Generator { random: Rng::with_seed(seed), counters: 0, functions: 0 }, PRELUDE.to_owned());
+    for depth in [1, 3] {
+        let body = generator.block(depth, false, false);
+        writeln!(text, "fn f{}(p: u32) -> u32 {{ {body} return p ^ v.w; }}", generator.functions).unwrap();
+        generator.functions += 1;
     }
+    text + "@compute @workgroup_size(32) fn main(@builtin(local_invocation_index) i: u32) {
+        v = out[i]; f = blended[i];
+        let result = f1(i);
+        out[i] = v + result; blended[i] = f;
+    }"
 }

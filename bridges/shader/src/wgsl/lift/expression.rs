@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use naga::proc::TypeResolution;
 use naga::{Expression, Handle, Literal};
-use vplan_core::ir::{Emit, Predicate};
+use vplan_core::ir::Emit;
 use vplan_core::plan::RecipeId;
 
 use super::memory::Pointer;
@@ -12,20 +12,21 @@ use super::{Leaves, Lifted, Lifter, Result};
 impl<'m> Lifter<'m> {
     /// Evaluates an expression here.
     pub(super) fn emit(&mut self, handle: Handle<Expression>) -> Result<()> {
-        let function = self.frame.function;
-        self.span = Some(function.expressions.get_span(handle)).filter(naga::Span::is_defined).unwrap_or(self.span);
+        let function = self.front.frame.function;
+        self.front.span =
+            Some(function.expressions.get_span(handle)).filter(naga::Span::is_defined).unwrap_or(self.front.span);
         let lifted = self.evaluate(handle)?;
         if let Lifted::Value(leaves) = &lifted {
             self.spend(leaves.len())?;
             self.name(leaves, function.named_expressions.get(&handle).map(String::as_str));
         }
-        self.frame.expressions.insert(handle, lifted);
+        self.front.frame.expressions.insert(handle, lifted);
         Ok(())
     }
 
     /// What an expression stands for. One that no statement has evaluated is a name or a constant.
     pub(super) fn lifted(&mut self, handle: Handle<Expression>) -> Result<Lifted> {
-        self.frame.expressions.get(&handle).cloned().map_or_else(|| self.evaluate(handle), Ok)
+        self.front.frame.expressions.get(&handle).cloned().map_or_else(|| self.evaluate(handle), Ok)
     }
 
     pub(super) fn value(&mut self, handle: Handle<Expression>) -> Result<Leaves> {
@@ -43,19 +44,19 @@ impl<'m> Lifter<'m> {
     }
 
     pub(super) fn type_of(&self, handle: Handle<Expression>) -> &'m TypeResolution {
-        &self.frame.info[handle].ty
+        &self.front.frame.info[handle].ty
     }
 
     fn evaluate(&mut self, handle: Handle<Expression>) -> Result<Lifted> {
-        let expression = &self.frame.function.expressions[handle];
+        let expression = &self.front.frame.function.expressions[handle];
         Ok(Lifted::Value(match *expression {
-            Expression::FunctionArgument(place) => return Ok(self.frame.arguments[place as usize].clone()),
+            Expression::FunctionArgument(place) => return Ok(self.front.frame.arguments[place as usize].clone()),
             Expression::LocalVariable(local) => {
-                return Ok(Lifted::Pointer(self.frame.locals[local.index()].clone().into()));
+                return Ok(Lifted::Pointer(self.front.frame.locals[local.index()].clone().into()));
             }
             // A variable that is pointed to, but never used, has not been declared.
             Expression::GlobalVariable(global) => {
-                return Ok(self.globals.get(&global).cloned().unwrap_or(Lifted::Resource(global)));
+                return Ok(self.front.globals.get(&global).cloned().unwrap_or(Lifted::Resource(global)));
             }
             Expression::AccessIndex { base, index } => return self.fixed_access(base, index),
             Expression::Access { base, index } => return self.varying_access(base, index),
@@ -74,7 +75,7 @@ impl<'m> Lifter<'m> {
                 self.scalars().by_component(&operands, |scalars, x| scalars.editor.select(x[0], x[1], x[2]))
             }
             Expression::Relational { fun, argument } => self.relational(fun, argument)?,
-            Expression::Math { fun, arg, arg1, arg2, .. } => self.math(handle, fun, arg, [arg1, arg2])?,
+            Expression::Math { fun, arg, arg1, arg2, .. } => self.built_in(handle, fun, arg, [arg1, arg2])?,
             Expression::As { expr, target } => self.convert(expr, target)?,
             Expression::Bitcast { expr, ty } => self.reinterpret(expr, ty)?,
             _ => match self.composite(expression, Self::value)? {
@@ -86,7 +87,7 @@ impl<'m> Lifter<'m> {
 
     /// The value of one of the module's own expressions.
     pub(super) fn constant(&mut self, handle: Handle<Expression>) -> Result<Leaves> {
-        let leaves = self.composite(&self.module.global_expressions[handle], Self::constant)?;
+        let leaves = self.composite(&self.front.module.global_expressions[handle], Self::constant)?;
         leaves.ok_or_else(|| self.refuse("an initializer that depends on an override is not supported"))
     }
 
@@ -98,7 +99,7 @@ impl<'m> Lifter<'m> {
     ) -> Result<Option<Leaves>> {
         let leaves = match *expression {
             Expression::Literal(literal) => Leaves::from_elem(self.literal(literal)?, 1),
-            Expression::Constant(constant) => self.constant(self.module.constants[constant].init)?,
+            Expression::Constant(constant) => self.constant(self.front.module.constants[constant].init)?,
             Expression::ZeroValue(ty) => self.zeros(&TypeResolution::Handle(ty))?,
             Expression::Splat { size, value } => Leaves::from_elem(part(self, value)?[0], size as usize),
             Expression::Compose { ref components, .. } => {
@@ -140,15 +141,7 @@ impl<'m> Lifter<'m> {
             Lifted::Value(leaves) => {
                 self.spend(leaves.len())?;
                 let size = self.shape(self.type_of(base)).leaves_before(1);
-                let (mut editor, mut chosen) = (self.code.edit(), Leaves::from_slice(&leaves[..size]));
-                for (part, place) in leaves.chunks(size).zip(0..).skip(1) {
-                    let is_part = editor.compare_constant(Predicate::EQ, index, place);
-                    chosen
-                        .iter_mut()
-                        .zip(part)
-                        .for_each(|(known, &leaf)| *known = editor.select(is_part, leaf, *known));
-                }
-                Lifted::Value(chosen)
+                Lifted::Value(self.part_of_value(&leaves, index, size))
             }
             unused @ Lifted::Resource(_) => unused,
         })

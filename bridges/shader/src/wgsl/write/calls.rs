@@ -8,8 +8,8 @@ use vplan_core::plan::RecipeId;
 
 use super::operation::scalar_of;
 use super::{Value, Writer};
-use crate::native::{Native, Node, Operand, Root, Route, Step};
-use crate::shape::{Shape, plan_type};
+use crate::wgsl::native::{Native, Node, Operand, Root, Route, Step};
+use crate::wgsl::shape::{Shape, plan_type};
 
 type Operands<'a> = std::slice::Iter<'a, RecipeId>;
 

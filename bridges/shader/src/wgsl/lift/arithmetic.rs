@@ -2,64 +2,13 @@
 
 use naga::proc::TypeResolution;
 use naga::{BinaryOperator, Expression, Handle, RelationalFunction, Scalar, ScalarKind, TypeInner, UnaryOperator};
-use smallvec::SmallVec;
-use vplan_core::ir::{BinaryOp, CastOp, Compound, Domain, Emit, Flags, Op, Outcomes, Predicate, Sign, Type, UnaryOp};
-use vplan_core::plan::{Editor, RecipeId};
+use vplan_core::ir::{BinaryOp, CastOp, Compound, Domain, Emit, Op, Outcomes, Predicate, Sign, Type, UnaryOp};
+use vplan_core::plan::RecipeId;
 
 use super::{Leaves, Lifter, Result};
-
-/// Adds scalar operations, with the module's permissions on those of floats.
-pub struct Scalars<'a> {
-    pub editor: Editor<'a>,
-    flags: Flags,
-}
-
-pub fn sign_of(kind: ScalarKind) -> Sign {
-    if kind == ScalarKind::Sint { Sign::Signed } else { Sign::Unsigned }
-}
+use crate::lift::{Scalars, sign_of, transpose};
 
 impl Scalars<'_> {
-    /// An operation whose result has the type of its first operand.
-    pub fn apply(&mut self, op: Op, operands: &[RecipeId]) -> RecipeId {
-        let ty = self.editor.type_of(operands[0]);
-        self.editor.emit_with(op, ty, operands, if ty.is_float() { self.flags } else { Flags::empty() })
-    }
-
-    pub fn unary(&mut self, op: UnaryOp, x: RecipeId) -> RecipeId {
-        self.apply(Op::Unary(op), &[x])
-    }
-
-    pub fn binary(&mut self, op: BinaryOp, x: RecipeId, y: RecipeId) -> RecipeId {
-        self.apply(Op::Binary(op), &[x, y])
-    }
-
-    pub fn number(&mut self, value: f64) -> RecipeId {
-        self.editor.float(Type::F32, value)
-    }
-
-    pub fn scaled(&mut self, x: RecipeId, factor: f64) -> RecipeId {
-        let factor = self.number(factor);
-        self.binary(BinaryOp::FMul, x, factor)
-    }
-
-    /// `condition ? then : otherwise` of two numbers.
-    pub fn pick(&mut self, condition: RecipeId, then: f64, otherwise: f64) -> RecipeId {
-        let (then, otherwise) = (self.number(then), self.number(otherwise));
-        self.editor.select(condition, then, otherwise)
-    }
-
-    /// Applies `each` to the components at one place, for every place. A scalar stands at all of them.
-    pub fn by_component(
-        &mut self,
-        operands: &[Leaves],
-        mut each: impl FnMut(&mut Self, &[RecipeId]) -> RecipeId,
-    ) -> Leaves {
-        let at = |place: usize| -> SmallVec<[RecipeId; 3]> {
-            operands.iter().map(|leaves| leaves[place % leaves.len()]).collect()
-        };
-        (0..operands.iter().map(Leaves::len).max().unwrap_or(0)).map(|place| each(self, &at(place))).collect()
-    }
-
     fn operator(&mut self, op: BinaryOperator, kind: ScalarKind, x: RecipeId, y: RecipeId) -> RecipeId {
         use BinaryOp::*;
         use BinaryOperator as Source;
@@ -95,11 +44,6 @@ impl Scalars<'_> {
         self.editor.compare(if kind == ScalarKind::Float { of_floats } else { of_integers }, x, y)
     }
 
-    fn shift(&mut self, op: BinaryOp, x: RecipeId, amount: RecipeId) -> RecipeId {
-        let amount = self.editor.binary_constant(BinaryOp::And, amount, 31);
-        self.binary(op, x, amount)
-    }
-
     /// A division by zero, or one that overflows, is by one instead.
     fn divide(&mut self, op: BinaryOp, sign: Sign, x: RecipeId, y: RecipeId) -> RecipeId {
         let editor = &mut self.editor;
@@ -117,7 +61,7 @@ impl Scalars<'_> {
 
     fn float_remainder(&mut self, x: RecipeId, y: RecipeId) -> RecipeId {
         let quotient = self.binary(BinaryOp::FDiv, x, y);
-        let whole = self.unary(UnaryOp::RoundToZero, quotient);
+        let whole = self.whole(UnaryOp::RoundToZero, quotient);
         let taken = self.binary(BinaryOp::FMul, y, whole);
         self.binary(BinaryOp::FSub, x, taken)
     }
@@ -144,10 +88,6 @@ impl Scalars<'_> {
 }
 
 impl Lifter<'_> {
-    pub(super) fn scalars(&mut self) -> Scalars<'_> {
-        Scalars { editor: self.code.edit(), flags: self.flags }
-    }
-
     /// What the components of an expression are.
     pub(super) fn kind_of(&self, handle: Handle<Expression>) -> ScalarKind {
         self.shape(self.type_of(handle)).inner.scalar_kind().unwrap_or(ScalarKind::Float)
@@ -212,5 +152,25 @@ impl Lifter<'_> {
         let (types, leaves) = (self.leaf_types(&TypeResolution::Handle(ty))?, self.value(operand)?);
         let mut editor = self.code.edit();
         Ok(leaves.into_iter().zip(types).map(|(leaf, ty)| editor.cast(CastOp::Bitcast, leaf, ty.element)).collect())
+    }
+
+    /// The value of `handle`, which applies `function`.
+    pub(super) fn built_in(
+        &mut self,
+        handle: Handle<Expression>,
+        function: naga::MathFunction,
+        first: Handle<Expression>,
+        others: [Option<Handle<Expression>>; 2],
+    ) -> Result<Leaves> {
+        let operands = [Some(first)].into_iter().chain(others).flatten().map(|x| self.value(x));
+        let operands = operands.collect::<Result<Vec<_>>>()?;
+        let (kind, columns) = (self.kind_of(first), self.shape(self.type_of(first)).count().max(1) as usize);
+        match self.math(function, kind, &operands)? {
+            Some(leaves) => Ok(leaves),
+            None if function == naga::MathFunction::Transpose => {
+                Ok(transpose(&operands[0], operands[0].len() / columns))
+            }
+            None => self.native_expression(handle),
+        }
     }
 }
