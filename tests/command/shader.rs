@@ -117,6 +117,43 @@ Instructions are helped.
 }
 
 #[test]
+fn a_report_warns_of_runs_for_different_gpus() {
+    let on = |gpu: &str| {
+        let mut record = record("a", [1; 3]);
+        record["gpu"] = gpu.into();
+        [record]
+    };
+    let warning = report(&on("gcn"), &on("gm45")).succeeded().stderr;
+    assert!(warning.contains("different GPUs: `before` for gcn, and `after` for gm45"), "{warning}");
+    assert_eq!(report(&on("gcn"), &on("gcn")).succeeded().stderr, "");
+}
+
+#[test]
+fn a_run_of_the_first_release_still_opens() {
+    let now = among(&[("blend.wgsl", BLEND)], "shader blend.wgsl --gpu icelake --flrp fast --format json")
+        .0
+        .succeeded()
+        .stdout;
+    let run = among(&[("old", include_str!("shader-run-0.1.json")), ("now", &now)], "report old now").0.succeeded();
+    assert!(
+        run.stdout.contains("total instructions in shared programs: 13 -> 14") && run.stderr.is_empty(),
+        "{}",
+        run.stdout
+    );
+}
+
+#[test]
+fn without_glslang_plain_glsl_is_read_and_the_rest_says_what_to_install() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "#version 450\nlayout(location = 0) in vec4 p;\nvoid main() { gl_Position = p; }";
+    ["a.vert", "a.geom"].iter().for_each(|name| std::fs::write(folder.path().join(name), source).unwrap());
+    let run =
+        finish(vplan_command("shader a.vert a.geom --gpu gcn", "").current_dir(&folder).env("PATH", folder.path()));
+    run.assert_failed(1, "a.geom: for geometry and tessellation shaders, install glslang");
+    assert!(run.stdout.contains("a.vert: vertex shader"), "{}", run.stdout);
+}
+
+#[test]
 fn a_report_of_something_else_is_refused() {
     report(&[json!({"shader": "a"})], &[]).assert_failed(1, "in entry 1: `instructions` must be a whole number");
     report(&[], &[record("a", [1; 3]), record("a", [2; 3])]).assert_failed(1, "entry 2 repeats `a`");

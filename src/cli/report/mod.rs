@@ -12,7 +12,7 @@ use itertools::Itertools;
 use measure::{Change, Measure};
 use serde_json::Value;
 
-use super::diagnostic::printable;
+use super::diagnostic::{self, printable};
 use super::files::{self, Input};
 
 const RUN_BYTES: usize = 1 << 26;
@@ -39,11 +39,13 @@ type Run = BTreeMap<String, Record>;
 struct Record {
     values: [u64; MEASURES.len()],
     widths: Vec<u64>,
+    gpu: Option<String>,
 }
 
 impl Report {
     pub fn run(self) -> Result<ExitCode> {
         let (before, after) = (read(&self.before)?, read(&self.after)?);
+        self.check_gpus(&before, &after);
         let measures = (0..MEASURES.len()).map(|place| compare(&before, &after, place)).collect_vec();
         let (first, second) = (programs(&before), programs(&after));
         let (lost, gained) = (first.difference(&second).collect_vec(), second.difference(&first).collect_vec());
@@ -57,6 +59,17 @@ impl Report {
         lines.extend(measures.iter().map(Measure::to_string));
         files::print(&format!("{}\nLOST:   {}\nGAINED: {}\n", lines.join("\n"), lost.len(), gained.len()))?;
         Ok(ExitCode::SUCCESS)
+    }
+
+    /// Two GPUs can be compared on purpose, so this is no error.
+    fn check_gpus(&self, before: &Run, after: &Run) {
+        let gpus = |run: &Run| run.values().filter_map(|record| record.gpu.as_ref()).sorted().dedup().join(" and ");
+        let (first, second) = (gpus(before), gpus(after));
+        if first != second && !first.is_empty() && !second.is_empty() {
+            let [before, after] = [&self.before, &self.after].map(|path| printable(&path.display().to_string()));
+            let text = format!("the runs are for different GPUs: `{before}` for {first}, and `{after}` for {second}");
+            diagnostic::report(&diagnostic::warning(&text));
+        }
     }
 }
 
@@ -102,5 +115,5 @@ fn record(object: &Value) -> Result<(String, Record)> {
         values[place] = value.with_context(|| format!("`{measure}` must be a whole number, and not negative"))?;
     }
     let widths = object["widths"].as_array().into_iter().flatten().filter_map(Value::as_u64).collect();
-    Ok((printable(&name), Record { values, widths }))
+    Ok((printable(&name), Record { values, widths, gpu: object["gpu"].as_str().map(printable) }))
 }
