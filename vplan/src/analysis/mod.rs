@@ -1,6 +1,6 @@
 //! Analyses that only read. They see the IR, a loop's plan and a shader's alike, through [`Graph`].
 //!
-//! What one works out that the graph has no value for, it writes as [`terms`] of its own. Whoever relies on a result
+//! What one works out that the graph has no value for, it writes as terms of its own. Whoever relies on a result
 //! expands those, and takes on its [`Assumption`]s.
 
 mod assumption;
