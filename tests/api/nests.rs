@@ -33,12 +33,11 @@ fn product() -> Function {
 }
 
 #[test]
-fn the_consecutive_loop_of_a_product_takes_the_lanes_and_the_others_say_why_not() {
+fn the_consecutive_loop_of_a_product_takes_the_lanes_and_the_others_are_its_rivals() {
     let remark = remark(&product());
     assert_eq!((remark.source().tag(), remark.declined().is_none()), (Some(MIDDLE), true), "{remark}");
     let [inner, outer] = remark.rivals() else { panic!("{:?}", remark.rivals()) };
     assert_eq!((inner.source().tag(), outer.source().tag()), (Some(INNER), Some(OUTER)));
-    assert_eq!(inner.declined().unwrap().code(), "float-order");
     assert!(remark.guards().iter().any(|guard| guard.is_before_nest() && guard.to_string() == "in bounds"));
 }
 

@@ -182,7 +182,7 @@ impl Tracer<'_> {
                 path = Some(self.tree.len() - 1);
             }
         }
-        (self.tree.len() < 4 * crate::vectorize::MOST_INSTRUCTIONS).then_some(path)
+        (self.tree.len() < 4 * super::MOST_INSTRUCTIONS).then_some(path)
     }
 
     /// An integer minimum or maximum that is written as a comparison and a select.

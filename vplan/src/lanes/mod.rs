@@ -21,3 +21,6 @@ pub(crate) use phases::{Dependences, Group, Order, Ordered, Proof, Proven, Provi
 pub(crate) use schedule::schedule;
 pub use scope::Scope;
 pub use stage::{Abilities, INNER_TRIPS, Stage, Tail};
+
+/// The most instructions, block parameters and edges in a loop that is vectorized.
+pub(crate) const MOST_INSTRUCTIONS: usize = 4000;

@@ -17,7 +17,6 @@ pub use splice::{VectorCode, splice};
 pub use crate::lanes::dependence::Relations;
 pub use crate::lanes::{Abilities, Declined, INNER_TRIPS, Reason, Scope, Stage, Tail};
 use crate::plan::dump::Dump;
-pub use crate::transform::recognize::MOST_INSTRUCTIONS;
 
 /// The plan as one pass left it.
 #[derive(Clone, Debug, PartialEq, Eq)]

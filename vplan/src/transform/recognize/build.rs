@@ -10,11 +10,9 @@ use smallvec::SmallVec;
 
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
-use crate::lanes::{Blocked, Outcome, Reason, Recognizing, Scope};
+use crate::lanes::{Blocked, MOST_INSTRUCTIONS, Outcome, Reason, Recognizing, Scope};
 use crate::plan::{Carry, Destination, Editor, Kind, Recipe, RecipeId, RegionId};
 
-/// The most instructions, block parameters and edges in a loop that is vectorized.
-pub const MOST_INSTRUCTIONS: usize = 4000;
 /// How far arithmetic before the loop is copied, so that distances between pointers stay visible.
 const IMPORT_DEPTH: u32 = 24;
 

@@ -18,7 +18,6 @@ mod strides;
 
 pub(crate) use best_so_far::remember_best;
 pub(crate) use bitmaps::find_bitmaps;
-pub use build::MOST_INSTRUCTIONS;
 pub(crate) use build::build;
 pub(crate) use carried::resolve_phis;
 pub(crate) use exits::count_exits;
