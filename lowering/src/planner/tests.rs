@@ -95,7 +95,7 @@ fn an_internal_fault_leaves_its_loop_scalar() {
 }
 
 #[test]
-#[should_panic = "out of bounds"]
+#[should_panic = "after build"]
 fn an_internal_fault_fails_a_test() {
     plan_broken_loop(Options::default().verify || !cfg!(debug_assertions));
 }
