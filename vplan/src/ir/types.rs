@@ -212,12 +212,12 @@ impl Sign {
 
     /// The least number of width `bits`.
     pub fn least(self, bits: u32) -> i128 {
-        self.pick(-(1 << (bits - 1)), 0)
+        self.pick(-1 << (bits - 1), 0)
     }
 
     /// The greatest number of width `bits`.
     pub fn greatest(self, bits: u32) -> i128 {
-        (1 << self.pick(bits - 1, bits)) - 1
+        i128::MAX >> 127u32.saturating_sub(self.pick(bits - 1, bits))
     }
 }
 
