@@ -38,6 +38,7 @@ mod options;
 mod plan;
 mod price;
 mod remark;
+mod schedule;
 #[cfg(feature = "shader")]
 pub mod shader;
 mod target;
@@ -51,6 +52,7 @@ pub use options::{Options, Tail};
 pub use plan::{Plan, Recipe};
 pub use price::{Form, Price};
 pub use remark::{Candidate, Declined, Guard, Remark, Rival, Source, Stage};
+pub use schedule::Schedule;
 pub use target::Target;
 pub use vplan_core::builder::{
     Builder, Effects, HostFunction, HostSignature, Operand, Parameter, ParameterKind, Permission, Pointer, Primitive,

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use vplan_core::{analysis, ir, vectorize};
 use vplan_lowering::planner::{self, LoopReport};
 
-use crate::{Location, Options, Plan, Price, Tail, Target};
+use crate::{Location, Options, Plan, Price, Schedule, Tail, Target};
 
 /// What became of one loop, and why. It prints as one line.
 #[derive(Clone, Debug)]
@@ -18,6 +18,7 @@ pub struct Remark {
     declined: Option<Declined>,
     guards: Vec<Guard>,
     rivals: Vec<Rival>,
+    schedules: Vec<Schedule>,
     candidates: Vec<Candidate>,
     passes: Vec<Plan>,
     plans: Vec<Plan>,
@@ -34,6 +35,7 @@ impl Remark {
             declined: None,
             guards: Vec::new(),
             rivals: report.rivals.into_iter().map(Rival::of).collect(),
+            schedules: report.schedules.into_iter().map(Schedule).collect(),
             candidates: Vec::new(),
             passes: report.snapshots.into_iter().map(|snapshot| Plan::of(snapshot.pass, snapshot.dump)).collect(),
             plans: Vec::new(),
@@ -92,6 +94,11 @@ impl Remark {
     /// The other loops of its nest that were tried in its place.
     pub fn rivals(&self) -> &[Rival] {
         &self.rivals
+    }
+
+    /// The ways to run its nest that were priced, the source's order first. There are none if no other is worth trying.
+    pub fn schedules(&self) -> &[Schedule] {
+        &self.schedules
     }
 
     /// The ways to run it that were priced, scalar code first. There are none if it cannot be vectorized.

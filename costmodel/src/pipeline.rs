@@ -62,6 +62,8 @@ pub struct Core {
     pub forwarding: f32,
     /// The same, where the store covers only part of the load, which must then wait for the cache.
     pub failed_forwarding: f32,
+    /// The kibibytes of data that its first and second caches hold, in the usual configuration.
+    pub caches: [u32; 2],
 }
 
 /// A core and its table.

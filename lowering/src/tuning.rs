@@ -9,6 +9,25 @@ pub(crate) struct Tuning {
     /// How many times the gain of the loops within it an outer loop must have. Those walk memory as the source does,
     /// which was likely written for the caches, and no price sees that.
     pub outer_margin: f32,
+    /// How many times as fast a step of a schedule must make the loop that it edits. It adds code and guards.
+    pub step_margin: f32,
+    /// The most schedules of one nest that steps are tried for, which bounds the time to compile it.
+    pub most_trials: u32,
+    /// The factors to jam by, of which the first that gains is taken. Four rows of two vectors keep two units with a
+    /// latency of four busy.
+    pub jam_factors: [u32; 2],
+    /// No loop is jammed past this many instructions, whose values would not fit the registers.
+    pub most_jammed: usize,
+    /// The gain of an inner loop's plan from which it is worth a version of its own, for short runs of the outer loop.
+    pub version_gain: f32,
+    /// The runs at which an inner loop's plan is compared with the outer one's, each one short of filling a vector.
+    pub short_trips: [u32; 4],
+    /// The part of a cache that a loop can count on. Sets fill unevenly, and other data passes through.
+    pub cache_share: f32,
+    /// The cycles lost for a line that misses the first and the second cache in a stream, which is prefetched.
+    pub streamed_miss: [f32; 2],
+    /// The same for a line on its own, of which the out-of-order window holds only a few.
+    pub scattered_miss: [f32; 2],
     /// The share of its price that a plan must fall to without an optional transform, for that to be left out. Below
     /// this, the difference is more than the noise of the model.
     pub without_margin: f32,
@@ -38,6 +57,15 @@ pub(crate) const TUNING: Tuning = Tuning {
     worthwhile: 0.85,
     hopeless: 1.2,
     outer_margin: 1.1,
+    step_margin: 1.15,
+    most_trials: 48,
+    jam_factors: [4, 2],
+    most_jammed: 400,
+    version_gain: 1.5,
+    short_trips: [3, 7, 15, 31],
+    cache_share: 0.75,
+    streamed_miss: [1.0, 3.0],
+    scattered_miss: [1.5, 10.0],
     without_margin: 0.85,
     ample_gain: 3.0,
     loop_friction: 0.5,

@@ -9,7 +9,7 @@ use crate::subject::module_header;
 use crate::{Choices, Failure, Program, Setup};
 
 /// At least as many as the pipeline has of the passes that only optimize.
-pub const OPTIONAL_PASSES: usize = 15;
+pub const OPTIONAL_PASSES: usize = 16;
 
 /// A loop, and how it is vectorized.
 #[derive(Clone, Debug)]
@@ -78,6 +78,7 @@ fn random_setup(targets: &[Target], random: &mut Rng) -> Setup {
         uf: random.bool().then(|| random.u32(1..=4)),
         tail: random.bool().then(|| tails[random.usize(..tails.len())]),
         force: random.u32(..10) > 0,
+        steps: (random.u32(..3) > 0).then(|| random.u64(..)),
         optional_passes: if random.u32(..4) == 0 { random.usize(..OPTIONAL_PASSES) } else { usize::MAX },
         ..Options::default()
     };

@@ -8,6 +8,7 @@ pub mod ir;
 mod lanes;
 pub mod nest;
 pub mod plan;
+pub mod schedule;
 pub mod shading;
 mod transform;
 pub mod vectorize;

@@ -31,6 +31,7 @@ pub(crate) static CORTEX_A55: Pipeline = Pipeline::new(
         mispredict: 8.0,
         forwarding: 4.0,
         failed_forwarding: 6.0,
+        caches: [32, 128],
     },
     NOT_ON_NEON,
     &[A55_GROUPS],

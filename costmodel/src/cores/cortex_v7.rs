@@ -42,6 +42,7 @@ pub(crate) static CORTEX_A7: Pipeline = Pipeline::new(
         mispredict: 8.0,
         forwarding: 4.0,
         failed_forwarding: 6.0,
+        caches: [32, 256],
     },
     NOT_ON_EARLY_NEON,
     &[INTEGER_GROUPS, A7_GROUPS],
@@ -123,6 +124,7 @@ pub(crate) static CORTEX_A15: Pipeline = Pipeline::new(
         window: Some(128),
         mispredict: 15.0,
         failed_forwarding: 14.0,
+        caches: [32, 1024],
         ..CORTEX_A7.core
     },
     NOT_ON_EARLY_NEON,

@@ -30,6 +30,7 @@ pub(crate) static SANDY_BRIDGE: Pipeline = Pipeline::new(
         mispredict: 16.0,
         forwarding: 5.0,
         failed_forwarding: 16.0,
+        caches: [32, 256],
     },
     NOT_ON_AVX2,
     &[SANDY_BRIDGE_GROUPS, HASWELL_GROUPS],
@@ -206,6 +207,7 @@ pub(crate) static SUNNY_COVE: Pipeline = Pipeline::new(
         width: 5,
         window: Some(352),
         failed_forwarding: 19.0,
+        caches: [48, 1280],
         ..SKYLAKE.core
     },
     NOT_ON_X86,
@@ -230,6 +232,7 @@ const SUNNY_COVE_GROUPS: &[Group] = groups! {
 pub(crate) static GOLDEN_COVE: Pipeline = Pipeline::new(
     Core {
         name: "Sapphire Rapids",
+        caches: [48, 2048],
         source: "llvm-mca 22's model",
         width: 6,
         window: Some(512),

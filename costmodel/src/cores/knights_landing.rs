@@ -23,6 +23,7 @@ pub(crate) static KNIGHTS_LANDING: Pipeline = Pipeline::new(
         mispredict: 12.0,
         forwarding: 7.0,
         failed_forwarding: 18.0,
+        caches: [32, 512],
     },
     NOT_ON_X86.and(Dot.set()),
     &[GROUPS],

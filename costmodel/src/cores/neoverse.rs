@@ -39,6 +39,7 @@ pub(crate) static NEOVERSE_N1: Pipeline = Pipeline::new(
         mispredict: 11.0,
         forwarding: 5.0,
         failed_forwarding: 11.0,
+        caches: [64, 1024],
     },
     NOT_ON_NEON,
     &[N1_GROUPS],

@@ -27,6 +27,7 @@ pub(crate) static SIFIVE_P670: Pipeline = Pipeline::new(
         mispredict: 9.0,
         forwarding: 5.0,
         failed_forwarding: 14.0,
+        caches: [64, 256],
     },
     NOT_ON_RISCV,
     &[GROUPS],

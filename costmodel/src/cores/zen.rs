@@ -38,6 +38,7 @@ pub(crate) static ZEN3: Pipeline = Pipeline::new(
         mispredict: 15.0,
         forwarding: 7.0,
         failed_forwarding: 19.0,
+        caches: [32, 512],
     },
     NOT_ON_AVX2,
     &[ZEN3_GROUPS],
@@ -99,6 +100,7 @@ const ZEN3_GROUPS: &[Group] = groups! {
 pub(crate) static ZEN4: Pipeline = Pipeline::new(
     Core {
         name: "Zen 4",
+        caches: [32, 1024],
         source: "llvm-mca 22's model, and Zen 3's gathers and masked stores",
         window: Some(320),
         ..ZEN3.core
@@ -130,6 +132,7 @@ const ZEN4_GROUPS: &[Group] = groups! {
 pub(crate) static ZEN5: Pipeline = Pipeline::new(
     Core {
         name: "Zen 5",
+        caches: [48, 1024],
         source: "vector instructions timed on an EPYC, and Zen 4's table for the rest",
         width: 8,
         window: Some(448),

@@ -5,8 +5,8 @@
 
 use crate::tuning::TUNING;
 use itertools::Itertools;
-use vplan_core::ir::{Block, Lanes, Terminator};
-use vplan_core::vectorize::{Declined, INNER_TRIPS, Prepared, Reason, Snapshot, Stage, StagePlan, Tail};
+use vplan_core::ir::{Lanes, Terminator};
+use vplan_core::vectorize::{Declined, Prepared, Reason, Snapshot, Stage, StagePlan, Tail};
 use vplan_costmodel::{Architecture, Target};
 
 use super::demands::{Demands, MOST_LANES};
@@ -43,7 +43,7 @@ pub(super) fn choose(
     mut snapshots: Option<&mut Vec<Snapshot>>,
 ) -> Result<Vectorized, Declined> {
     let prepared = prepare(&[], snapshots.as_deref_mut())?;
-    candidates.push(scalar_candidate(planner, id, &prepared));
+    candidates.push(planner.scalar_candidate(id, Some(&prepared)));
     let scalar = candidates[0].cycles_per_element;
     let mut chooser = Chooser::new(planner, id, &prepared, scalar)?;
     let mut tried = match chooser.try_factors(candidates) {
@@ -71,6 +71,8 @@ pub(super) fn choose(
     }
     let (main, prepared) = (best.stages[0], chooser.prepared);
     let epilogues = chooser.epilogues(main, single.unrolled(main.uf).0, single.cost);
+    let costs = [single.unrolled(main.uf).0].into_iter().chain(chooser.likely_epilogues(main, single.cost)).collect_vec();
+    let short_gains = TUNING.short_trips.map(|trips| (trips, scalar / chooser.workload.cycles_per_element_of(&[trips], &costs)));
     let is_reusable = main.uf == 1 && snapshots.is_none();
     let mut plans = vec![if is_reusable { single.plan } else { prepared.stage(main, true, snapshots)? }];
     plans.extend(epilogues);
@@ -83,37 +85,13 @@ pub(super) fn choose(
         guards: prepared.guards(),
         nest_guards: Vec::new(),
         gain: scalar / best.cycles_per_element,
+        short_gains,
         plans: plans
             .iter()
             .filter(|_| planner.options.snapshots)
             .map(|plan| plan.dump(planner.scope.function))
             .collect(),
     })
-}
-
-fn scalar_candidate(planner: &Planner, id: usize, prepared: &Prepared) -> Candidate {
-    let (function, cfg) = (planner.scope.function, &planner.scope.cfg);
-    let trips =
-        |inner: usize| prepared.written_trips(cfg.loops[inner].header).map_or(INNER_TRIPS, |trips| trips as f32);
-    let frequency = |block: Block| {
-        let own = cfg.innermost_loop(block).unwrap_or(id);
-        let share = if cfg.dominates(block, cfg.loops[own].latches[0]) { 1.0 } else { 0.5 };
-        let within =
-            std::iter::successors(Some(own), |&inner| cfg.loops[inner].parent).take_while(|&inner| inner != id);
-        (block, share * within.map(trips).product::<f32>())
-    };
-    let blocks: Vec<(Block, f32)> = cfg.blocks(id).into_iter().map(frequency).collect();
-    let (cycles_per_element, bottleneck) = match planner.scalar() {
-        Some(lowered) => {
-            let price = price_blocks(lowered, planner.target, &blocks);
-            (price.cycles + TUNING.loop_friction, price.bottleneck.describe(planner.target).to_string())
-        }
-        None => (
-            blocks.iter().map(|&(block, runs)| function[block].instructions.len() as f32 * runs).sum(),
-            "unknown".into(),
-        ),
-    };
-    Candidate { stages: Vec::new(), cycles_per_element, bottleneck }
 }
 
 impl<'a> Chooser<'a> {

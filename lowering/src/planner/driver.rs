@@ -5,11 +5,14 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
 use vplan_core::ir::cfg::Cfg;
-use vplan_core::ir::{Block, Source};
+use vplan_core::ir::{Block, LoopHints, Source};
 use vplan_core::nest::{Conditions, GuardedCopy, MOST_DEPTH};
-use vplan_core::vectorize::{Declined, INNER_TRIPS, Relations, VectorCode, splice};
+use vplan_core::schedule::Schedule;
+use vplan_core::vectorize::{Declined, Reason, VectorCode, splice};
 
+use super::search::{Found, search};
 use super::{LoopReport, Planner, contain_faults};
 use crate::tuning::TUNING;
 
@@ -92,7 +95,7 @@ pub fn plan_loops(loops: &impl Loops) -> Vec<Decision> {
 }
 
 fn in_order(loops: &impl Loops, ids: impl Iterator<Item = usize>) -> impl Iterator<Item = usize> {
-    itertools::Itertools::sorted_by_key(ids, |&id| loops.position(id))
+    ids.sorted_by_key(|&id| loops.position(id))
 }
 
 /// The best that can be done for one loop and those within it.
@@ -127,7 +130,7 @@ impl Choice {
             all.decisions.extend(choice.decisions);
             choice.relies_on.iter().for_each(|conditions| all.relies_on.get_or_insert_default().extend(conditions));
         }
-        Self { gain: all.weight / time, weight: all.weight * INNER_TRIPS, ..all }
+        Self { gain: all.weight / time, weight: all.weight * LoopHints::default().likely_trips(), ..all }
     }
 
     fn has_vectors(&self) -> bool {
@@ -162,17 +165,19 @@ fn in_place(loops: &impl Loops, id: usize) -> Choice {
 fn nest<L: Loops>(loops: &L, id: usize) -> Choice {
     let children = &loops.cfg().loops[id].children;
     if children.is_empty() {
-        return in_place(loops, id);
+        return flat(loops, id);
     }
-    let copied = loops.with_planner(id, |planner, own| {
-        let copy = || Ok(planner.refusal(own).is_none().then(|| GuardedCopy::new(&planner.scope, own)).flatten());
-        let copy = contain_faults(planner.options, copy).ok().flatten()?;
-        let inside = Planner::new(&copy.function, planner.target, planner.options);
-        let root = inside.cfg().loops.len() - 1;
-        let choice = if copy.is_regular { in_copy(&copy, &inside, root) } else { lanes_in_copy(&copy, &inside, root) };
-        Some((from_copy(loops, id, (&copy, &inside), choice), copy.is_regular))
+    let copied = with_copy(loops, id, |planner, copy| {
+        if let Some(choice) = scheduled(loops, id, planner, copy) {
+            return Some((choice, true));
+        }
+        let schedule = Schedule::new(copy);
+        let inside = Planner::new(&schedule.function, planner.target, planner.options);
+        let plan = if copy.is_regular { in_copy } else { lanes_in_copy };
+        let choice = plan(&schedule, &inside, schedule.cfg.loops.len() - 1);
+        Some((from_copy(loops, id, (copy, &schedule), choice), copy.is_regular))
     });
-    match copied.ok().flatten() {
+    match copied {
         Some((choice, true)) => choice,
         own => {
             let inner = Choice::of_inner(in_order(loops, children.iter().copied()).map(|inner| nest(loops, inner)));
@@ -181,32 +186,76 @@ fn nest<L: Loops>(loops: &L, id: usize) -> Choice {
     }
 }
 
-fn lanes_in_copy(copy: &GuardedCopy, planner: &Planner, id: usize) -> Choice {
-    let relations = copy.relations(planner.cfg().loops[id].header);
-    let report = planner.plan(id, relations.as_ref().map(|relations| relations as &dyn Relations));
-    Choice::of_loop(id, report, relations.and_then(|relations| relations.into_conditions()))
+/// A loop by itself is copied only where promotion or distribution may free some of its stores from a dependence.
+fn flat<L: Loops>(loops: &L, id: usize) -> Choice {
+    let own = in_place(loops, id);
+    let reason = own.decisions[0].reports[0].outcome.as_ref().err().map(|declined| &declined.reason);
+    let is_held_back = matches!(reason, Some(Reason::CarriedValue | Reason::FloatOrder | Reason::Dependence(_)));
+    let stores = |planner: &Planner, own: usize| {
+        let (function, blocks) = (planner.scope.function, &planner.cfg().loops[own].own_blocks);
+        blocks.iter().flat_map(|&block| &function[block].instructions).any(|&value| function[value].op.effects().must_run())
+    };
+    let may_gain = is_held_back && loops.with_planner(id, stores).unwrap_or(false);
+    let distributed = may_gain.then(|| with_copy(loops, id, |planner, copy| scheduled(loops, id, planner, copy)));
+    distributed.flatten().filter(Choice::has_vectors).unwrap_or(own)
 }
 
-fn in_copy(copy: &GuardedCopy, planner: &Planner, id: usize) -> Choice {
-    let (own, children) = (lanes_in_copy(copy, planner, id), &planner.cfg().loops[id].children);
+fn with_copy<T>(loops: &impl Loops, id: usize, work: impl FnOnce(&Planner, &GuardedCopy) -> Option<T>) -> Option<T> {
+    let planned = loops.with_planner(id, |planner, own| {
+        let copy = || planner.refusal(own).is_none().then(|| GuardedCopy::new(&planner.scope, own)).flatten();
+        contain_faults(planner.options, || Ok(copy().and_then(|copy| work(planner, &copy))))
+    });
+    planned.flatten().ok().flatten()
+}
+
+/// Plans the best schedule of `copy`, if that is more than a choice of lanes.
+fn scheduled(loops: &impl Loops, id: usize, planner: &Planner, copy: &GuardedCopy) -> Option<Choice> {
+    let found = search(copy, planner.target, planner.options)?;
+    let (schedule, inside) = (&found.schedule, Planner::new(&found.schedule.function, planner.target, planner.options));
+    let roots = (0..schedule.cfg.loops.len()).filter(|&id| schedule.cfg.loops[id].parent.is_none());
+    let choice = Choice::of_inner(in_order(&inside, roots).map(|root| as_scheduled(&found, &inside, root)));
+    Some(from_copy(loops, id, (copy, schedule), choice))
+}
+
+fn as_scheduled(found: &Found, planner: &Planner, id: usize) -> Choice {
+    let (schedule, children) = (&found.schedule, &planner.cfg().loops[id].children);
+    let own = (children.is_empty() || schedule.role(id).takes_lanes).then(|| lanes_in_copy(schedule, planner, id));
+    let Some(mut own) = own.filter(|own| children.is_empty() || own.has_vectors()) else {
+        return Choice::of_inner(in_order(planner, children.iter().copied()).map(|inner| as_scheduled(found, planner, inner)));
+    };
+    let origin = |id: usize| schedule.function[schedule.cfg.loops[id].header].origin;
+    let others = schedule.within(id).chain(schedule.around(id)).map(origin).filter(|&other| other != origin(id));
+    let report = &mut own.decisions[0].reports[0];
+    report.rivals = others.unique().filter_map(|other| found.rivals.get(&other).cloned()).collect();
+    report.schedules.clone_from(&found.reports);
+    own.decisions[0].reports.retain(|_| !schedule.runs_seldom(id));
+    own
+}
+
+fn lanes_in_copy(schedule: &Schedule, planner: &Planner, id: usize) -> Choice {
+    let relations = schedule.relations(id);
+    let report = planner.plan(id, Some(&relations));
+    Choice::of_loop(id, report, relations.into_conditions())
+}
+
+fn in_copy(schedule: &Schedule, planner: &Planner, id: usize) -> Choice {
+    let (own, children) = (lanes_in_copy(schedule, planner, id), &planner.cfg().loops[id].children);
     if children.is_empty() {
         return own;
     }
-    own.or_inner(Choice::of_inner(
-        in_order(planner, children.iter().copied()).map(|inner| in_copy(copy, planner, inner)),
-    ))
+    own.or_inner(Choice::of_inner(in_order(planner, children.iter().copied()).map(|inner| in_copy(schedule, planner, inner))))
 }
 
-/// Turns a choice within the copy of the loop `id` into one for the source.
-fn from_copy<L: Loops>(loops: &L, id: usize, (copy, inside): (&GuardedCopy, &Planner), mut choice: Choice) -> Choice {
+/// Turns a choice within a schedule of the loop `id` into one for the source.
+fn from_copy<L: Loops>(loops: &L, id: usize, (copy, schedule): (&GuardedCopy, &Schedule), mut choice: Choice) -> Choice {
+    let (cfg, differs) = (&schedule.cfg, copy.lacks_checks || schedule.conditions.is_some());
     let is_needed = match L::KEEPS_COPIES {
-        true => copy.lacks_checks || choice.has_vectors(),
-        false => choice.relies_on.is_some() || copy.lacks_checks && choice.has_vectors(),
+        true => differs || choice.has_vectors(),
+        false => choice.relies_on.is_some() || differs && choice.has_vectors() || !schedule.steps.is_empty(),
     };
     if !is_needed {
         for decision in &mut choice.decisions {
-            let source =
-                copy.source_of(inside.cfg().loops[decision.id].header).and_then(|header| loops.loop_at(id, header));
+            let source = copy.source_of(cfg.loops[decision.id].header).and_then(|header| loops.loop_at(id, header));
             decision.id = source.unwrap_or(id);
             if decision.insertion.is_some() {
                 let rivals = std::mem::take(&mut decision.reports[0].rivals);
@@ -216,17 +265,14 @@ fn from_copy<L: Loops>(loops: &L, id: usize, (copy, inside): (&GuardedCopy, &Pla
         }
         return choice;
     }
-    let (conditions, mut function, mut reports) =
-        (copy.conditions(choice.relies_on.take()), copy.function.clone(), Vec::new());
+    schedule.conditions.iter().for_each(|own| choice.relies_on.get_or_insert_default().extend(own));
+    let (conditions, mut function, mut reports) = (copy.conditions(choice.relies_on.take()), schedule.function.clone(), Vec::new());
     for Decision { id, insertion, reports: own } in choice.decisions.drain(..) {
-        insertion
-            .into_iter()
-            .for_each(|insertion| splice(&mut function, inside.cfg(), inside.cfg().loops[id].header, &insertion.code));
+        insertion.into_iter().for_each(|insertion| splice(&mut function, cfg, cfg.loops[id].header, &insertion.code));
         reports.extend(own);
     }
     let guards = conditions.guards();
     reports.iter_mut().flat_map(|report| &mut report.outcome).for_each(|plan| plan.nest_guards.clone_from(&guards));
-    let insertion =
-        Insertion { code: copy.guarded(function, &conditions), has_guards: !guards.is_empty(), is_copy: true };
+    let insertion = Insertion { code: copy.guarded(function, &conditions), has_guards: !guards.is_empty(), is_copy: true };
     Choice { decisions: vec![Decision { id, insertion: Some(insertion), reports }], ..choice }
 }

@@ -17,6 +17,14 @@ impl Chooser<'_> {
     pub fn likely_epilogues(&self, main: Stage, single: StageCost) -> SmallVec<[StageCost; 2]> {
         if self.goes_alone(main) {
             SmallVec::new()
+        } else if self.descends(main) {
+            let narrower = |vf: Lanes| {
+                let share = (f32::from(vf.min) / f32::from(main.vf.min)).max(TUNING.narrow_share);
+                StageCost { lanes: vf.min.into(), iteration: single.iteration * share, ..single }
+            };
+            let mut costs: SmallVec<[StageCost; 2]> = self.descent(main).map(narrower).collect();
+            costs.push(StageCost { tail: Tail::Mask, ..costs.last().copied().unwrap_or(single) });
+            costs
         } else if self.demands.tail.is_none() && self.has_mask_registers() {
             smallvec![StageCost { tail: Tail::Mask, iteration: single.iteration * TUNING.masked_share, ..single }]
         } else {
@@ -28,6 +36,9 @@ impl Chooser<'_> {
     pub fn epilogues(&self, main: Stage, unrolled: StageCost, single: StageCost) -> Vec<StagePlan> {
         if self.goes_alone(main) {
             return Vec::new();
+        }
+        if self.descends(main) {
+            return self.descending(main);
         }
         let fold = |tail| self.demands.tail.is_none().then(|| self.epilogue(Stage { uf: 1, tail, ..main })).flatten();
         let masked = || {
@@ -52,6 +63,36 @@ impl Chooser<'_> {
         };
         let plan = |(stage, _): (Stage, StageCost)| whole.take().or_else(|| self.epilogue(stage));
         unmasked(main, single, tail).filter_map(plan).collect()
+    }
+
+    /// Whether the stages after `main` halve their lanes down to one register. An iteration that holds a loop is worth
+    /// the code that this takes.
+    fn descends(&self, main: Stage) -> bool {
+        self.prepared.has_inner_loop() && !main.vf.scalable && self.demands.tail.is_none()
+    }
+
+    fn descent(&self, main: Stage) -> impl Iterator<Item = Lanes> {
+        let register = self.target.fixed_widths().last().copied().unwrap_or(0) / self.prepared.lane_width_range().1;
+        let halves = std::iter::successors(Some(u32::from(main.vf.min)), |lanes| Some(lanes / 2));
+        halves.skip(usize::from(main.uf == 1)).take_while(move |&lanes| lanes >= register.max(2)).map(Lanes::fixed)
+    }
+
+    fn descending(&self, main: Stage) -> Vec<StagePlan> {
+        let stage = |vf, tail| self.epilogue(Stage { vf, uf: 1, tail });
+        let (mut plans, mut vf) = (Vec::new(), main.vf);
+        for narrower in self.descent(main) {
+            if self.workload.is_multiple_of(vf.min.into()) && main.uf == 1 {
+                return plans;
+            }
+            plans.extend(stage(narrower, Tail::Epilogue));
+            vf = narrower;
+        }
+        let masked = || stage(vf, Tail::Mask);
+        let last = self.has_mask_registers().then(masked).flatten().or_else(|| stage(vf, Tail::Overlap)).or_else(masked);
+        // An overlapping stage does the work of the one before it too.
+        plans.pop_if(|plan| last.as_ref().is_some_and(|last| last.stage.tail == Tail::Overlap) && plan.stage.vf == vf);
+        plans.extend(last.or_else(|| (vf.min >= 8).then(|| stage(vf.over(2), Tail::Epilogue)).flatten()));
+        plans
     }
 
     fn goes_alone(&self, main: Stage) -> bool {

@@ -10,8 +10,10 @@ mod driver;
 mod epilogues;
 mod one_loop;
 mod report;
+mod search;
 #[cfg(test)]
 mod tests;
+mod trial;
 mod workload;
 
 pub use driver::{Decision, Insertion, Loops, plan_loops};

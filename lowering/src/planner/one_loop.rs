@@ -3,13 +3,15 @@
 use std::cell::OnceCell;
 use std::panic::{self, AssertUnwindSafe};
 
-use vplan_core::ir::Function;
+use vplan_core::ir::{Block, Function};
 use vplan_core::vectorize::{Declined, Prepared, Reason, Relations, Scope, Settings};
 use vplan_costmodel::Target;
 
 use super::abilities::Abilities;
 use super::demands::refusal;
-use super::{LoopReport, Options, choose};
+use super::{Candidate, LoopReport, Options, choose};
+use crate::price::price_blocks;
+use crate::tuning::TUNING;
 use crate::{Lowered, lower};
 
 /// Runs `work` on one loop. Since that only reads the scalar loop, a panic in it need cost no more than the vector code.
@@ -40,7 +42,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The scalar code, lowered when its price is first needed.
-    pub(super) fn scalar(&self) -> Option<&Lowered> {
+    fn scalar(&self) -> Option<&Lowered> {
         self.scalar.get_or_init(|| lower(self.scope.function, self.target).ok()).as_ref()
     }
 
@@ -50,6 +52,34 @@ impl<'a> Planner<'a> {
         refusal(&self.scope.function[shape.header].hints, self.options)
             .or_else(|| shape.children.iter().find_map(|&inner| self.refusal(inner)))
     }
+
+/// The price of the loop `id` as it is. `prepared` knows how often short inner loops go round.
+pub(super) fn scalar_candidate(&self, id: usize, prepared: Option<&Prepared>) -> Candidate {
+    let (function, cfg) = (self.scope.function, &self.scope.cfg);
+    let trips = |inner: usize| {
+        let header = cfg.loops[inner].header;
+        prepared.and_then(|prepared| prepared.written_trips(header)).map_or(function[header].hints.likely_trips(), |trips| trips as f32)
+    };
+    let frequency = |block: Block| {
+        let own = cfg.innermost_loop(block).unwrap_or(id);
+        let share = if cfg.dominates(block, cfg.loops[own].latches[0]) { 1.0 } else { 0.5 };
+        let within =
+            std::iter::successors(Some(own), |&inner| cfg.loops[inner].parent).take_while(|&inner| inner != id);
+        (block, share * within.map(trips).product::<f32>())
+    };
+    let blocks: Vec<(Block, f32)> = cfg.blocks(id).into_iter().map(frequency).collect();
+    let (cycles_per_element, bottleneck) = match self.scalar() {
+        Some(lowered) => {
+            let price = price_blocks(lowered, self.target, &blocks);
+            (price.cycles + TUNING.loop_friction, price.bottleneck.describe(self.target).to_string())
+        }
+        None => (
+            blocks.iter().map(|&(block, runs)| function[block].instructions.len() as f32 * runs).sum(),
+            "unknown".into(),
+        ),
+    };
+    Candidate { stages: Vec::new(), cycles_per_element, bottleneck }
+}
 
     pub(super) fn plan(&self, id: usize, relations: Option<&dyn Relations>) -> LoopReport {
         let (function, header) = (self.scope.function, self.scope.cfg.loops[id].header);
@@ -69,6 +99,7 @@ impl<'a> Planner<'a> {
             snapshots,
             outcome,
             rivals: Vec::new(),
+            schedules: Vec::new(),
         }
     }
 }

@@ -3,6 +3,7 @@
 use vplan_core::analysis::Guard;
 use vplan_core::ir::{Block, Source};
 use vplan_core::plan::dump::Dump;
+use vplan_core::schedule::Step;
 use vplan_core::vectorize::{Declined, Snapshot, Stage, Tail, VectorCode};
 
 /// Choices that override the cost model, never legality.
@@ -24,6 +25,8 @@ pub struct Options {
     pub optional_passes: usize,
     /// Verify the plan after each pass, and let an internal fault panic. Otherwise one leaves its loop scalar.
     pub verify: bool,
+    /// For tests: a bit for each step of a schedule in turn, which says whether to take it, whatever it costs.
+    pub steps: Option<u64>,
 }
 
 impl Default for Options {
@@ -37,6 +40,7 @@ impl Default for Options {
             snapshots: false,
             optional_passes: usize::MAX,
             verify: cfg!(debug_assertions),
+            steps: None,
         }
     }
 }
@@ -65,6 +69,8 @@ pub struct Vectorized {
     pub nest_guards: Vec<Guard>,
     /// How many times as fast as scalar code it should be.
     pub gain: f32,
+    /// The same for some short runs, each with its iterations.
+    pub short_gains: [(u32, f32); 4],
     /// The blocks of the main loop in that code, header first, each with its runs per iteration.
     pub main_loop: Vec<(Block, f32)>,
     /// The final plan of each stage, if snapshots were asked for.
@@ -84,6 +90,21 @@ pub struct LoopReport {
     pub outcome: Result<Vectorized, Declined>,
     /// The other loops of its nest that were tried in its place.
     pub rivals: Vec<Rival>,
+    /// The schedules of its nest that were priced.
+    pub schedules: Vec<ScheduleReport>,
+}
+
+/// One way to run a nest, with its price.
+#[derive(Clone, Debug)]
+pub struct ScheduleReport {
+    /// Its steps, each with the loop that it edits.
+    pub steps: Vec<(Step, Source)>,
+    /// The loops that take the lanes.
+    pub lanes: Vec<Source>,
+    /// How many times as fast as scalar code it should be.
+    pub gain: f32,
+    /// Whether it won.
+    pub is_chosen: bool,
 }
 
 /// A loop that did not get the lanes.
@@ -98,7 +119,8 @@ pub struct Rival {
 impl LoopReport {
     /// The report of a loop that was not even priced.
     pub fn declined(source: Source, declined: Declined) -> Self {
-        Self { source, candidates: Vec::new(), snapshots: Vec::new(), outcome: Err(declined), rivals: Vec::new() }
+        let (candidates, snapshots, rivals, schedules) = Default::default();
+        Self { source, candidates, snapshots, outcome: Err(declined), rivals, schedules }
     }
 
     pub(super) fn as_rival(&self) -> Rival {

@@ -56,7 +56,11 @@ impl Workload {
 
     /// The mean cost of a scalar iteration where `stages` run in turn, and the scalar loop does the rest.
     pub fn cycles_per_element(&self, stages: &[StageCost]) -> f32 {
-        let runs = if self.trips.is_some() { self.trips.as_slice() } else { &TUNING.usual_trips };
+        self.cycles_per_element_of(if self.trips.is_some() { self.trips.as_slice() } else { &TUNING.usual_trips }, stages)
+    }
+
+    /// The same for `runs` of so many iterations each.
+    pub fn cycles_per_element_of(&self, runs: &[u32], stages: &[StageCost]) -> f32 {
         let cycles: f32 = runs.iter().map(|&trips| self.frame + self.run(trips, stages)).sum();
         cycles / runs.iter().sum::<u32>() as f32
     }

@@ -89,6 +89,8 @@ impl Compilation<'_> {
         let [source, middle, optimized] = ["source.bc", "middle.ll", "optimized.bc"].map(|name| self.file(name));
         let ([before, after], mut account) = (pipeline::halves(self.job, &source)?, Account::default());
         let mut first = self.job.optimizer(&before, &source, &middle);
+        // A loop that `loop-load-elim` has made two versions of keeps its nest from being scheduled.
+        first.arg("-runtime-check-per-loop-load-elim=0");
         account.messages = listen(trace.optimizer(first.arg("-S").args(wanted.options())))?;
         match trace.step("vplan", || self.vectorize(&middle))? {
             Ok(remarks) => account.remarks = remarks,

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use vplan::{Candidate, Declined, Form, Guard, Price, Rival, Source, Stage};
+use vplan::{Candidate, Declined, Form, Guard, Price, Rival, Schedule, Source, Stage};
 
 use super::Loop;
 
@@ -29,6 +29,7 @@ fn one_loop(Loop { remark, plans }: &Loop) -> Value {
         "remedy": declined.and_then(|declined| declined.remedy()),
         "guards": remark.guards().iter().map(guard).collect_vec(),
         "rivals": remark.rivals().iter().map(rival).collect_vec(),
+        "schedules": remark.schedules().iter().map(schedule).collect_vec(),
         "candidates": remark.candidates().iter().map(candidate).collect_vec(),
         "cycles_per_iteration": price.map(|price| rounded(price.cycles())),
         "bottleneck": price.map(Price::bottleneck),
@@ -54,6 +55,10 @@ fn guard(guard: &Guard) -> Value {
 
 fn rival(rival: &Rival) -> Value {
     json!({ "loop": source(rival.source()), "reason": rival.to_string(), "code": rival.declined().map(Declined::code) })
+}
+
+fn schedule(schedule: &Schedule) -> Value {
+    json!({ "steps": schedule.to_string(), "gain": rounded(schedule.gain()), "chosen": schedule.is_chosen() })
 }
 
 fn stage(stage: &Stage) -> Value {

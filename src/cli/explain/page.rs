@@ -31,7 +31,7 @@ pub(super) fn subject<'a>(Loop { remark, plans }: &Loop<'a>) -> Subject<'a> {
         verdict,
         is_success,
         notes: notes(remark),
-        charts: [Some(candidates(remark)), remark.price().map(pressure)].into_iter().flatten().collect(),
+        charts: [schedules(remark), Some(candidates(remark)), remark.price().map(pressure)].into_iter().flatten().collect(),
         drawn: plans.clone(),
         passes: remark.passes().iter().collect(),
         table: remark.price().map(|price| Table {
@@ -56,6 +56,17 @@ fn notes(remark: &Remark) -> Vec<String> {
         declined.and_then(|declined| declined.remedy()).map(|remedy| format!("To change that: {remedy}")),
     ];
     notes.into_iter().flatten().chain(guards_and_rivals(remark)).collect()
+}
+
+fn schedules(remark: &Remark) -> Option<Chart> {
+    let bars = remark.schedules().iter().enumerate().map(|(place, schedule)| Bar {
+        label: format!("schedule {}", place + 1),
+        value: schedule.gain(),
+        note: schedule.to_string(),
+        stands_out: schedule.is_chosen(),
+    });
+    let title = "Schedules of the nest, in times as fast as scalar code".into();
+    (!remark.schedules().is_empty()).then(|| Chart { title, bars: bars.collect() })
 }
 
 fn candidates(remark: &Remark) -> Chart {

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use itertools::Itertools;
-use vplan::{Candidate, Price};
+use vplan::{Candidate, Price, Schedule};
 
 use super::{Listing, Loop};
 use crate::cli::diagnostic::{Severity, Sources, printable};
@@ -12,6 +12,9 @@ pub(super) fn render(loops: &[Loop], listings: &[Listing]) -> Result<String, fmt
     let (mut out, mut sources) = (String::new(), Sources::default());
     for Loop { remark, plans } in loops {
         writeln!(out, "{}", sources.remark(remark, Severity::Remark))?;
+        if !remark.schedules().is_empty() {
+            schedules(&mut out, remark.schedules())?;
+        }
         if !remark.candidates().is_empty() {
             candidates(&mut out, remark.candidates())?;
         }
@@ -31,6 +34,14 @@ pub(super) fn render(loops: &[Loop], listings: &[Listing]) -> Result<String, fmt
     let vectorized = loops.iter().filter(|each| each.remark.declined().is_none()).count();
     writeln!(out, "vectorized {vectorized} of {} loops", loops.len())?;
     Ok(out)
+}
+
+fn schedules(out: &mut String, schedules: &[Schedule]) -> fmt::Result {
+    let row = |schedule: &Schedule| {
+        let mark = if schedule.is_chosen() { "*" } else { "" };
+        [mark.to_owned(), format!("{:.2}", schedule.gain()), printable(&schedule.to_string())]
+    };
+    table(out, ["", "gain", "schedule of the nest"], schedules.iter().map(row))
 }
 
 fn candidates(out: &mut String, candidates: &[Candidate]) -> fmt::Result {

@@ -67,7 +67,7 @@ impl Flow {
 
 /// Values that others stand in for.
 #[derive(Default)]
-pub(super) struct Replacements(Vec<Option<Value>>);
+pub(crate) struct Replacements(Vec<Option<Value>>);
 
 impl Replacements {
     pub fn insert(&mut self, old: Value, new: Value) {
@@ -128,7 +128,7 @@ pub(super) fn is_speculatable(function: &Function, value: Value) -> bool {
 }
 
 /// The block of each value that stands in one.
-pub(super) fn homes(function: &Function) -> Vec<Option<Block>> {
+pub(crate) fn homes(function: &Function) -> Vec<Option<Block>> {
     let mut homes = vec![None; function.values.len()];
     for block in function.block_ids() {
         for value in function[block].parameters.iter().chain(&function[block].instructions) {

@@ -7,7 +7,7 @@ use crate::ir::*;
 
 /// Moves each operation that is safe to run anywhere to the preheader of the outermost loop that defines none of its
 /// inputs. Expects canonical loops, and keeps them so.
-pub(super) fn hoist_invariants(function: &mut Function, cfg: &Cfg) {
+pub fn hoist_invariants(function: &mut Function, cfg: &Cfg) {
     let mut homes = homes(function);
     for &block in cfg.order.iter().filter(|&&block| cfg.innermost_loop(block).is_some()) {
         for value in std::mem::take(&mut function[block].instructions) {

@@ -19,7 +19,9 @@ mod tests;
 pub use canonical::canonicalize_loops;
 pub use control::merge_blocks;
 pub use dead::remove_dead_code;
+pub(crate) use edit::{Replacements, homes};
 pub use gvn::number_values;
+pub use licm::hoist_invariants;
 pub use parameters::remove_trivial_parameters;
 
 use crate::ir::Function;
@@ -30,7 +32,7 @@ pub fn clean(function: &mut Function) {
     simplify(function);
     let cfg = canonicalize_loops(function);
     if !cfg.loops.is_empty() {
-        licm::hoist_invariants(function, &cfg);
+        hoist_invariants(function, &cfg);
         rotate::rotate_loops(function, &cfg);
         simplify(function);
     }

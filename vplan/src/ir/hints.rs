@@ -27,7 +27,15 @@ pub struct LoopHints {
     pub expected_trips: Option<u32>,
 }
 
+/// The iterations of an inner loop of which nothing is known: enough for it to outweigh the code around it.
+const USUAL_TRIPS: u32 = 32;
+
 impl LoopHints {
+    /// How much an iteration weighs in the price of the loop around this one.
+    pub fn likely_trips(&self) -> f32 {
+        self.expected_trips.unwrap_or(USUAL_TRIPS).max(1) as f32
+    }
+
     /// Whether the source asks for vector code. As in clang, that permits reordering float reductions and inductions.
     pub fn asks_for_vectors(&self) -> bool {
         self.vectorize == Some(true) || self.width.is_some()

@@ -13,6 +13,9 @@ pub trait Relations {
     /// Where the accesses of two alias classes may touch the same byte, in one run of that loop. An answer that helps
     /// may add to the guards in front of the nest.
     fn meeting(&self, one: u16, other: u16) -> Meeting;
+
+    /// Whether the nest needs those guards anyway, so that a test in front of the loop would let no more through.
+    fn are_guarded(&self) -> bool;
 }
 
 /// Where two accesses may touch the same byte.
@@ -60,13 +63,14 @@ pub(crate) fn between(context: &Context, first: &Site, second: &Site, swapped: b
     let (one, other) = (first.access.class, second.access.class);
     let is_unordered = context.unordered_classes.contains(&(one.min(other), one.max(other)));
     let keeps_order = !swapped && first.recipe.and(second.recipe).is_some();
+    let is_guarded = context.relations.is_some_and(|relations| relations.are_guarded());
     match by_address(first, second, swapped, bits) {
         Dependence::Disjoint => Dependence::Disjoint,
         _ if context.parallel && keeps_order => Dependence::Forward,
         // Memory may change its type, so an overlap that the addresses prove counts for more than a declaration.
         Dependence::Offset(_) | Dependence::Ranges | Dependence::Unknown if is_unordered => Dependence::Unordered,
         // A test of distance is cheap, and lets more through than one of the ranges of a whole nest.
-        dependence @ Dependence::Offset(_) if !first.repeats && !second.repeats => dependence,
+        dependence @ Dependence::Offset(_) if !first.repeats && !second.repeats && !is_guarded => dependence,
         dependence @ (Dependence::Offset(_) | Dependence::Ranges | Dependence::Unknown) => {
             match context.relations.map(|relations| relations.meeting(one, other)) {
                 Some(Meeting::Never) => Dependence::Disjoint,

@@ -8,7 +8,7 @@ use crate::analysis::scev::{Loops, Scev};
 use crate::analysis::terms::{Leaf, Term};
 use crate::analysis::{Graph, Node, linear, scev};
 use crate::ir::Type;
-use crate::plan::{Editor, Kind, Plan, Quantity, RecipeId};
+use crate::plan::{Editor, Kind, Plan, Quantity, RecipeId, RegionId};
 
 pub(crate) type Linear = linear::Linear<RecipeId>;
 
@@ -19,16 +19,21 @@ pub(crate) struct Evolution {
     pub variation: Variation,
     scev: Scev<RecipeId>,
     expanded: FxHashMap<Term, RecipeId>,
+    /// The region for which those were made. Another may not see them.
+    region: Option<RegionId>,
 }
 
 impl Evolution {
     pub fn new(variation: Variation, index_type: Type, ones: Vec<RecipeId>) -> Self {
-        Self { variation, scev: Scev::new(index_type, ones), expanded: FxHashMap::default() }
+        Self { variation, scev: Scev::new(index_type, ones), expanded: FxHashMap::default(), region: None }
     }
 
     /// The form of `id`, if it has one. The uniform recipes that it is made of are added through `editor`.
     pub fn of(&mut self, editor: &mut Editor, id: RecipeId) -> Option<Affine> {
         let form = self.scev.of(&VectorLoop { plan: editor.plan, variation: &self.variation }, id)?;
+        if self.region.replace(editor.region) != Some(editor.region) {
+            self.expanded.retain(|_, &mut made| editor.plan.is_invariant(made));
+        }
         let bits = editor.plan[id].ty.element.bits(editor.plan.index_type.bits() as u8);
         let editor = &mut Editor { never_traps: true, ..editor.at(editor.region) };
         let mut expand =

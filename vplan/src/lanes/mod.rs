@@ -20,7 +20,7 @@ pub(crate) use loop_plan::{Blocked, Context, LoopPlan, Outcome};
 pub(crate) use phases::{Dependences, Group, Order, Ordered, Proof, Proven, Proving, Recognizing, Rounds};
 pub(crate) use schedule::schedule;
 pub use scope::Scope;
-pub use stage::{Abilities, INNER_TRIPS, Stage, Tail};
+pub use stage::{Abilities, Stage, Tail};
 
 /// The most instructions, block parameters and edges in a loop that is vectorized.
 pub(crate) const MOST_INSTRUCTIONS: usize = 4000;

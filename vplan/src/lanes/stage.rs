@@ -21,9 +21,6 @@ pub trait Abilities {
     fn flushes_subnormals(&self) -> bool;
 }
 
-/// How often an inner loop is taken to go round, where that is not known.
-pub const INNER_TRIPS: f32 = 16.0;
-
 /// What runs the iterations that do not fill a vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tail {

@@ -65,7 +65,7 @@ impl Nest {
         conditions: &mut Conditions,
     ) -> Option<()> {
         if self.view.is_invariant(condition) {
-            conditions.equal(condition, holds);
+            conditions.equal(Guard::InBounds, condition, holds);
             return Some(());
         }
         if let Some(parts) = parts(&self.view.function, condition, holds).filter(|_| depth > 0) {

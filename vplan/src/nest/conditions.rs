@@ -22,13 +22,13 @@ pub struct Conditions {
     /// The bits that the magnitude of each symbol must fit.
     magnitudes: BTreeMap<Term, u32>,
     /// Booleans, each with the value that it must have.
-    truths: BTreeSet<(Value, bool)>,
+    truths: BTreeSet<(Value, bool, Guard)>,
     apart: BTreeSet<(Extent, Extent)>,
 }
 
 /// The memory that is reached from one pointer.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Extent {
+pub(crate) struct Extent {
     pub base: Term,
     /// It starts at the least of these offsets, and ends before the greatest of these.
     pub starts: Vec<Polynomial>,
@@ -48,21 +48,20 @@ impl Conditions {
     pub fn guards(&self) -> Vec<Guard> {
         let counted = [
             (Guard::Small, self.magnitudes.len()),
-            (Guard::InBounds, self.truths.len()),
             (Guard::NoOverlap, self.apart.len()),
         ];
         let counted = counted.into_iter().flat_map(|(guard, count)| std::iter::repeat_n(guard, count));
-        self.signs.values().map(|sign| sign.1).chain(counted).sorted().collect()
+        self.signs.values().map(|sign| sign.1).chain(self.truths.iter().map(|truth| truth.2)).chain(counted).sorted().collect()
     }
 
     /// Asks that the invariant `sum` not be negative. `bits` gives those that each symbol's magnitude is known to fit.
-    pub(super) fn not_negative(&mut self, guard: Guard, sum: &Polynomial, bits: impl FnMut(Term) -> u32) -> Option<()> {
+    pub(crate) fn not_negative(&mut self, guard: Guard, sum: &Polynomial, bits: impl FnMut(Term) -> u32) -> Option<()> {
         self.add_sign(sum.plus(-sum.constant()), sum.constant(), guard);
         self.small(sum, bits)
     }
 
     /// Asks that the invariant `sum` be too small to wrap.
-    pub(super) fn small(&mut self, sum: &Polynomial, mut known_bits: impl FnMut(Term) -> u32) -> Option<()> {
+    pub(crate) fn small(&mut self, sum: &Polynomial, mut known_bits: impl FnMut(Term) -> u32) -> Option<()> {
         for (monomial, coefficient) in sum.terms() {
             let taken = (coefficient.unsigned_abs() * sum.terms().count() as u128).next_power_of_two().ilog2();
             let left = MAGNITUDE_BITS.checked_sub(taken)?;
@@ -78,11 +77,11 @@ impl Conditions {
         Some(())
     }
 
-    pub(super) fn equal(&mut self, boolean: Value, wanted: bool) {
-        self.truths.insert((boolean, wanted));
+    pub(crate) fn equal(&mut self, guard: Guard, boolean: Value, wanted: bool) {
+        self.truths.insert((boolean, wanted, guard));
     }
 
-    pub(super) fn apart(&mut self, one: Extent, other: Extent) {
+    pub(crate) fn apart(&mut self, one: Extent, other: Extent) {
         self.apart.insert(if one < other { (one, other) } else { (other, one) });
     }
 
@@ -95,7 +94,7 @@ impl Conditions {
     }
 
     /// Adds the code that says whether all hold.
-    pub(super) fn test(&self, code: &mut Evaluator) -> Value {
+    pub(crate) fn test(&self, code: &mut Evaluator) -> Value {
         let mut all = code.cursor.constant(Type::BOOL, 1);
         let mut and = |code: &mut Evaluator, holds| all = code.cursor.binary(BinaryOp::And, all, holds);
         // One test of the sign bit serves all that must not be negative.
@@ -112,7 +111,7 @@ impl Conditions {
             let is_small = code.cursor.compare_constant(Predicate::ULT, raised, 2 << bits);
             and(code, is_small);
         }
-        for &(boolean, wanted) in &self.truths {
+        for &(boolean, wanted, _) in &self.truths {
             let value = code.value(boolean);
             let holds = code.cursor.binary_constant(BinaryOp::Xor, value, (!wanted).into());
             and(code, holds);
@@ -127,7 +126,7 @@ impl Conditions {
 }
 
 /// Works out invariants in front of a nest, from the function's parameters alone.
-pub(super) struct Evaluator<'a> {
+pub(crate) struct Evaluator<'a> {
     pub cursor: Cursor<'a>,
     terms: &'a Terms<Value>,
     made: FxHashMap<Term, Value>,

@@ -9,7 +9,7 @@ use crate::analysis::terms::Term;
 use crate::ir::*;
 
 /// That a polynomial is a value of so many bits, when those are read with a sign.
-pub(super) type Fitting = (Polynomial, Sign, u32);
+pub(crate) type Fitting = (Polynomial, Sign, u32);
 
 impl Nest {
     /// A polynomial that is congruent to `value`, if what is added to `assumed` holds.

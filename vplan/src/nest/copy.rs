@@ -4,20 +4,18 @@
 //! fails, the source's nest runs from its start, and so reports its own error after its own stores.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::conditions::{Conditions, Evaluator};
-use super::dependence::Directions;
 use super::extract::{Extract, extract};
-use super::facts::{Nest, Subscript};
+use super::facts::Nest;
 use super::view::View;
-use crate::analysis::{Graph, Node};
 use crate::clean::{canonicalize_loops, clean, merge_blocks, remove_dead_code};
 use crate::ir::*;
 use crate::lanes::Scope;
-use crate::lanes::dependence::{Meeting, Relations};
 use crate::vectorize::VectorCode;
 
 /// Each pair of accesses may be compared.
@@ -34,9 +32,7 @@ pub struct GuardedCopy {
     inputs: Vec<Value>,
     starts: Vec<Value>,
     sources: FxHashMap<Block, Block>,
-    nest: RefCell<Nest>,
-    /// By alias class, from 1.
-    subscripts: Vec<Option<Subscript>>,
+    pub(crate) nest: RefCell<Nest>,
 }
 
 impl GuardedCopy {
@@ -52,8 +48,8 @@ impl GuardedCopy {
         let accesses = classify_accesses(&mut function, &cfg)?;
 
         let mut nest = Nest::new(View::new(function.clone(), cfg));
-        let subscripts =
-            accesses.iter().map(|&(access, block)| nest.subscript(access, nest.view.loop_of(block))).collect_vec();
+        let subscript = |&(access, block)| nest.subscript(access, nest.view.loop_of(block)).map(Rc::new);
+        nest.subscripts = accesses.iter().map(subscript).collect();
         let passing = nest.passing_checks();
         let lacks_checks = !passing.is_empty();
         if lacks_checks {
@@ -62,7 +58,7 @@ impl GuardedCopy {
             remove_dead_code(&mut function);
             canonicalize_loops(&mut function);
         }
-        let is_regular = subscripts.iter().all(Option::is_some) && nest.loops.iter().all(|each| each.last.is_some());
+        let is_regular = nest.subscripts.iter().all(Option::is_some) && nest.loops.iter().all(|each| each.last.is_some());
         let escapes = function.blocks.iter().any(|block| matches!(block.terminator, Terminator::Return(_)));
         (!escapes).then(|| Self {
             function,
@@ -72,20 +68,12 @@ impl GuardedCopy {
             starts,
             sources,
             nest: nest.into(),
-            subscripts,
         })
     }
 
     /// The header in the source of the loop that `header` heads here.
     pub fn source_of(&self, header: Block) -> Option<Block> {
         self.sources.get(&header).copied()
-    }
-
-    /// What is known of the accesses in the loop at `header`.
-    pub fn relations(&self, header: Block) -> Option<LaneRelations<'_>> {
-        let view = &self.nest.borrow().view;
-        let number = (0..view.cfg.loops.len()).find(|&number| view.shape(number).header == header)?;
-        Some(LaneRelations { copy: self, number, known: RefCell::default(), conditions: RefCell::default() })
     }
 
     /// `relied_on`, with what the copy itself rests on. It needs no guard if it is only a copy.
@@ -113,29 +101,6 @@ impl GuardedCopy {
         remove_dead_code(&mut function);
         VectorCode { function, inputs: self.inputs.clone() }
     }
-
-    fn meeting(&self, classes: [u16; 2], number: usize, conditions: &mut Conditions) -> Option<Meeting> {
-        let [one, other] = classes.map(|class| self.subscripts.get(usize::from(class).checked_sub(1)?)?.as_ref());
-        let (pair @ [one, other], nest) = ([one?, other?], &mut *self.nest.borrow_mut());
-        pair.iter().for_each(|access| conditions.extend(&access.conditions));
-        if one.base == other.base {
-            let directions = nest.directions(pair, number, conditions);
-            return Directions::SAME.contains(directions).then_some(if directions.is_empty() {
-                Meeting::Never
-            } else {
-                Meeting::SameIteration
-            });
-        }
-        // Two pointers into one object are likely to reach the same memory in the course of a nest.
-        let [object, other_object] = pair.map(|access| match nest.view.node(nest.scev.terms.as_value(access.base)?) {
-            Node::Input(facts) => Some(facts.object).filter(|&object| object != Object::Unknown),
-            _ => None,
-        });
-        (object.is_none() || object != other_object).then_some(())?;
-        let [one, other] = pair.map(|access| nest.extent(access.base, self.subscripts.iter().flatten(), conditions));
-        conditions.apart(one?, other?);
-        Some(Meeting::Never)
-    }
 }
 
 /// Gives each access in a loop a class of its own, and lists them with their blocks.
@@ -157,29 +122,3 @@ fn classify_accesses(function: &mut Function, cfg: &cfg::Cfg) -> Option<Vec<(Val
     Some(accesses)
 }
 
-/// Answers for one loop of a copy, and gathers the conditions of the answers that it has given.
-pub struct LaneRelations<'a> {
-    copy: &'a GuardedCopy,
-    number: usize,
-    known: RefCell<FxHashMap<[u16; 2], Meeting>>,
-    conditions: RefCell<Option<Conditions>>,
-}
-
-impl LaneRelations<'_> {
-    /// Those conditions, if any answer has helped.
-    pub fn into_conditions(self) -> Option<Conditions> {
-        self.conditions.into_inner()
-    }
-}
-
-impl Relations for LaneRelations<'_> {
-    fn meeting(&self, one: u16, other: u16) -> Meeting {
-        *self.known.borrow_mut().entry([one.min(other), one.max(other)]).or_insert_with_key(|&classes| {
-            let mut conditions = Conditions::default();
-            let meeting = self.copy.meeting(classes, self.number, &mut conditions);
-            meeting
-                .inspect(|_| self.conditions.borrow_mut().get_or_insert_default().extend(&conditions))
-                .unwrap_or(Meeting::Anywhere)
-        })
-    }
-}

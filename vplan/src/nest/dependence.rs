@@ -3,75 +3,103 @@
 //! Accesses from different pointers are kept apart by a guard on all that the nest reaches from each. Those from one
 //! pointer are compared by their offsets: as they are, and then cut into rows, with a guard that neither leaves its row.
 
+use std::cmp::Ordering;
+use std::rc::Rc;
+
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::conditions::{Conditions, Extent};
 use super::facts::{Nest, Subscript};
 use super::inequalities::contradict;
 use super::polynomial::{Monomial, Polynomial, Variable};
-use crate::analysis::Guard;
 use crate::analysis::terms::Term;
+use crate::analysis::{Graph, Guard, Node};
+use crate::ir::{Object, Op};
 
-bitflags::bitflags! {
-    /// When the second of two accesses may touch what the first does, in one loop, where those around it stand still.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub(super) struct Directions: u8 {
-        const EARLIER = 1;
-        const SAME = 1 << 1;
-        const LATER = 1 << 2;
-    }
-}
+/// How the iteration of one access compares with that of another, in the loops with these numbers. In any other loop
+/// they may be anywhere. `Less` says that the first access is the earlier.
+pub(crate) type Order = SmallVec<[(usize, Ordering); 6]>;
 
 /// The bytes from one row to the next, as a factor and a product of symbols.
 type Stride = (i128, Monomial);
 
+/// The conditions under which accesses do not meet, where there are any.
+#[derive(Default)]
+pub(crate) struct Answers {
+    by_base: FxHashMap<[Term; 2], Option<Conditions>>,
+    by_offset: FxHashMap<([u16; 2], Order), Option<Conditions>>,
+}
+
 impl Nest {
-    /// The directions in loop `number`, which holds both accesses. They have one base.
-    pub fn directions(&mut self, pair: [&Subscript; 2], number: usize, conditions: &mut Conditions) -> Directions {
-        let mut offsets = pair.map(|access| access.offset.clone());
-        let flat = self.solve(pair, &offsets, Vec::new(), number);
-        if Directions::SAME.contains(flat) {
-            return flat;
+    /// Whether accesses of two classes may touch the same byte in `order`. If not, that rests on what is added to
+    /// `conditions`.
+    pub fn may_meet(&mut self, classes: [u16; 2], order: &Order, conditions: &mut Conditions) -> bool {
+        let [Some(one), Some(other)] = classes.map(|class| self.subscript_of(class)) else { return true };
+        let (bases, key) = ([one.base.min(other.base), one.base.max(other.base)], (classes, order.clone()));
+        let answer = if one.base != other.base {
+            if !self.answers.by_base.contains_key(&bases) {
+                let answer = self.keep_apart(bases);
+                self.answers.by_base.insert(bases, answer);
+            }
+            &self.answers.by_base[&bases]
+        } else {
+            if !self.answers.by_offset.contains_key(&key) {
+                let answer = self.keep_from_meeting([&one, &other], order);
+                self.answers.by_offset.insert(key.clone(), answer);
+            }
+            &self.answers.by_offset[&key]
+        };
+        answer.as_ref().map(|needed| conditions.extend(needed)).is_none()
+    }
+
+    fn keep_apart(&mut self, bases: [Term; 2]) -> Option<Conditions> {
+        let [object, other_object] = bases.map(|base| match self.scev.terms.as_value(base).map(|base| self.view.node(base)) {
+            Some(Node::Input(facts)) => facts.object,
+            Some(Node::Operation(Op::Symbol(symbol), ..)) => symbol.object,
+            _ => Object::Unknown,
+        });
+        let mut conditions = Conditions::default();
+        if !object.is_disjoint_from(other_object) {
+            // Two pointers into one object are likely to reach the same memory in the course of a nest.
+            (object == Object::Unknown || object != other_object).then_some(())?;
+            let [one, other] = bases.map(|base| self.extent(base, &mut conditions));
+            conditions.apart(one?, other?);
         }
-        let (mut rows, mut assumed) = (Vec::new(), Conditions::default());
+        Some(conditions)
+    }
+
+    fn keep_from_meeting(&mut self, pair: [&Subscript; 2], order: &Order) -> Option<Conditions> {
+        let (mut offsets, mut conditions) = (pair.map(|access| access.offset.clone()), Conditions::default());
+        pair.iter().for_each(|access| conditions.extend(&access.conditions));
+        if !self.solve(pair, &offsets, &[], order) {
+            return Some(conditions);
+        }
+        let mut rows = Vec::new();
         for stride in strides(pair) {
             let mut own = Conditions::default();
             if let Some([(row, within), (other_row, other_within)]) = self.cut(pair, &offsets, &stride, &mut own) {
-                let gap = &row - &other_row.twinned(number);
-                rows.extend([gap.times(-1), gap]);
+                rows.push([row, other_row]);
                 offsets = [within, other_within];
-                assumed.extend(&own);
+                conditions.extend(&own);
             }
         }
-        let by_rows = if rows.is_empty() { flat } else { flat & self.solve(pair, &offsets, rows, number) };
-        if by_rows != flat {
-            conditions.extend(&assumed);
-        }
-        by_rows
+        (!rows.is_empty() && !self.solve(pair, &offsets, &rows, order)).then_some(conditions)
     }
 
-    /// The directions in which `offsets` may overlap while nothing in `facts` is negative.
-    fn solve(
-        &self,
-        [one, other]: [&Subscript; 2],
-        offsets: &[Polynomial; 2],
-        mut facts: Vec<Polynomial>,
-        number: usize,
-    ) -> Directions {
-        let gap = &offsets[0] - &offsets[1].twinned(number);
-        facts.extend([gap.plus(one.bytes - 1), gap.times(-1).plus(other.bytes - 1)]);
-        facts.extend(self.domain(one.level).cloned().chain(self.domain(other.level).map(|fact| fact.twinned(number))));
-        let lead = &Polynomial::from(Variable::Twin(number)) - &Variable::Counter(number).into();
-        let cases = [
-            (Directions::EARLIER, vec![lead.times(-1).plus(-1)]),
-            (Directions::SAME, vec![lead.times(-1), lead.clone()]),
-            (Directions::LATER, vec![lead.plus(-1)]),
-        ];
-        cases
-            .into_iter()
-            .filter(|(_, case)| !contradict(facts.iter().chain(case)))
-            .map(|(direction, _)| direction)
-            .collect()
+    /// Whether `offsets` may overlap in `order`, while the two of each of `rows` are equal.
+    fn solve(&self, [one, other]: [&Subscript; 2], offsets: &[Polynomial; 2], rows: &[[Polynomial; 2]], order: &Order) -> bool {
+        let shared = order.iter().filter(|each| each.1.is_eq()).map(|each| each.0).collect_vec();
+        let gap = |[first, second]: &[Polynomial; 2]| first - &second.twinned(&shared);
+        let mut facts = vec![gap(offsets).plus(one.bytes - 1), gap(offsets).times(-1).plus(other.bytes - 1)];
+        facts.extend(rows.iter().map(gap).flat_map(|gap| [gap.times(-1), gap]));
+        facts.extend(self.domain(one.level).cloned().chain(self.domain(other.level).map(|fact| fact.twinned(&shared))));
+        for &(number, ordering) in order.iter().filter(|each| each.1.is_ne()) {
+            let lead = &Polynomial::from(Variable::Counter(number)) - &Variable::Twin(number).into();
+            facts.push(lead.times(ordering as i128).plus(-1));
+        }
+        !contradict(facts.iter())
     }
 
     /// Each offset as a row and a place in it, if all those places are likely to lie within one stride.
@@ -99,15 +127,11 @@ impl Nest {
         self.require(Guard::WithinRow, &length, None, conditions).map(|()| [one, other])
     }
 
-    /// All that `accesses` reach from `base`.
-    pub fn extent<'s>(
-        &mut self,
-        base: Term,
-        accesses: impl Iterator<Item = &'s Subscript>,
-        conditions: &mut Conditions,
-    ) -> Option<Extent> {
+    /// All that the nest reaches from `base`.
+    fn extent(&mut self, base: Term, conditions: &mut Conditions) -> Option<Extent> {
         let (mut starts, mut negated_ends) = (Vec::new(), Vec::new());
-        for access in accesses.filter(|access| access.base == base) {
+        let accesses: Vec<Rc<Subscript>> = self.subscripts.iter().flatten().cloned().collect();
+        for access in accesses.iter().filter(|access| access.base == base) {
             conditions.extend(&access.conditions);
             starts.push(self.least(&access.offset, access.level, conditions)?);
             negated_ends.push(self.least(&access.offset.times(-1), access.level, conditions)?.plus(-access.bytes));

@@ -14,7 +14,7 @@ const IMPORT_DEPTH: u32 = 8;
 /// The most instructions in a nest that is copied.
 const MOST_INSTRUCTIONS: usize = 2000;
 
-pub(super) struct Extract {
+pub(crate) struct Extract {
     pub function: Function,
     /// The values of the source that its parameters stand for.
     pub inputs: Vec<Value>,
@@ -25,7 +25,7 @@ pub(super) struct Extract {
 }
 
 /// There is none if the nest is too large, does what only the source's own code may, or never finishes.
-pub(super) fn extract(scope: &Scope, id: usize) -> Option<Extract> {
+pub(crate) fn extract(scope: &Scope, id: usize) -> Option<Extract> {
     let (source, shape, blocks) = (scope.function, &scope.cfg.loops[id], scope.cfg.blocks(id));
     let instructions = blocks.iter().flat_map(|&block| &source[block].instructions);
     let leaves = |edge: &Edge| !scope.cfg.contains(id, edge.target);

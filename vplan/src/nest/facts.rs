@@ -3,7 +3,10 @@
 //! An affine form is only congruent to its value. A polynomial is the value itself, under [`Conditions`] that rule out
 //! wrapping: each is proven from the branches on the way, or else left to a guard that tests it at the loops' extremes.
 
+use std::rc::Rc;
+
 use super::conditions::Conditions;
+use super::dependence::Answers;
 use super::inequalities::contradict;
 use super::polynomial::{Polynomial, Variable};
 use super::view::View;
@@ -15,9 +18,9 @@ use crate::analysis::terms::Term;
 use crate::ir::*;
 
 /// The innermost loop at some place, if there is one.
-pub(super) type Level = Option<usize>;
+pub(crate) type Level = Option<usize>;
 
-pub(super) struct Nest {
+pub(crate) struct Nest {
     pub view: View,
     pub scev: Scev<Value>,
     pub ranges: Ranges<Value>,
@@ -25,10 +28,13 @@ pub(super) struct Nest {
     pub loops: Vec<NestLoop>,
     /// What those rest on.
     pub conditions: Conditions,
+    /// By alias class, from 1.
+    pub subscripts: Vec<Option<Rc<Subscript>>>,
+    pub answers: Answers,
 }
 
 #[derive(Default)]
-pub(super) struct NestLoop {
+pub(crate) struct NestLoop {
     /// The number of its last iteration, which may depend on outer counters. An early exit may come sooner.
     pub last: Option<Polynomial>,
     /// What is not negative within it: its counter, what is left to its last iteration, and the tests that lead to it.
@@ -36,7 +42,8 @@ pub(super) struct NestLoop {
 }
 
 /// A load or store whose address is affine in every loop.
-pub(super) struct Subscript {
+#[derive(Clone)]
+pub(crate) struct Subscript {
     pub base: Term,
     pub offset: Polynomial,
     pub bytes: i128,
@@ -45,7 +52,7 @@ pub(super) struct Subscript {
 }
 
 /// What a comparison says of a polynomial.
-pub(super) enum Relation {
+pub(crate) enum Relation {
     NotNegative(Polynomial),
     /// It is no multiple of two to this power.
     NotZero(Polynomial, u32),
@@ -54,8 +61,8 @@ pub(super) enum Relation {
 impl Nest {
     pub fn new(view: View) -> Self {
         let (scev, count) = (Scev::new(view.function.index_type(), Vec::new()), view.cfg.loops.len());
-        let mut nest =
-            Self { view, scev, ranges: Ranges::default(), loops: Vec::new(), conditions: Conditions::default() };
+        let (ranges, loops, conditions, subscripts, answers) = Default::default();
+        let mut nest = Self { view, scev, ranges, loops, conditions, subscripts, answers };
         for number in 0..count {
             nest.loops.push(NestLoop { last: None, domain: vec![Variable::Counter(number).into()] });
             nest.learn_entry(number);
@@ -66,6 +73,10 @@ impl Nest {
             }
         }
         nest
+    }
+
+    pub fn subscript_of(&self, class: u16) -> Option<Rc<Subscript>> {
+        self.subscripts.get(usize::from(class).checked_sub(1)?)?.clone()
     }
 
     /// Keeps the conditions of `work` only if it succeeds.
@@ -211,6 +222,27 @@ impl Nest {
 
     pub fn bits(&self, value: Value) -> u32 {
         self.view.function[value].ty.element.bits(64)
+    }
+}
+
+impl Subscript {
+    /// What each iteration of a loop adds to it.
+    pub fn step(&self, number: usize) -> Polynomial {
+        self.offset.by_counter(number).0
+    }
+
+    pub fn moves_with(&self, number: usize) -> bool {
+        self.offset.counters().any(|own| own == number)
+    }
+
+    /// Whether a loop takes it from each element to a neighbour.
+    pub fn is_consecutive(&self, number: usize) -> bool {
+        self.step(number).as_constant().is_some_and(|step| step.abs() == self.bytes)
+    }
+
+    /// Whether a loop takes it elsewhere.
+    pub fn is_strided(&self, number: usize) -> bool {
+        self.moves_with(number) && !self.is_consecutive(number)
     }
 }
 

@@ -15,7 +15,7 @@ const MOST_ROWS: usize = 200;
 type Row = SmallVec<[i128; 16]>;
 
 /// Whether no integers make all of `facts` zero or more.
-pub(super) fn contradict<'p>(facts: impl Iterator<Item = &'p Polynomial> + Clone) -> bool {
+pub(crate) fn contradict<'p>(facts: impl Iterator<Item = &'p Polynomial> + Clone) -> bool {
     let unknowns =
         facts.clone().flat_map(|fact| fact.variable_terms().map(|term| term.0)).sorted().dedup().collect_vec();
     let row = |fact: &Polynomial| {

@@ -16,11 +16,16 @@ mod extract;
 mod extremes;
 mod facts;
 mod inequalities;
-mod polynomial;
+pub(crate) mod polynomial;
+mod relations;
+mod sizes;
 mod view;
 
 pub use conditions::Conditions;
-pub use copy::{GuardedCopy, LaneRelations};
+pub use copy::GuardedCopy;
+pub(crate) use dependence::Order;
+pub(crate) use facts::{Nest, Subscript};
+pub use relations::LaneRelations;
 
 /// The most loops, one within another, that are looked at together.
 pub const MOST_DEPTH: usize = 6;

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use crate::analysis::terms::Term;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Variable {
+pub(crate) enum Variable {
     /// The iteration of the loop with this number, from zero.
     Counter(usize),
     /// The same for the second of two accesses that are being compared.
@@ -18,11 +18,11 @@ pub(super) enum Variable {
 }
 
 /// A product of variables, in order. The empty one is 1.
-pub(super) type Monomial = SmallVec<[Variable; 2]>;
+pub(crate) type Monomial = SmallVec<[Variable; 2]>;
 
 /// The coefficient of each monomial that has one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Polynomial(BTreeMap<Monomial, i128>);
+pub(crate) struct Polynomial(BTreeMap<Monomial, i128>);
 
 impl From<i128> for Polynomial {
     fn from(constant: i128) -> Self {
@@ -107,10 +107,10 @@ impl Polynomial {
         self.divided(1, &[Variable::Counter(number)])
     }
 
-    /// The same with a twin for the counter of each loop from `first` on.
-    pub fn twinned(&self, first: usize) -> Self {
+    /// The same with a twin for the counter of each loop that is not `shared`.
+    pub fn twinned(&self, shared: &[usize]) -> Self {
         let twin = |&variable| match variable {
-            Variable::Counter(number) if number >= first => Variable::Twin(number),
+            Variable::Counter(number) if !shared.contains(&number) => Variable::Twin(number),
             other => other,
         };
         self.terms().map(|(monomial, coefficient)| (monomial.iter().map(twin).collect(), coefficient)).collect()

@@ -8,7 +8,7 @@ use crate::analysis::{Graph, Node};
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
 
-pub(super) struct View {
+pub(crate) struct View {
     pub function: Function,
     /// Has canonical loops. They are numbered in reverse, so that each comes after the one around it.
     pub cfg: Cfg,
@@ -58,6 +58,11 @@ impl View {
                 |edge: &Edge| self.cfg.innermost_loop(from).is_some_and(|own| self.cfg.contains(own, edge.target));
             edges.iter().all(stays).then_some((*condition, edges[0].target == entered, from))
         })
+    }
+
+    /// What a header's parameter gains in each iteration, if that is invariant.
+    pub fn invariant_step(&self, parameter: Value) -> Option<Value> {
+        self.counters.get(&parameter).map(|counter| counter.2).filter(|&step| self.is_invariant(step))
     }
 
     fn counters_of(&self, number: usize) -> Vec<(Value, (usize, Value, Value, Flags))> {

@@ -1,7 +1,7 @@
 //! The plan: recipes in nested regions.
 //!
 //! Control flow is structured. A recipe is visible from where it stands to the end of its region; those of a
-//! [`Kind::Block`], and those of a [`Kind::Loop`] that precede its first [`Kind::Break`], stay visible afterwards.
+//! [`Kind::Block`], and those of an unmasked [`Kind::Loop`] that precede its first [`Kind::Break`], stay visible afterwards.
 
 pub mod dump;
 mod edit;
@@ -48,6 +48,8 @@ pub struct Region {
     pub recipes: Vec<RecipeId>,
     /// Whether it runs after the vector loop. What is added there is not hoisted, so it runs only on that way.
     pub follows_loop: bool,
+    /// How often it is expected to go round, if it is an inner loop.
+    pub trips: f32,
 }
 
 /// A graph of recipes.
@@ -74,7 +76,7 @@ impl Plan {
     /// A plan with an empty root region.
     pub fn new(index_type: Type) -> Self {
         let mut regions = SlotMap::with_key();
-        let root = regions.insert(Region { name: "", recipes: Vec::new(), follows_loop: false });
+        let root = regions.insert(Region { name: "", recipes: Vec::new(), follows_loop: false, trips: 1.0 });
         let (inputs, frame, interned) = Default::default();
         let recipes = SlotMap::with_capacity_and_key(64);
         Self { recipes, regions, root, inputs, frame, index_type, invariant_regions: None, interned }
@@ -82,7 +84,7 @@ impl Plan {
 
     /// Adds an empty region, for a recipe to hold.
     pub fn add_region(&mut self, name: &'static str) -> RegionId {
-        self.regions.insert(Region { name, recipes: Vec::new(), follows_loop: false })
+        self.regions.insert(Region { name, recipes: Vec::new(), follows_loop: false, trips: 1.0 })
     }
 
     /// Adds a value that comes from outside.

@@ -71,7 +71,8 @@ pub enum Kind {
     Block(RegionId),
     /// `(condition)`: runs the first region if the scalar holds, else the second.
     If([RegionId; 2]),
-    /// Repeats its region, whose phis come first, until a break.
+    /// Repeats its region, whose phis come first, until a break. If it has a mask, which is a scalar, and that does not
+    /// hold, it is skipped and its merges are zero.
     Loop(RegionId),
     /// `(condition)`: leaves the nearest loop if the scalar holds.
     Break,

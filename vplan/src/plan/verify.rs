@@ -104,10 +104,11 @@ impl Verifier<'_> {
                 Ok(Some(2))
             }
             Kind::Loop(region) => {
+                let skipped = self.plan[id].mask.map(|_| self.defined.len());
                 self.breaks.push(Vec::new());
                 self.region(region)?;
                 let breaks = self.breaks.pop().unwrap_or_default();
-                self.forget(breaks.first().copied().unwrap_or(usize::MAX));
+                self.forget(skipped.or(breaks.first().copied()).unwrap_or(usize::MAX));
                 Ok(Some(breaks.len()))
             }
             Kind::Break => {

@@ -10,6 +10,7 @@ use itertools::Itertools;
 
 use super::execute::{Executor, Run, Surroundings};
 use super::{Prepared, Stage, StagePlan, Tail, VectorCode};
+use crate::clean::{hoist_invariants, remove_dead_code};
 use crate::ir::*;
 use crate::lanes::{Proven, Rounds};
 use crate::plan::{Carry, Kind, RecipeId, RegionId};
@@ -39,8 +40,16 @@ impl Prepared<'_> {
         let mut assembler = Assembler::new(self, stages);
         let main = assembler.all(stages);
         let mut code = VectorCode { function: assembler.code.function, inputs: self.inputs.clone() };
-        crate::clean::remove_dead_code(&mut code.function);
+        remove_dead_code(&mut code.function);
+        self.hoist_from_inner_loops(&mut code.function);
         Assembly { code, main }
+    }
+
+    /// A plan moves out only what the vector loop itself does not change.
+    fn hoist_from_inner_loops(&self, function: &mut Function) {
+        if self.has_inner_loop() {
+            hoist_invariants(function, &cfg::Cfg::of(function));
+        }
     }
 
     /// One stage with no frame around it, to be priced. Its state and its bounds are further parameters.
@@ -53,6 +62,7 @@ impl Prepared<'_> {
         [assembler.around.round_start, assembler.around.limit] = [plan.index_type; 2].map(parameter);
         assembler.around.last_stage = assembler.state_block();
         let blocks = assembler.stage(stage.stage, &stage.loop_plan, true);
+        self.hoist_from_inner_loops(&mut assembler.code.function);
         (assembler.code.function, blocks)
     }
 }

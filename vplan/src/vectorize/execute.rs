@@ -3,7 +3,6 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::INNER_TRIPS;
 use crate::ir::*;
 use crate::plan::{Destination, Kind, Plan, Quantity, RecipeId, RecipeMap, RegionId};
 
@@ -209,6 +208,7 @@ impl<'a> Run<'a> {
                 }
                 Kind::Block(inner) => self.region(inner),
                 Kind::If(arms) => self.branch(id, arms, &merges()),
+                Kind::Loop(inner) if let Some(mask) = plan[id].mask => self.repeat_if(mask, inner, &merges()),
                 Kind::Loop(inner) => self.repeat(inner, &merges()),
                 _ => self.recipe(id),
             }
@@ -287,12 +287,23 @@ impl<'a> Run<'a> {
         (self.code.block, self.code.frequency) = (after, around);
     }
 
+    fn repeat_if(&mut self, mask: RecipeId, region: RegionId, merges: &[RecipeId]) {
+        let (mask, from, mark) = (self.value(mask), self.code.block, self.code.mark());
+        let preheader = self.code.add_block([]);
+        self.code.block = preheader;
+        self.repeat(region, merges);
+        self.code.forget(mark);
+        let zeros: Vec<Value> = merges.iter().map(|&merge| self.code.constant(self.plan[merge].ty, 0)).collect();
+        let edges = [Edge::new(preheader, []), Edge::new(self.code.block, zeros)];
+        self.code.function[from].terminator = Terminator::Branch(mask, edges);
+    }
+
     fn repeat(&mut self, region: RegionId, merges: &[RecipeId]) {
         let (plan, around) = (self.plan, self.code.frequency);
         let phis: Vec<RecipeId> =
             plan[region].recipes.iter().copied().take_while(|&id| matches!(plan[id].kind, Kind::Phi(_))).collect();
         let starts = self.arguments(&phis, 0);
-        self.code.frequency = (if around.1 { around.0 * INNER_TRIPS } else { 1.0 }, true);
+        self.code.frequency = (if around.1 { around.0 * plan[region].trips } else { 1.0 }, true);
         let header = self.meeting(&phis);
         self.code.function[header].hints.already_vectorized = true;
         self.code.end(Terminator::Jump(Edge::new(header, starts)));

@@ -15,7 +15,7 @@ pub use pipeline::{Prepared, Settings, StagePlan};
 pub use splice::{VectorCode, splice};
 
 pub use crate::lanes::dependence::Relations;
-pub use crate::lanes::{Abilities, Declined, INNER_TRIPS, Reason, Scope, Stage, Tail};
+pub use crate::lanes::{Abilities, Declined, Reason, Scope, Stage, Tail};
 use crate::plan::dump::Dump;
 
 /// The plan as one pass left it.

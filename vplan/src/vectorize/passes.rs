@@ -59,10 +59,11 @@ pub(super) const ARITHMETIC: &[Pass<Ordered>] = &[
 
 /// The transforms that make a stage. Each hands something to the next, so [`Prepared`](super::Prepared) calls them
 /// itself.
-pub(super) const STAGE: [&str; 15] = [
+pub(super) const STAGE: [&str; 16] = [
     "fold-tail",
     "search-backwards",
     "widen",
+    "transpose",
     "reorder-lanes",
     "sums-of-sums",
     "horner",

@@ -152,6 +152,7 @@ impl<'a> Prepared<'a> {
         widen(loop_plan, self.abilities, stage)?;
         observer.phase = Phase::Widened;
         observer.after("widen", loop_plan);
+        observer.optional("transpose", loop_plan, transpose);
         observer.optional("reorder-lanes", loop_plan, |loop_plan| reorder_lanes(loop_plan, self.abilities));
         observer.optional("sums-of-sums", loop_plan, unscan_sums_of_sums);
         lower_horner(loop_plan, stage)?;

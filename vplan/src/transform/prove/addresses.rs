@@ -38,6 +38,10 @@ pub(crate) fn analyse_addresses(loop_plan: &mut Proving, _: &Context) -> Outcome
     });
     addresses.relied_on.iter().for_each(|form| loop_plan.rely_on(form));
     (0..loop_plan.known.sites.len()).for_each(|place| loop_plan.keep_footprint(place));
+    // Neighbours in an inner loop share what that loop adds to them.
+    if loop_plan.known.sites.iter().any(|site| site.repeats) {
+        loop_plan.simplify();
+    }
     loop_plan.remove_dead();
     Ok(())
 }

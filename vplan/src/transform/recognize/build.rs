@@ -131,6 +131,7 @@ impl Builder<'_> {
 
     fn inner_loop(&mut self, id: usize, mask: RecipeId, starts: SmallVec<[RecipeId; 4]>) -> Outcome {
         let (region, waiting) = (self.plan.plan.add_region("inner.body"), std::mem::take(&mut self.arrivals));
+        self.plan.plan[region].trips = self.scope.function[self.scope.cfg.loops[id].header].hints.likely_trips();
         let around = std::mem::replace(&mut self.region, region);
         let (_, again) = self.cycle(id, starts)?;
         self.plan.known.inner_loops.push((region, self.scope.cfg.loops[id].header));

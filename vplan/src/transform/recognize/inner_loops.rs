@@ -1,9 +1,8 @@
 //! Lets the lanes of an outer loop go through an inner loop together.
 //!
-//! If all lanes enter and leave it at once, it stays as it is. Otherwise it runs while any lane is active: a mask
-//! goes round it, guards whatever could trap, and freezes the values that leave.
+//! If all lanes enter, skip and leave it at once, it stays as it is, and its mask is a branch around it. Otherwise it
+//! runs while any lane is active: a mask goes round it, guards whatever could trap, and freezes the values that leave.
 
-use crate::analysis::Guard;
 use crate::ir::{Emit, Type, UnaryOp};
 use crate::lanes::condition::disjuncts;
 use crate::lanes::variation::Variation;
@@ -18,16 +17,11 @@ pub(crate) fn mask_inner_loops(loop_plan: &mut Recognizing, _: &Context) -> Outc
             return loop_plan
                 .blocked(Reason::ControlFlow("has both an inner loop and an exit that depends on data"), exit);
         }
-        if let Some(entered) = loop_plan.plan[holder].mask.take() {
-            match loop_plan.plan.is_invariant(entered) && loop_plan.plan.constant(entered).is_none() {
-                true => loop_plan.guard(Guard::InnerLoopRuns, entered),
-                false => loop_plan.plan[holder].mask = Some(entered),
-            }
-        }
         let region = loop_plan.plan[holder].kind.regions()[0];
         let exit = *loop_plan.plan[region].recipes.last().expect("an inner loop ends in its break");
         let variation = Variation::of(&loop_plan.plan, loop_plan.body);
-        if variation.varies(loop_plan.plan[exit].operands[0]) || loop_plan.plan[holder].mask.is_some() {
+        let (leaves, entered) = (loop_plan.plan[exit].operands[0], loop_plan.plan[holder].mask);
+        if entered.into_iter().chain([leaves]).any(|test| variation.varies(test)) {
             carry_mask(loop_plan, &variation, holder, exit);
         }
     }

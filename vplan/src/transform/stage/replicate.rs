@@ -43,7 +43,7 @@ pub(crate) fn replicate(loop_plan: &mut Proven) -> bool {
 }
 
 fn is_masked_scalar(loop_plan: &Proven, recipe: &Recipe) -> bool {
-    recipe.mask.is_some_and(|mask| !loop_plan.plan[mask].ty.is_vector())
+    recipe.op().is_some() && recipe.mask.is_some_and(|mask| !loop_plan.plan[mask].ty.is_vector())
 }
 
 fn by_lane(editor: &mut Editor, op: &Op, recipe: &Recipe) -> RecipeId {

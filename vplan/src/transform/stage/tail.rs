@@ -84,7 +84,7 @@ pub(crate) fn fold_tail(loop_plan: &mut Proven, stage: Stage) -> Outcome<Control
 
 fn can_overlap(loop_plan: &Proven, stage: Stage) -> bool {
     let looks_back =
-        |kind: &Kind| matches!(kind, Kind::Splice | Kind::Scan(_) | Kind::HornerScan | Kind::Packed | Kind::Loop(_));
+        |kind: &Kind| matches!(kind, Kind::Splice | Kind::Scan(_) | Kind::HornerScan | Kind::Packed | Kind::Active);
     loop_plan.known.order.is_repeatable && stage.uf == 1 && loop_plan.find(looks_back).is_empty()
 }
 

@@ -132,6 +132,7 @@ impl Unroller {
 
     fn region(&mut self, editor: &mut Editor, part: usize, region: RegionId) -> RegionId {
         let (copy, recipes) = (editor.plan.add_region(editor.plan[region].name), editor.plan[region].recipes.clone());
+        editor.plan[copy].trips = editor.plan[region].trips;
         // Phis of the vector loop are looked up first, so that nothing they need lands inside the region.
         for input in editor.plan.walk(region).iter().flat_map(|&id| editor.plan[id].inputs()).collect::<Vec<_>>() {
             if self.nexts.contains_key(input) {

@@ -17,7 +17,7 @@ pub(super) struct MemoryWidener {
     groups: Vec<Group>,
     /// The members of groups: the wide value of a load, or the value of a store that waits for the others.
     members: RecipeMap<RecipeId>,
-    /// Lane 0 of each pointer induction.
+    /// Lane 0 of each address.
     first_lanes: RecipeMap<RecipeId>,
 }
 
@@ -49,13 +49,15 @@ impl MemoryWidener {
         let recipe = editor.plan[id].clone();
         let (address, stored) =
             (recipe.operands[0], recipe.operands.get(1).map(|&value| editor.broadcast(value, self.vf)));
+        let grouped = self.groups.iter().find(|group| group.members.contains(&Some(id))).cloned();
+        // A mask that all lanes share is a branch around the access.
+        let may_branch = grouped.is_none() && recipe.length.is_none() && self.first_lane(editor, address).is_some();
         let lanes = Lanewise {
-            mask: recipe.mask.map(|mask| editor.broadcast(mask, self.vf)),
+            mask: recipe.mask.map(|mask| if may_branch { mask } else { editor.broadcast(mask, self.vf) }),
             length: recipe.length,
             access: recipe.op().and_then(Op::access).expect("it is a load or store"),
             ty: stored.map_or(recipe.ty.with_lanes(self.vf), |value| editor.type_of(value)),
         };
-        let grouped = self.groups.iter().find(|group| group.members.contains(&Some(id))).cloned();
         let bytes = i64::from(lanes.ty.element.bytes(editor.index_type().bits() as u8));
         let result = match (self.first_lane(editor, address), grouped) {
             (Some((_, stride)), Some(group)) => return self.member(editor, id, &group, stride, lanes, stored),
@@ -92,14 +94,18 @@ impl MemoryWidener {
                 _ => return None,
             };
             let (first, stride) = self.first_lane(editor, pointer)?;
-            return Some((editor.offset(first, offset), stride));
+            return Some((self.once(editor, address, |editor| editor.offset(first, offset)), stride));
         }
         let operands = (editor.plan[address].kind == Kind::Induction).then(|| editor.plan[address].operands.clone())?;
-        let known =
-            self.first_lanes.get(address).copied().filter(|&known| editor.plan[known].region == Some(editor.region));
-        let first = known.unwrap_or_else(|| editor.recipe(Kind::Induction, Type::PTR, &operands));
+        Some((self.once(editor, address, |editor| editor.recipe(Kind::Induction, Type::PTR, &operands)), operands[1]))
+    }
+
+    /// Makes lane 0 of `address` once in each region, so that neighbours are seen to share it.
+    fn once(&mut self, editor: &mut Editor, address: RecipeId, make: impl FnOnce(&mut Editor) -> RecipeId) -> RecipeId {
+        let known = self.first_lanes.get(address).copied().filter(|&known| editor.plan[known].region == Some(editor.region));
+        let first = known.unwrap_or_else(|| make(editor));
         self.first_lanes.insert(address, first);
-        Some((first, operands[1]))
+        first
     }
 
     fn member(
@@ -129,6 +135,7 @@ impl MemoryWidener {
         let factor = group.members.len() as u32;
         // A load that stays within a page may read all its lanes, once the scalar loop is known to read one.
         let mask = match lanes.mask {
+            Some(mask) if !editor.type_of(mask).is_vector() => Some(mask),
             Some(mask) if self.has_whole_vectors && lanes.access.kind == AccessKind::PastExit && factor == 1 => {
                 Some(editor.emit(Op::AnyLane, Type::BOOL, &[mask]))
             }

@@ -1,0 +1,102 @@
+//! The price of a whole schedule: the plans of its loops, the scalar code around them, and the cache term.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use vplan_core::ir::Block;
+use vplan_core::schedule::{Cache, Schedule};
+use vplan_costmodel::Target;
+
+use super::{LoopReport, Options, Planner};
+use crate::tuning::TUNING;
+
+/// A schedule with its prices.
+#[derive(Clone)]
+pub(super) struct Trial<'c> {
+    pub schedule: Schedule<'c>,
+    /// By header, for each loop that has been planned as it now is.
+    pub prices: FxHashMap<Block, LoopPrice>,
+}
+
+#[derive(Clone)]
+pub(super) struct LoopPrice {
+    pub report: Rc<LoopReport>,
+    /// The cycles of an iteration as scalar code, if the loop is innermost.
+    scalar: f32,
+}
+
+/// What a core's caches cost.
+pub(super) fn caches(target: &Target) -> [Cache; 2] {
+    [0, 1].map(|level| Cache {
+        room: (target.pipeline().core.caches[level] as f32 * 1024.0 * TUNING.cache_share) as u32,
+        streamed: TUNING.streamed_miss[level],
+        scattered: TUNING.scattered_miss[level],
+    })
+}
+
+impl<'c> Trial<'c> {
+    /// Plans each loop that is to take the lanes and has no price yet.
+    pub fn new(schedule: Schedule<'c>, mut prices: FxHashMap<Block, LoopPrice>, target: &Target, options: &Options) -> Self {
+        let options = Options { snapshots: false, ..options.clone() };
+        let planner = Planner::new(&schedule.function, target, &options);
+        for id in lanes_loops(&schedule).filter(|&id| weight(&schedule, id) > 0.0) {
+            prices.entry(schedule.cfg.loops[id].header).or_insert_with(|| {
+                let report = planner.plan(id, Some(&schedule.relations(id)));
+                let scalar = report.candidates.first().map(|scalar| scalar.cycles_per_element);
+                LoopPrice { scalar: scalar.unwrap_or_else(|| planner.scalar_candidate(id, None).cycles_per_element), report: report.into() }
+            });
+        }
+        Self { schedule, prices }
+    }
+
+    /// The place of the loop at `header`, unless it is gone.
+    pub fn find(&self, header: Block) -> Option<usize> {
+        self.schedule.cfg.innermost_loop(header).filter(|&id| self.schedule.cfg.loops[id].header == header)
+    }
+
+    pub fn report(&self, id: usize) -> Option<&LoopReport> {
+        self.prices.get(&self.schedule.cfg.loops[id].header).map(|price| &*price.report)
+    }
+
+    /// The cycles of the whole nest, where `share` is [`Schedule::priced_share`] of the source's.
+    pub fn cycles(&self, target: &Target, share: f32) -> f32 {
+        let (schedule, vscale) = (&self.schedule, target.vscale());
+        let lanes = |id: usize| {
+            let plan = self.report(id).filter(|_| has_lanes(schedule, id)).and_then(|report| report.outcome.as_ref().ok());
+            plan.map_or(1, |plan| plan.stages[0].vf.count(vscale))
+        };
+        let roots = (0..schedule.cfg.loops.len()).filter(|&id| schedule.cfg.loops[id].parent.is_none());
+        roots.map(|id| self.cycles_in(id, target, true)).sum::<f32>()
+            + share * caches(target).map(|cache| schedule.miss_cycles(cache, lanes)).iter().sum::<f32>()
+    }
+
+    /// The cycles of all runs of the loop `id`, with or without its vector code, where all hits the cache.
+    pub fn cycles_in(&self, id: usize, target: &Target, has_vectors: bool) -> f32 {
+        let (schedule, shape) = (&self.schedule, &self.schedule.cfg.loops[id]);
+        let Some(price) = self.prices.get(&shape.header).filter(|_| has_lanes(schedule, id)) else {
+            let own: usize = shape.own_blocks.iter().map(|&block| 1 + schedule.function[block].instructions.len()).sum();
+            let inner = shape.children.iter().map(|&inner| self.cycles_in(inner, target, has_vectors));
+            return weight(schedule, id) * own as f32 / target.pipeline().core.width as f32 + inner.sum::<f32>();
+        };
+        let gain = price.report.outcome.as_ref().ok().filter(|_| has_vectors).map_or(1.0, |plan| plan.gain);
+        weight(schedule, id) * price.scalar / gain
+    }
+}
+
+/// How often the loop `id` goes round in all.
+fn weight(schedule: &Schedule, id: usize) -> f32 {
+    schedule.around(id).chain([id]).map(|each| schedule.role(each).trips).product()
+}
+
+/// Whether the loop `id` is to be planned: it is innermost or has been given the lanes, and none around it has.
+pub(super) fn has_lanes(schedule: &Schedule, id: usize) -> bool {
+    (schedule.role(id).takes_lanes || schedule.cfg.loops[id].children.is_empty()) && !is_within_lanes(schedule, id)
+}
+
+pub(super) fn is_within_lanes(schedule: &Schedule, id: usize) -> bool {
+    schedule.around(id).any(|outer| schedule.role(outer).takes_lanes)
+}
+
+pub(super) fn lanes_loops(schedule: &Schedule) -> impl Iterator<Item = usize> {
+    (0..schedule.cfg.loops.len()).filter(|&id| has_lanes(schedule, id))
+}

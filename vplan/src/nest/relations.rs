@@ -1,0 +1,48 @@
+//! What a nest knows of the accesses in the loop that takes the lanes.
+
+use std::cell::RefCell;
+use std::cmp::Ordering;
+
+use super::{Conditions, Nest, Order};
+use crate::lanes::dependence::{Meeting, Relations};
+
+/// Answers for one loop of a copy, and gathers the conditions of the answers that it has given.
+pub struct LaneRelations<'a> {
+    nest: &'a RefCell<Nest>,
+    /// The loops that stand still while it runs.
+    around: Order,
+    number: usize,
+    is_jammed: bool,
+    conditions: RefCell<Option<Conditions>>,
+}
+
+impl<'a> LaneRelations<'a> {
+    pub(crate) fn new(nest: &'a RefCell<Nest>, around: Order, number: usize, is_jammed: bool) -> Self {
+        Self { nest, around, number, is_jammed, conditions: RefCell::default() }
+    }
+
+    /// Those conditions, if any answer has helped.
+    pub fn into_conditions(self) -> Option<Conditions> {
+        self.conditions.into_inner()
+    }
+}
+
+impl Relations for LaneRelations<'_> {
+    fn meeting(&self, one: u16, other: u16) -> Meeting {
+        let mut conditions = Conditions::default();
+        let mut may_meet = |ordering| {
+            let order = self.around.iter().copied().chain([(self.number, ordering)]).collect();
+            self.nest.borrow_mut().may_meet([one.min(other), one.max(other)], &order, &mut conditions)
+        };
+        if may_meet(Ordering::Less) || may_meet(Ordering::Greater) {
+            return Meeting::Anywhere;
+        }
+        let meeting = if may_meet(Ordering::Equal) { Meeting::SameIteration } else { Meeting::Never };
+        self.conditions.borrow_mut().get_or_insert_default().extend(&conditions);
+        meeting
+    }
+
+    fn are_guarded(&self) -> bool {
+        self.is_jammed
+    }
+}
