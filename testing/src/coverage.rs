@@ -33,6 +33,9 @@ impl Coverage {
     pub(crate) fn add_subject(&mut self, program: &Program, subject: &Subject) {
         self.add("totals", ["loops"]);
         self.add("shapes", &program.shapes);
+        let chosen = subject.reports.iter().flat_map(|report| &report.schedules).filter(|schedule| schedule.is_chosen);
+        let steps = chosen.flat_map(|schedule| &schedule.steps).map(|(step, _)| format!("{step:?}"));
+        self.add("steps", steps.filter_map(|step| Some(step.split('(').next()?.to_owned())));
         let declined = subject.reports.iter().filter_map(|report| report.outcome.as_ref().err());
         self.add("reasons to decline", declined.map(|declined| declined.reason.code()));
         let Some(stage) = subject.main_stage() else { return };

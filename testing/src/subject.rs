@@ -54,7 +54,7 @@ impl Setup {
 /// The options of `vplan opt` that ask for the same, and then what it has no option for.
 impl Display for Setup {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Options { vf, uf, tail, force, optional_passes, .. } = self.options;
+        let Options { vf, uf, tail, force, optional_passes, steps, .. } = self.options;
         let flags = [
             Some(format!("--cpu {}", self.target.name())),
             force.then(|| "--force".into()),
@@ -62,6 +62,7 @@ impl Display for Setup {
             uf.map(|uf| format!("--uf {uf}")),
             tail.map(|tail| format!("--tail {}", tail.name())),
             (optional_passes != usize::MAX).then(|| format!("--optional-passes {optional_passes}")),
+            steps.map(|steps| format!("--steps {steps:#x}")),
             self.target.vector_bits().map(|bits| format!("--vector-bits {bits}")),
             self.clean.then(|| "--clean".into()),
         ];

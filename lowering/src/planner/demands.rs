@@ -27,7 +27,7 @@ pub(super) fn refusal(hints: &LoopHints, options: &Options) -> Option<Reason> {
 }
 
 fn is_forced(hints: &LoopHints, options: &Options) -> bool {
-    options.force || options.vf.is_some() || hints.asks_for_vectors()
+    options.is_forced() || hints.asks_for_vectors()
 }
 
 /// The choices that are not left to the cost model.

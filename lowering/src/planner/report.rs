@@ -29,6 +29,12 @@ pub struct Options {
     pub steps: Option<u64>,
 }
 
+impl Options {
+    pub(super) fn is_forced(&self) -> bool {
+        self.force || self.vf.is_some()
+    }
+}
+
 impl Default for Options {
     fn default() -> Self {
         Self {

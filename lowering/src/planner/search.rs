@@ -1,7 +1,7 @@
 //! Searches the schedules of a nest.
 //!
-//! An order of the loops comes from distributing and interchanging them. Within an order, each loop from the inside
-//! out is offered the lanes, and those around the winners are then tiled and jammed. A step stays if the nest gets
+//! An order of the loops comes from distributing and interchanging them. Within an order, each loop either takes the
+//! lanes, or leaves them to the loops in it and may then be tiled and jammed. A step stays if the nest gets
 //! cheaper by a margin, which is a share of the loop that it edits.
 
 use itertools::Itertools;
@@ -11,7 +11,7 @@ use vplan_core::nest::GuardedCopy;
 use vplan_core::schedule::{Schedule, Step, Version};
 use vplan_costmodel::Target;
 
-use super::trial::{Trial, caches, has_lanes, is_within_lanes, lanes_loops};
+use super::trial::{Trial, caches, has_lanes, lanes_loops};
 use super::{Options, Rival, ScheduleReport};
 use crate::tuning::TUNING;
 
@@ -47,12 +47,12 @@ pub(super) fn search<'c>(copy: &'c GuardedCopy, target: &Target, options: &Optio
 
     let (share, dice, budget) = (order.priced_share(), options.steps, TUNING.most_trials);
     let mut search = Search { target, options, share, dice, budget, priced: Vec::new(), rivals: FxHashMap::default() };
-    let first = search.price(order.clone(), None);
+    let first = search.price(Trial::new(order.clone()));
     let scalar = first.cycles_in(order.cfg.loops.len() - 1, target, false) - first.cycles_in(order.cfg.loops.len() - 1, target, true) + search.cycles(&first);
     let (mut best, mut tried) = (search.refine(first), FxHashSet::default());
     while let Some((step, next)) = search.next_order(&order, &mut tried) {
         let rivals = search.rivals.clone();
-        let trial = search.price(next.clone(), None);
+        let trial = search.price(Trial::new(next.clone()));
         let trial = search.refine(trial);
         // Distribution costs little, and may let a later step through.
         let margin = if step == Step::Distribute && order.cfg.loops.len() > 2 { 1.0 } else { TUNING.step_margin };
@@ -63,7 +63,8 @@ pub(super) fn search<'c>(copy: &'c GuardedCopy, target: &Target, options: &Optio
         }
     }
     (is_promoted || !best.schedule.steps.is_empty() || lanes_loops(&best.schedule).any(|id| best.schedule.role(id).takes_lanes)).then_some(())?;
-    Some(Found { reports: search.reports(&best, scalar), schedule: best.schedule, rivals: search.rivals })
+    let schedule = best.versioned(&order).unwrap_or_else(|| best.schedule.clone());
+    Some(Found { reports: search.reports(&best, &schedule, scalar), schedule, rivals: search.rivals })
 }
 
 impl Search<'_> {
@@ -76,64 +77,75 @@ impl Search<'_> {
         trial.cycles(self.target, self.share)
     }
 
-    /// Prices `schedule`, of which all but the loop at a header is as in an earlier trial.
-    fn price<'c>(&mut self, schedule: Schedule<'c>, earlier: Option<(&Trial, Option<Block>)>) -> Trial<'c> {
-        let mut prices = earlier.map(|earlier| earlier.0.prices.clone()).unwrap_or_default();
-        earlier.and_then(|earlier| earlier.1).into_iter().for_each(|changed| _ = prices.remove(&changed));
-        let trial = Trial::new(schedule, prices, self.target, self.options);
+    fn price<'c>(&mut self, mut trial: Trial<'c>) -> Trial<'c> {
+        trial.plan(self.target, self.options);
         self.budget = self.budget.saturating_sub(1);
-        let summary = summary(&trial);
-        self.priced.push((summary.0, summary.1, self.cycles(&trial)));
+        let (steps, lanes) = summary(&trial);
+        self.priced.push((steps, lanes, self.cycles(&trial)));
         trial
     }
 
-    fn take<'c>(&mut self, schedule: &Schedule<'c>, step: Step, id: usize) -> Option<Schedule<'c>> {
-        let is_wanted = self.budget > 0 && (schedule.may_gain(step, id) || self.dice.is_some());
-        is_wanted.then(|| schedule.after(step, id)).flatten()
+    /// `start` after `step` on the loop at `header`, with its price, if that is legal and worth a try.
+    fn take<'c>(&mut self, start: &Trial<'c>, step: Step, header: Block) -> Option<Trial<'c>> {
+        let id = start.find(header).filter(|&id| self.budget > 0 && (self.dice.is_some() || start.schedule.may_gain(step, id)))?;
+        Some(self.price(start.then(start.schedule.after(step, id)?, Some(step), header)))
     }
 
-    fn next_order<'c>(&mut self, order: &Schedule<'c>, tried: &mut FxHashSet<(Step, Block)>) -> Option<(Step, Schedule<'c>)> {
+    fn next_order<'c>(&self, order: &Schedule<'c>, tried: &mut FxHashSet<(Step, Block)>) -> Option<(Step, Schedule<'c>)> {
         let sites = itertools::iproduct!([Step::Interchange, Step::Distribute], (0..order.cfg.loops.len()).rev());
-        sites.filter(|&(step, id)| order.may_gain(step, id) && tried.insert((step, order.cfg.loops[id].header)))
-            .find_map(|(step, id)| Some((step, self.take(order, step, id)?)))
+        let is_new = |&(step, id): &(Step, usize)| order.may_gain(step, id) && tried.insert((step, order.cfg.loops[id].header));
+        sites.take_while(|_| self.budget > 0).filter(is_new).find_map(|(step, id)| Some((step, order.after(step, id)?)))
     }
 
-    /// Whether `trial`, which edits the loop `id` of `best`, is to replace it.
-    fn prefers(&mut self, trial: &Trial, best: &Trial, id: usize) -> bool {
-        let needed = (1.0 - 1.0 / TUNING.step_margin) * best.cycles_in(id, self.target, true);
+    /// Whether `trial`, which edits the loop at `header` of `best`, is to replace it.
+    fn prefers(&mut self, trial: &Trial, best: &Trial, header: Block) -> bool {
+        let needed = (1.0 - 1.0 / TUNING.step_margin) * best.cycles_of(header, self.target);
         self.roll().unwrap_or_else(|| self.cycles(best) - self.cycles(trial) > needed)
     }
 
-    /// Makes `step` on the loop at `header` of `best`, if that is legal and gains. Says whether it has, if it is legal.
+    /// Makes `step` on the loop at `header` of `best` if it gains. Says whether it has, if it was tried.
     fn improve(&mut self, best: &mut Trial, step: Step, header: Block) -> Option<bool> {
-        let id = best.find(header)?;
-        let schedule = self.take(&best.schedule, step, id)?;
-        let trial = self.price(schedule, Some((best, Some(header))));
-        Some(self.prefers(&trial, best, id).then(|| *best = trial).is_some())
+        let trial = self.take(best, step, header)?;
+        Some(self.prefers(&trial, best, header).then(|| *best = trial).is_some())
     }
 
-    fn refine<'c>(&mut self, mut best: Trial<'c>) -> Trial<'c> {
-        let loops = best.schedule.cfg.loops.iter().map(|each| (each.header, each.children.is_empty()));
-        let (innermost, outer): (Vec<_>, Vec<_>) = loops.partition(|each| each.1);
-        let outer = outer.into_iter().map(|each| each.0).collect_vec();
-        for (header, _) in innermost {
+    fn refine<'c>(&mut self, order: Trial<'c>) -> Trial<'c> {
+        let roots = order.schedule.cfg.loops.iter().filter(|each| each.parent.is_none()).map(|each| each.header).collect_vec();
+        roots.into_iter().fold(order, |best, root| self.refine_loop(best, root))
+    }
+
+    /// `start` with the best that can be done for the loop at `header`, which is still as its order has it.
+    fn refine_loop<'c>(&mut self, start: Trial<'c>, header: Block) -> Trial<'c> {
+        let Some(id) = start.find(header) else { return start };
+        let children = start.schedule.cfg.loops[id].children.iter().map(|&inner| start.schedule.cfg.loops[inner].header).collect_vec();
+        let mut best = children.iter().fold(start.clone(), |best, &inner| self.refine_loop(best, inner));
+        if children.is_empty() {
             self.note_rival(&best, header);
-            if self.improve(&mut best, Step::Reload, header) != Some(true) {
-                self.improve(&mut best, Step::Keep, header);
-            }
+            [Step::Reload, Step::Keep].into_iter().find(|&step| self.improve(&mut best, step, header) == Some(true));
+            return best;
         }
-        best = self.place_lanes(best, &outer);
-        for header in outer {
-            let is_free = |id: usize| !has_lanes(&best.schedule, id) && !is_within_lanes(&best.schedule, id);
-            let Some(id) = best.find(header).filter(|&id| is_free(id)) else { continue };
-            let blocks = best.schedule.cfg.blocks(id).into_iter();
-            let size: usize = blocks.map(|block| best.schedule.function[block].instructions.len()).sum();
-            let room = if self.dice.is_some() { 256 } else { caches(self.target)[1].room * 2 / 3 };
-            self.improve(&mut best, Step::Tile(room), header);
-            let mut factors = TUNING.jam_factors.into_iter().filter(|&factor| size * factor as usize <= TUNING.most_jammed);
-            factors.find(|&factor| self.improve(&mut best, Step::Jam(factor), header) != Some(false));
+        let has_vectors = |inner: usize| has_lanes(&best.schedule, inner) && best.report(inner).is_some_and(|report| report.outcome.is_ok());
+        let is_forced = self.options.is_forced() && !best.find(header).is_some_and(|own| best.schedule.within(own).any(has_vectors));
+        let outer = self.with_lanes(&start, id);
+        self.tile_and_jam(&mut best, header);
+        let Some(mut outer) = outer else { return best };
+        if is_forced || self.prefers(&outer, &best, header) {
+            outer.version = for_few_outer_trips(&start, &outer, header).or(outer.version);
+            return outer;
+        }
+        if best.moves[start.moves.len()..].iter().all(|(step, _)| matches!(step, Some(Step::Jam(_) | Step::Tile(_)))) {
+            best.version = self.for_few_inner_trips(&start, &outer, id).or(best.version);
         }
         best
+    }
+
+    fn tile_and_jam(&mut self, best: &mut Trial, header: Block) {
+        let blocks = best.find(header).into_iter().flat_map(|id| best.schedule.cfg.blocks(id));
+        let size: usize = blocks.map(|block| best.schedule.function[block].instructions.len()).sum();
+        let room = if self.dice.is_some() { 256 } else { caches(self.target)[1].room * 2 / 3 };
+        self.improve(best, Step::Tile(room), header);
+        let mut factors = TUNING.jam_factors.into_iter().filter(|&factor| size * factor as usize <= TUNING.most_jammed);
+        factors.find(|&factor| self.improve(best, Step::Jam(factor), header) != Some(false));
     }
 
     fn note_rival(&mut self, trial: &Trial, header: Block) {
@@ -141,51 +153,21 @@ impl Search<'_> {
         self.rivals.extend(rival.map(|rival| (trial.schedule.function[header].origin, rival)));
     }
 
-    /// Offers the lanes to each of the `outer` loops. Where only run time can say, the nest gets a second version.
-    fn place_lanes<'c>(&mut self, innermost: Trial<'c>, outer: &[Block]) -> Trial<'c> {
-        let (mut best, mut given, mut version) = (innermost.clone(), Vec::new(), None);
-        for &header in outer {
-            let Some(id) = best.find(header) else { continue };
-            let Some((trial, transposes)) = self.with_lanes(&best, id) else { continue };
-            let has_vectors = |inner: usize| best.report(inner).is_some_and(|report| report.outcome.is_ok());
-            let has_rival = best.schedule.within(id).any(|inner| has_lanes(&best.schedule, inner) && has_vectors(inner));
-            if !has_rival || self.prefers(&trial, &best, id) {
-                version = for_few_outer_trips(&innermost, &trial, header);
-                given.push((header, transposes));
-                best = trial;
-            } else if given.is_empty() && !transposes {
-                version = self.for_few_inner_trips(&best, &trial, id).or(version);
-            }
-        }
-        let root = innermost.schedule.cfg.loops.len() - 1;
-        let is_in_root = |version: &Version| innermost.schedule.cfg.contains(root, version.tested);
-        let replay = |schedule: Schedule<'c>, &(header, transposes): &(Block, bool)| {
-            let id = schedule.cfg.innermost_loop(header)?;
-            if transposes { schedule.after(Step::Transpose, id) } else { Some(schedule.with_lanes(id)) }
-        };
-        let versioned = version.filter(is_in_root).and_then(|version| innermost.schedule.after(Step::Version(version), root));
-        match versioned.and_then(|schedule| given.iter().try_fold(schedule, replay)) {
-            Some(schedule) => self.price(schedule, Some((&best, None))),
-            None => best,
-        }
-    }
-
-    /// The better way to give the lanes to the loop `id`, and whether it transposes.
-    fn with_lanes<'c>(&mut self, best: &Trial<'c>, id: usize) -> Option<(Trial<'c>, bool)> {
-        let header = best.schedule.cfg.loops[id].header;
-        let plain = self.price(best.schedule.clone().with_lanes(id), Some((best, None)));
+    /// The better way to give the lanes to the loop `id`.
+    fn with_lanes<'c>(&mut self, start: &Trial<'c>, id: usize) -> Option<Trial<'c>> {
+        let header = start.schedule.cfg.loops[id].header;
+        let plain = self.price(start.then(start.schedule.clone().with_lanes(id), None, header));
         self.note_rival(&plain, header);
         let outcome = &plain.prices.get(&header)?.report.outcome;
         let may_transpose = outcome.as_ref().err().is_none_or(|declined| declined.reason.code() == "unprofitable");
-        let schedule = may_transpose.then(|| self.take(&best.schedule, Step::Transpose, id)).flatten();
-        let transposed = schedule.map(|schedule| self.price(schedule, Some((best, None))));
+        let transposed = may_transpose.then(|| self.take(start, Step::Transpose, header)).flatten();
         let is_planned = |trial: &Trial| trial.prices.get(&header).is_some_and(|price| price.report.outcome.is_ok());
         match transposed.filter(is_planned) {
-            Some(trial) if !is_planned(&plain) || self.prefers(&trial, &plain, id) => {
+            Some(trial) if !is_planned(&plain) || self.prefers(&trial, &plain, header) => {
                 self.note_rival(&trial, header);
-                Some((trial, true))
+                Some(trial)
             }
-            _ => is_planned(&plain).then_some((plain, false)),
+            _ => Some(plain).filter(is_planned),
         }
     }
 
@@ -194,16 +176,17 @@ impl Search<'_> {
         let schedule = &inner.schedule;
         let tested = schedule.within(id).filter(|&each| has_lanes(schedule, each)).exactly_one().ok()?;
         let (plan, header) = (inner.report(tested)?.outcome.as_ref().ok()?, schedule.cfg.loops[tested].header);
-        let slowdown = outer.cycles_in(id, self.target, true) / inner.cycles_in(id, self.target, true);
+        let slowdown = outer.cycles_of(schedule.cfg.loops[id].header, self.target) / inner.cycles_in(id, self.target, true);
         let losing = plan.short_gains.iter().rev().find(|&&(_, gain)| plan.gain / gain > TUNING.step_margin * slowdown)?;
         let version = Version { tested: header, trips: losing.0 + 1, lanes: Some(schedule.cfg.loops[id].header) };
         schedule.function[header].hints.expected_trips.is_none().then_some(version)
     }
 
-    fn reports(&self, best: &Trial, scalar: f32) -> Vec<ScheduleReport> {
+    /// The `winner` is `best`, or has a version more.
+    fn reports(&self, best: &Trial, winner: &Schedule, scalar: f32) -> Vec<ScheduleReport> {
         let (function, chosen) = (&best.schedule.function, summary(best));
         let report = |(steps, lanes, cycles): &(Vec<(Step, Origin)>, Vec<Origin>, f32)| ScheduleReport {
-            steps: steps.iter().map(|&(step, origin)| (step, function[origin].clone())).collect(),
+            steps: if (steps, lanes) == (&chosen.0, &chosen.1) { &winner.steps } else { steps }.iter().map(|&(step, origin)| (step, function[origin].clone())).collect(),
             lanes: lanes.iter().map(|&origin| function[origin].clone()).collect(),
             gain: scalar / cycles,
             is_chosen: (steps, lanes) == (&chosen.0, &chosen.1),

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use vplan_core::ir::Block;
-use vplan_core::schedule::{Cache, Schedule};
+use vplan_core::schedule::{Cache, Schedule, Step, Version};
 use vplan_costmodel::Target;
 
 use super::{LoopReport, Options, Planner};
@@ -16,12 +16,16 @@ pub(super) struct Trial<'c> {
     pub schedule: Schedule<'c>,
     /// By header, for each loop that has been planned as it now is.
     pub prices: FxHashMap<Block, LoopPrice>,
+    /// What leads to it from its order of loops: steps, or else giving the lanes, each with its loop's header.
+    pub moves: Vec<(Option<Step>, Block)>,
+    /// A second version that it should have.
+    pub version: Option<Version>,
 }
 
 #[derive(Clone)]
 pub(super) struct LoopPrice {
     pub report: Rc<LoopReport>,
-    /// The cycles of an iteration as scalar code, if the loop is innermost.
+    /// The cycles of an iteration as scalar code.
     scalar: f32,
 }
 
@@ -35,18 +39,41 @@ pub(super) fn caches(target: &Target) -> [Cache; 2] {
 }
 
 impl<'c> Trial<'c> {
+    pub fn new(order: Schedule<'c>) -> Self {
+        Self { schedule: order, prices: FxHashMap::default(), moves: Vec::new(), version: None }
+    }
+
+    /// The trial of `schedule`, which is this one after a move on the loop at `header`.
+    pub fn then(&self, schedule: Schedule<'c>, step: Option<Step>, header: Block) -> Self {
+        let (mut prices, moves) = (self.prices.clone(), [&self.moves[..], &[(step, header)]].concat());
+        prices.remove(&header);
+        Self { schedule, prices, moves, version: self.version }
+    }
+
+    /// Its schedule with its second version, which starts from the `order` that it came from.
+    pub fn versioned(&self, order: &Schedule<'c>) -> Option<Schedule<'c>> {
+        let version = self.version?;
+        let root = order.around(order.cfg.innermost_loop(version.tested)?).last().or(order.cfg.innermost_loop(version.tested))?;
+        self.moves.iter().try_fold(order.after(Step::Version(version), root)?, |schedule, &(step, header)| {
+            let id = schedule.cfg.innermost_loop(header)?;
+            match step {
+                Some(step) => schedule.after(step, id),
+                None => Some(schedule.with_lanes(id)),
+            }
+        })
+    }
+
     /// Plans each loop that is to take the lanes and has no price yet.
-    pub fn new(schedule: Schedule<'c>, mut prices: FxHashMap<Block, LoopPrice>, target: &Target, options: &Options) -> Self {
-        let options = Options { snapshots: false, ..options.clone() };
+    pub fn plan(&mut self, target: &Target, options: &Options) {
+        let (schedule, options) = (&self.schedule, Options { snapshots: false, ..options.clone() });
         let planner = Planner::new(&schedule.function, target, &options);
-        for id in lanes_loops(&schedule).filter(|&id| weight(&schedule, id) > 0.0) {
-            prices.entry(schedule.cfg.loops[id].header).or_insert_with(|| {
+        for id in lanes_loops(schedule).filter(|&id| weight(schedule, id) > 0.0) {
+            self.prices.entry(schedule.cfg.loops[id].header).or_insert_with(|| {
                 let report = planner.plan(id, Some(&schedule.relations(id)));
                 let scalar = report.candidates.first().map(|scalar| scalar.cycles_per_element);
                 LoopPrice { scalar: scalar.unwrap_or_else(|| planner.scalar_candidate(id, None).cycles_per_element), report: report.into() }
             });
         }
-        Self { schedule, prices }
     }
 
     /// The place of the loop at `header`, unless it is gone.
@@ -68,6 +95,14 @@ impl<'c> Trial<'c> {
         let roots = (0..schedule.cfg.loops.len()).filter(|&id| schedule.cfg.loops[id].parent.is_none());
         roots.map(|id| self.cycles_in(id, target, true)).sum::<f32>()
             + share * caches(target).map(|cache| schedule.miss_cycles(cache, lanes)).iter().sum::<f32>()
+    }
+
+    /// The cycles of all that stands for the loop at `header` of its order, where all hits the cache.
+    pub fn cycles_of(&self, header: Block, target: &Target) -> f32 {
+        let (schedule, origin) = (&self.schedule, self.schedule.function[header].origin);
+        let is_own = |id: usize| schedule.function[schedule.cfg.loops[id].header].origin == origin;
+        let own = (0..schedule.cfg.loops.len()).filter(|&id| is_own(id) && !schedule.around(id).any(is_own));
+        own.map(|id| self.cycles_in(id, target, true)).sum()
     }
 
     /// The cycles of all runs of the loop `id`, with or without its vector code, where all hits the cache.
@@ -93,7 +128,7 @@ pub(super) fn has_lanes(schedule: &Schedule, id: usize) -> bool {
     (schedule.role(id).takes_lanes || schedule.cfg.loops[id].children.is_empty()) && !is_within_lanes(schedule, id)
 }
 
-pub(super) fn is_within_lanes(schedule: &Schedule, id: usize) -> bool {
+fn is_within_lanes(schedule: &Schedule, id: usize) -> bool {
     schedule.around(id).any(|outer| schedule.role(outer).takes_lanes)
 }
 

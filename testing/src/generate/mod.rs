@@ -41,7 +41,7 @@ pub struct Program {
 impl Program {
     /// A random loop for pointers of this width.
     pub fn generate(choices: &mut Choices, pointer_bits: u8) -> Self {
-        if pointer_bits == 64 && choices.chance(15) {
+        if pointer_bits == 64 && choices.chance(22) {
             return built::generate(choices);
         }
         let mut generator = Generator {

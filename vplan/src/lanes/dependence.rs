@@ -14,6 +14,9 @@ pub trait Relations {
     /// may add to the guards in front of the nest.
     fn meeting(&self, one: u16, other: u16) -> Meeting;
 
+    /// Whether another loop takes the accesses of a class from each element to the next, so that this one does not.
+    fn steps_by_rows(&self, class: u16) -> bool;
+
     /// Whether the nest needs those guards anyway, so that a test in front of the loop would let no more through.
     fn are_guarded(&self) -> bool;
 }

@@ -3,7 +3,6 @@
 //! Accesses from different pointers are kept apart by a guard on all that the nest reaches from each. Those from one
 //! pointer are compared by their offsets: as they are, and then cut into rows, with a guard that neither leaves its row.
 
-use std::cmp::Ordering;
 use std::rc::Rc;
 
 use itertools::Itertools;
@@ -18,12 +17,30 @@ use crate::analysis::terms::Term;
 use crate::analysis::{Graph, Guard, Node};
 use crate::ir::{Object, Op};
 
-/// How the iteration of one access compares with that of another, in the loops with these numbers. In any other loop
-/// they may be anywhere. `Less` says that the first access is the earlier.
-pub(crate) type Order = SmallVec<[(usize, Ordering); 6]>;
+/// In which iteration of a loop the first of two accesses is, compared with the second.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Lead {
+    Earlier,
+    Same,
+    Later,
+    /// In any; but the second is in one that the loop also has where the first stands.
+    Covering,
+}
+
+/// The lead in the loops with these numbers. In any other loop the accesses may be anywhere.
+pub(crate) type Order = SmallVec<[(usize, Lead); 6]>;
 
 /// The bytes from one row to the next, as a factor and a product of symbols.
 type Stride = (i128, Monomial);
+
+/// The offsets of two accesses, each as a row and a place in it.
+struct Cut {
+    rows: [Polynomial; 2],
+    places: [Polynomial; 2],
+    /// How many bytes of a row are likely to be left over.
+    room: f64,
+    conditions: Conditions,
+}
 
 /// The conditions under which accesses do not meet, where there are any.
 #[derive(Default)]
@@ -77,12 +94,12 @@ impl Nest {
             return Some(conditions);
         }
         let mut rows = Vec::new();
-        for stride in strides(pair) {
-            let mut own = Conditions::default();
-            if let Some([(row, within), (other_row, other_within)]) = self.cut(pair, &offsets, &stride, &mut own) {
-                rows.push([row, other_row]);
-                offsets = [within, other_within];
-                conditions.extend(&own);
+        for strides in self.strides(pair) {
+            let cuts = strides.iter().filter_map(|stride| self.cut(pair, &offsets, stride));
+            if let Some(cut) = cuts.max_by(|one, other| one.room.total_cmp(&other.room)) {
+                rows.push(cut.rows);
+                offsets = cut.places;
+                conditions.extend(&cut.conditions);
             }
         }
         (!rows.is_empty() && !self.solve(pair, &offsets, &rows, order)).then_some(conditions)
@@ -90,29 +107,43 @@ impl Nest {
 
     /// Whether `offsets` may overlap in `order`, while the two of each of `rows` are equal.
     fn solve(&self, [one, other]: [&Subscript; 2], offsets: &[Polynomial; 2], rows: &[[Polynomial; 2]], order: &Order) -> bool {
-        let shared = order.iter().filter(|each| each.1.is_eq()).map(|each| each.0).collect_vec();
+        let shared = order.iter().filter(|each| each.1 == Lead::Same).map(|each| each.0).collect_vec();
         let gap = |[first, second]: &[Polynomial; 2]| first - &second.twinned(&shared);
         let mut facts = vec![gap(offsets).plus(one.bytes - 1), gap(offsets).times(-1).plus(other.bytes - 1)];
         facts.extend(rows.iter().map(gap).flat_map(|gap| [gap.times(-1), gap]));
         facts.extend(self.domain(one.level).cloned().chain(self.domain(other.level).map(|fact| fact.twinned(&shared))));
-        for &(number, ordering) in order.iter().filter(|each| each.1.is_ne()) {
-            let lead = &Polynomial::from(Variable::Counter(number)) - &Variable::Twin(number).into();
-            facts.push(lead.times(ordering as i128).plus(-1));
-        }
+        facts.extend(order.iter().filter_map(|&(number, lead)| {
+            let (first, second) = (Polynomial::from(Variable::Counter(number)), Variable::Twin(number).into());
+            match lead {
+                Lead::Earlier => Some((&second - &first).plus(-1)),
+                Lead::Same => None,
+                Lead::Later => Some((&first - &second).plus(-1)),
+                Lead::Covering => self.loops[number].last.as_ref().map(|last| last - &second),
+            }
+        }));
         !contradict(facts.iter())
     }
 
+    /// The steps of either access that may be rows, from the greatest down. A step along a diagonal is an element off
+    /// a row, so each comes with the steps near it in that table, of which one is to be taken.
+    fn strides(&self, pair: [&Subscript; 2]) -> Vec<Vec<Stride>> {
+        let bytes = pair[0].bytes.min(pair[1].bytes);
+        let table = self.subscripts.iter().flatten().filter(|access| access.base == pair[0].base);
+        let all = table.flat_map(|access| steps(access)).sorted().dedup().collect_vec();
+        let near = |own: Stride| {
+            let reach = if own.1.is_empty() && own.0 >= 8 * bytes { bytes } else { 0 };
+            all.iter().filter(|other| other.1 == own.1 && (other.0 - own.0).abs() <= reach).cloned().collect_vec()
+        };
+        let rows = pair.into_iter().flat_map(steps).filter(|(factor, symbols)| !symbols.is_empty() || *factor > bytes);
+        rows.sorted_by_key(|(factor, symbols)| (symbols.len(), *factor, symbols.clone())).rev().map(near).dedup().collect()
+    }
+
     /// Each offset as a row and a place in it, if all those places are likely to lie within one stride.
-    fn cut(
-        &mut self,
-        pair: [&Subscript; 2],
-        offsets: &[Polynomial; 2],
-        stride: &Stride,
-        conditions: &mut Conditions,
-    ) -> Option<[(Polynomial, Polynomial); 2]> {
+    fn cut(&mut self, pair: [&Subscript; 2], offsets: &[Polynomial; 2], stride: &Stride) -> Option<Cut> {
+        let (conditions, mut least_room) = (&mut Conditions::default(), f64::INFINITY);
         let length = Polynomial::from_iter([(stride.1.clone(), stride.0)]);
         let cuts = [0, 1].map(|side| {
-            let (row, within) = offsets[side].divided(stride.0, &stride.1);
+            let (row, within) = offsets[side].divided_nearly(stride.0, &stride.1);
             let carry = whole_rows(&self.least(&within, pair[side].level, conditions)?, within.is_invariant(), stride);
             Some((&row + &carry, &within - &(&carry * &length)))
         });
@@ -121,10 +152,11 @@ impl Nest {
             let start = self.least(&[&one, &other][low].1, pair[low].level, conditions)?;
             let negated_last = self.least(&[&one, &other][high].1.times(-1), pair[high].level, conditions)?;
             let room = (&(&length + &start) + &negated_last).plus(-pair[high].bytes);
-            is_likely(&room).then_some(())?;
+            least_room = Some(least_room.min(likely(&room))).filter(|&room| room >= 0.0)?;
             self.require(Guard::WithinRow, &room, None, conditions)?;
         }
-        self.require(Guard::WithinRow, &length, None, conditions).map(|()| [one, other])
+        self.require(Guard::WithinRow, &length, None, conditions)?;
+        Some(Cut { rows: [one.0, other.0], places: [one.1, other.1], room: least_room, conditions: std::mem::take(conditions) })
     }
 
     /// All that the nest reaches from `base`.
@@ -144,20 +176,10 @@ impl Nest {
     }
 }
 
-/// What the counters of either access are multiplied by, from the greatest down, but for the least.
-fn strides(pair: [&Subscript; 2]) -> Vec<Stride> {
-    let terms = pair.into_iter().flat_map(|access| access.offset.terms());
-    let stepping = terms.filter(|(monomial, _)| matches!(monomial.first(), Some(Variable::Counter(_))));
-    let strides = stepping.map(|(monomial, factor)| (factor.abs(), Monomial::from_slice(&monomial[1..])));
-    let is_row = |(factor, symbols): &Stride| !symbols.is_empty() || *factor > pair[0].bytes.min(pair[1].bytes);
-    strides
-        .filter(is_row)
-        .sorted_by_key(|(factor, symbols)| (symbols.len(), *factor, symbols.clone()))
-        .dedup()
-        .collect_vec()
-        .into_iter()
-        .rev()
-        .collect()
+/// What the counters of `access` are multiplied by.
+fn steps(access: &Subscript) -> impl Iterator<Item = Stride> {
+    let stepping = access.offset.terms().filter(|(monomial, _)| matches!(monomial.first(), Some(Variable::Counter(_))));
+    stepping.map(|(monomial, factor)| (factor.abs(), Monomial::from_slice(&monomial[1..])))
 }
 
 /// How many rows lie before `least`, the least place in a row. Any answer is safe; a good one keeps places small.
@@ -171,10 +193,10 @@ fn whole_rows(least: &Polynomial, stands_still: bool, (factor, symbols): &Stride
     }
 }
 
-/// Whether `room` is not negative where the sizes that add to it are a few times those that take from it.
-fn is_likely(room: &Polynomial) -> bool {
+/// What `room` is where the sizes that add to it are a few times those that take from it.
+fn likely(room: &Polynomial) -> f64 {
     let size = |factor: i128| if factor > 0 { 64f64 } else { 16.0 };
-    room.terms().map(|(monomial, factor)| factor as f64 * size(factor).powi(monomial.len() as i32)).sum::<f64>() >= 0.0
+    room.terms().map(|(monomial, factor)| factor as f64 * size(factor).powi(monomial.len() as i32)).sum()
 }
 
 /// `offsets` without those that another is a constant below.

@@ -23,7 +23,7 @@ mod view;
 
 pub use conditions::Conditions;
 pub use copy::GuardedCopy;
-pub(crate) use dependence::Order;
+pub(crate) use dependence::{Lead, Order};
 pub(crate) use facts::{Nest, Subscript};
 pub use relations::LaneRelations;
 

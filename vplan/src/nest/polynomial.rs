@@ -102,6 +102,17 @@ impl Polynomial {
         (quotient, rest)
     }
 
+    /// The same, but a constant divisor also takes the nearest multiple out of a coefficient that is more than half of it.
+    pub fn divided_nearly(&self, factor: i128, divisor: &[Variable]) -> (Self, Self) {
+        if !divisor.is_empty() {
+            return self.divided(factor, divisor);
+        }
+        let nearest = |(monomial, own): (&Monomial, i128)| (monomial.clone(), own.signum() * ((own.abs() + (factor - 1) / 2) / factor));
+        let quotient: Self = self.terms().filter(|term| !term.0.is_empty() || term.1 % factor == 0).map(nearest).collect();
+        let rest = self - &quotient.times(factor);
+        (quotient, rest)
+    }
+
     /// What each iteration of a loop adds to it, and what it is in the first.
     pub fn by_counter(&self, number: usize) -> (Self, Self) {
         self.divided(1, &[Variable::Counter(number)])

@@ -1,9 +1,7 @@
 //! What a nest knows of the accesses in the loop that takes the lanes.
 
 use std::cell::RefCell;
-use std::cmp::Ordering;
-
-use super::{Conditions, Nest, Order};
+use super::{Conditions, Lead, Nest, Order, Subscript};
 use crate::lanes::dependence::{Meeting, Relations};
 
 /// Answers for one loop of a copy, and gathers the conditions of the answers that it has given.
@@ -30,16 +28,21 @@ impl<'a> LaneRelations<'a> {
 impl Relations for LaneRelations<'_> {
     fn meeting(&self, one: u16, other: u16) -> Meeting {
         let mut conditions = Conditions::default();
-        let mut may_meet = |ordering| {
-            let order = self.around.iter().copied().chain([(self.number, ordering)]).collect();
+        let mut may_meet = |lead| {
+            let order = self.around.iter().copied().chain([(self.number, lead)]).collect();
             self.nest.borrow_mut().may_meet([one.min(other), one.max(other)], &order, &mut conditions)
         };
-        if may_meet(Ordering::Less) || may_meet(Ordering::Greater) {
+        if may_meet(Lead::Earlier) || may_meet(Lead::Later) {
             return Meeting::Anywhere;
         }
-        let meeting = if may_meet(Ordering::Equal) { Meeting::SameIteration } else { Meeting::Never };
+        let meeting = if may_meet(Lead::Same) { Meeting::SameIteration } else { Meeting::Never };
         self.conditions.borrow_mut().get_or_insert_default().extend(&conditions);
         meeting
+    }
+
+    fn steps_by_rows(&self, class: u16) -> bool {
+        let walks = |access: &Subscript| access.offset.counters().any(|other| other != self.number && access.is_consecutive(other));
+        self.nest.borrow().subscript_of(class).is_some_and(|access| walks(&access))
     }
 
     fn are_guarded(&self) -> bool {

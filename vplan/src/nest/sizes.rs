@@ -6,7 +6,7 @@ use super::conditions::Conditions;
 use super::facts::{Nest, Relation};
 use super::polynomial::Polynomial;
 use crate::analysis::linear::Invariance;
-use crate::ir::Value;
+use crate::ir::{Sign, Value};
 
 /// A smaller ratio of two steps is as likely to be a stride within one row.
 const SHORTEST_ROW: i128 = 8;
@@ -45,6 +45,22 @@ impl Nest {
                 }
         };
         tests.into_iter().filter(is_entry).collect()
+    }
+
+    /// The conditions under which the loop `outer` enters the loop `number` wherever that has iterations.
+    pub fn is_always_entered(&mut self, number: usize, outer: usize) -> Option<Conditions> {
+        let (last, mut conditions) = (self.loops[number].last.clone()?, Conditions::default());
+        let tests = self.view.conditions(self.view.shape(number).header);
+        let tests = tests.filter(|test| self.view.loop_of(test.2) == Some(outer) && !self.view.is_invariant(test.0)).collect_vec();
+        let exceeds = |sum: &Polynomial, least: i128| (sum - &last).as_constant().is_some_and(|lead| (least..=4).contains(&lead));
+        let follows = |(condition, holds, _)| match self.relation(condition, holds, Some(outer), &mut conditions) {
+            Some(Relation::NotNegative(sum)) => exceeds(&sum, 0),
+            Some(Relation::NotZero(gap, bits)) => [gap.times(-1), gap].iter().any(|gap| {
+                exceeds(gap, 1) && self.fits(gap, Sign::Unsigned, bits, Some(outer), &mut conditions).is_some()
+            }),
+            None => false,
+        };
+        tests.into_iter().all(follows).then_some(conditions)
     }
 }
 

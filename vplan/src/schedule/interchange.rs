@@ -3,14 +3,12 @@
 //! Neither may carry a value, the inner one's end may not depend on the outer one, and no dependence may go forwards in
 //! the outer loop and backwards in the inner. What the outer loop loads moves inside, so nothing may store to it.
 
-use std::cmp::Ordering;
-
 use itertools::{Itertools, iproduct};
 
 use super::Schedule;
 use super::counted::Counted;
 use crate::ir::*;
-use crate::nest::Conditions;
+use crate::nest::{Conditions, Lead};
 
 impl Schedule<'_> {
     /// The loop `id` and the one in it, with that one's place, if they have the shape to trade places.
@@ -31,7 +29,7 @@ impl Schedule<'_> {
     /// The conditions under which the loop `id` may run within its `child`.
     pub(super) fn may_permute(&self, id: usize, child: usize) -> Option<Conditions> {
         let (references, mut needs, mut order) = (self.references(id), Conditions::default(), self.carried_by(id));
-        order.push((self.role(child).number, Ordering::Greater));
+        order.push((self.role(child).number, Lead::Later));
         let (inside, outside): (Vec<_>, Vec<_>) = references.iter().partition(|each| self.cfg.contains(child, each.block));
         let is_legal = outside.iter().all(|load| self.is_read_only(load, &references, id, &mut needs))
             && !iproduct!(&inside, &inside).any(|(one, other)| self.depends([one, other], &order, &mut needs));

@@ -4,15 +4,13 @@
 //! all of them. Each block runs for one iteration after another, so a dependence from an earlier iteration may not lead
 //! to an earlier block, or to an earlier iteration of an inner loop.
 
-use std::cmp::Ordering;
-
 use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashSet;
 
 use super::counted::{Copies, Counted};
 use super::{Reference, Schedule};
 use crate::ir::*;
-use crate::nest::Conditions;
+use crate::nest::{Conditions, Lead};
 
 impl Schedule<'_> {
     pub(super) fn jam(&mut self, id: usize, factor: u32) -> Option<()> {
@@ -39,11 +37,11 @@ impl Schedule<'_> {
     fn keeps_order(&self, id: usize, pair @ [earlier, later]: [&Reference; 2], needs: &mut Conditions) -> bool {
         let inside = self.chain(self.cfg.innermost_loop(earlier.block)).take_while(|&inner| inner != id);
         let shared = inside.filter(|&inner| self.cfg.contains(inner, later.block)).map(|inner| self.role(inner)).collect_vec();
-        let mut depends = |inner: &mut dyn Iterator<Item = (usize, Ordering)>| {
+        let mut depends = |inner: &mut dyn Iterator<Item = (usize, Lead)>| {
             self.depends(pair, &self.carried_by(id).into_iter().chain(inner).collect(), needs)
         };
-        let mut alongside = shared.iter().filter(|role| role.span == 1).map(|role| (role.number, Ordering::Equal));
-        !shared.iter().any(|role| depends(&mut [(role.number, Ordering::Greater)].into_iter()))
+        let mut alongside = shared.iter().filter(|role| role.span == 1).map(|role| (role.number, Lead::Same));
+        !shared.iter().any(|role| depends(&mut [(role.number, Lead::Later)].into_iter()))
             && (self.cfg.position(earlier.block) <= self.cfg.position(later.block) || !depends(&mut alongside))
     }
 

@@ -20,10 +20,10 @@ mod reuse;
 mod step;
 mod tile;
 mod traffic;
+mod triangle;
 mod unroll;
 mod version;
 
-use std::cmp::Ordering;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -34,7 +34,7 @@ pub use version::Version;
 use crate::clean::{canonicalize_loops, clean};
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
-use crate::nest::{Conditions, GuardedCopy, LaneRelations, Order, Subscript};
+use crate::nest::{Conditions, GuardedCopy, LaneRelations, Lead, Order, Subscript};
 
 /// A guarded copy after some steps.
 #[derive(Clone)]
@@ -136,13 +136,13 @@ impl<'a> Schedule<'a> {
     /// What is known of two accesses within one iteration of the loop `innermost`.
     fn standing(&self, innermost: Option<usize>) -> Order {
         let roles = self.chain(innermost).map(|id| self.role(id));
-        roles.filter(|role| role.span == 1).map(|role| (role.number, Ordering::Equal)).collect()
+        roles.filter(|role| role.span == 1).map(|role| (role.number, Lead::Same)).collect()
     }
 
     /// The same within one run of the loop `id`, where the first access comes in an earlier iteration.
     fn carried_by(&self, id: usize) -> Order {
         let mut order = self.standing(self.cfg.loops[id].parent);
-        order.push((self.role(id).number, Ordering::Less));
+        order.push((self.role(id).number, Lead::Earlier));
         order
     }
 

@@ -31,6 +31,7 @@ impl Schedule<'_> {
             Step::Distribute => next.distribute(id),
             Step::Interchange => next.interchange(id),
             Step::Tile(room) => next.tile(id, room),
+            Step::Jam(factor) if self.growing_chain(id).is_some() => next.jam_triangle(id, factor),
             Step::Jam(factor) => next.jam(id, factor),
             Step::Transpose => next.unroll_within(id).map(|()| next.role_mut(header).takes_lanes = true),
             Step::Keep => next.keep(header),

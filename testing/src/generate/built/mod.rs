@@ -18,7 +18,7 @@ const FLOATS: [Type; 2] = [Type::F32, Type::F64];
 const FIRST_WRITTEN: usize = 3;
 
 pub(super) fn generate(choices: &mut Choices) -> Program {
-    if choices.chance(40) {
+    if choices.chance(60) {
         return nests::generate(choices);
     }
     let mut shapes = BTreeSet::from(["builder program"]);

@@ -1,7 +1,8 @@
 //! Random nests from the builder, up to four deep, on tables whose rows have a length that only run time knows.
 //!
 //! The tables are slices, whose checks may fail, or raw pointers, which may overlap. Bounds may be triangular, rows may
-//! be shorter than their indices, and a table may be read next to where it is written, in any direction.
+//! be shorter than their indices, and a table may be read next to where it is written, in any direction. Half of them
+//! index square tables by any two counters, as textbooks do, which is what schedules have most to work on.
 
 use std::collections::BTreeSet;
 
@@ -30,13 +31,16 @@ pub(super) fn generate(choices: &mut Choices) -> Program {
             _ => Table::Safe(builder.slice_mut(name, element)),
         });
         let counter_type = choices.pick(&[Type::U64, Type::U64, Type::I64, Type::I32, Type::U32]);
-        let [long, p, q] = [n.min(LONGEST), p & 3, q & 3].map(|size| size.cast(counter_type));
-        let (depth, total) = (2 + choices.pick(&[0, 0, 0, 1, 1, 2]), builder.variable("total", q.cast(element)));
+        let (is_square, depth) = (choices.chance(50), 2 + choices.pick(&[0, 0, 0, 1, 1, 2]));
+        let longest = if is_square { [21, 11, 6][depth - 2] } else { LONGEST };
+        let [long, p, q] = [n.min(longest), p & 3, q & 3].map(|size| size.cast(counter_type));
+        let side = choices.pick(&[long + 2, builder.constant(24).cast(counter_type), long + 2 - p]);
+        let (side, total) = (is_square.then_some(side), builder.variable("total", q.cast(element)));
         let (long_level, shapes) = (choices.below(depth), &mut shapes);
         let (counters, written) = (Vec::new(), None);
-        Writer { builder, choices, shapes, tables, element, total, long, p, q, depth, long_level, counters, written }
+        Writer { builder, choices, shapes, tables, element, total, long, p, q, depth, long_level, side, counters, is_summing: false, written }
             .open_loop();
-        builder.return_value(total.get().cast(Type::I64));
+        builder.return_value(if choices.chance(25) { total.get() } else { q }.cast(Type::I64));
     });
     let function = built.expect("the generator makes no mistake").function;
     Program { definition: function.to_string(), shapes, built: Some(function), ..Program::default() }
@@ -93,8 +97,12 @@ struct Writer<'b, 'c> {
     q: Value<'b>,
     depth: usize,
     long_level: usize,
+    /// The length of every row, if the tables are square and all loops long.
+    side: Option<Value<'b>>,
     /// Those of the open loops, outermost first.
     counters: Vec<Value<'b>>,
+    /// Whether the total will be stored.
+    is_summing: bool,
     /// The cell that the statement at hand writes.
     written: Option<Cell<'b>>,
 }
@@ -112,7 +120,7 @@ impl<'b> Writer<'b, '_> {
     }
 
     fn bounds(&mut self) -> (Value<'b>, Value<'b>) {
-        let (start, is_long) = (self.number(&[0, 0, 1]), self.counters.len() == self.long_level);
+        let (start, is_long) = (self.number(&[0, 0, 1]), self.counters.len() == self.long_level || self.side.is_some());
         let end = match self.choices.below(4) {
             _ if is_long => self.long,
             0 => self.number(&[3, 2, 4]),
@@ -121,6 +129,9 @@ impl<'b> Writer<'b, '_> {
         };
         let Some(&outer) = self.counters.last().filter(|_| self.choices.chance(20)) else { return (start, end) };
         self.shapes.insert("triangular nest");
+        if self.side.is_some() {
+            return self.choices.pick(&[(start, outer), (start, outer + 1), (outer, end), (outer + 1, end)]);
+        }
         let is_deep = self.counters.len() > 1;
         self.choices.pick(&[
             (outer, end),
@@ -144,13 +155,31 @@ impl<'b> Writer<'b, '_> {
         });
     }
 
+    /// One that hands each element of a row on to the next iteration.
+    fn sliding_loop(&mut self) {
+        let (first, to, other) = (self.cell(0), self.cell(FIRST_WRITTEN), self.cell(FIRST_WRITTEN));
+        let (lead, writes_more) = (self.number(&[1, 1, 2]), self.choices.chance(30));
+        let previous = self.builder.variable("previous", first.table.get(first.index()));
+        if writes_more {
+            other.table.set(other.index(), self.total.get());
+        }
+        self.builder.for_range(self.number(&[0]), self.long + 1, |counter| {
+            let current = first.table.get(first.index() + counter + lead);
+            to.table.set(to.index() + counter, current - previous.get());
+            previous.set(current);
+        });
+    }
+
     /// Often one that sums into the total, which is then stored.
     fn inner_loop(&mut self) {
         let is_sum = self.choices.chance(40);
         if is_sum {
             self.total.set(self.q.cast(self.element));
         }
-        self.open_loop();
+        let was_summing = self.is_summing;
+        self.is_summing |= is_sum;
+        if self.choices.chance(8) { self.scoped(Self::sliding_loop) } else { self.open_loop() }
+        self.is_summing = was_summing;
         if self.choices.chance(8) {
             self.scoped(Self::open_loop);
         }
@@ -169,7 +198,7 @@ impl<'b> Writer<'b, '_> {
     }
 
     fn statement(&mut self) {
-        if self.choices.chance(35) {
+        if self.choices.chance(if self.side.is_some() && !self.is_summing { 5 } else { 35 }) {
             return self.total.set(self.total.get() + self.expression());
         }
         let cell = self.cell(FIRST_WRITTEN);
@@ -185,8 +214,14 @@ impl<'b> Writer<'b, '_> {
             0 | 1 => first,
             2 | 3 => first * self.load(),
             4 => first + self.load() - self.load(),
+            _ if self.choices.chance(50) => first + self.stencil(),
             _ => first + self.choices.pick(&self.counters).cast(self.element),
         }
+    }
+
+    fn stencil(&mut self) -> Value<'b> {
+        let cell = self.cell(0);
+        cell.table.get(cell.index()) - cell.table.get(Cell { column: cell.column + 1, ..cell }.index())
     }
 
     fn load(&mut self) -> Value<'b> {
@@ -206,9 +241,23 @@ impl<'b> Writer<'b, '_> {
         })
     }
 
+    /// It leaves room for a neighbour before it.
+    fn subscript(&mut self) -> Value<'b> {
+        let counter = self.choices.pick(&self.counters);
+        match self.choices.below(12) {
+            0..=8 => counter + 1,
+            9 => counter,
+            10 => self.long - counter,
+            _ => self.number(&[1]),
+        }
+    }
+
     fn cell(&mut self, first_table: usize) -> Cell<'b> {
         let count = if first_table == 0 && self.choices.chance(80) { FIRST_WRITTEN } else { self.tables.len() };
         let table = self.choices.pick(&self.tables[first_table..count]);
+        if let Some(width) = self.side {
+            return Cell { table, row: self.subscript(), width, column: self.subscript() };
+        }
         let mut short = self.counters.clone();
         let long = (self.long_level < short.len()).then(|| short.remove(self.long_level));
         short.push(self.number(&[0, 1]));

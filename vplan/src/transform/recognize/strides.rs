@@ -1,9 +1,10 @@
 //! Bets that a step which is only known at run time is one, where that makes an exit countable or an access
-//! consecutive. A check sends other steps to the scalar loop.
+//! consecutive. A check sends other steps to the scalar loop. The length of a row is no such step.
 
 use crate::analysis::Guard;
 use crate::ir::{Emit, Op, Predicate};
 use crate::lanes::condition::disjuncts;
+use crate::lanes::site::Site;
 use crate::lanes::{Context, Outcome, Recognizing};
 use crate::plan::RecipeId;
 
@@ -18,12 +19,9 @@ pub(crate) fn assume_unit_strides(loop_plan: &mut Recognizing, context: &Context
         }
     }
     if !context.abilities.has_strided_access() {
-        let addresses = loop_plan
-            .known
-            .sites
-            .iter()
-            .filter_map(|site| Some((loop_plan.plan[site.recipe?].operands[0], site.bytes)));
-        stepping.extend(addresses);
+        let is_row = |site: &Site| context.relations.is_some_and(|relations| relations.steps_by_rows(site.access.class));
+        let sites = loop_plan.known.sites.iter().filter(|site| !site.repeats && !is_row(site));
+        stepping.extend(sites.filter_map(|site| Some((loop_plan.plan[site.recipe?].operands[0], site.bytes))));
     }
     let mut evolution = loop_plan.evolution();
     for (value, unit) in stepping {
