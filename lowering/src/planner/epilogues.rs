@@ -87,7 +87,11 @@ impl Chooser<'_> {
             plans.extend(stage(narrower, Tail::Epilogue));
             vf = narrower;
         }
-        let masked = || stage(vf, Tail::Mask);
+        let masked = || {
+            let priced = self.price(stage(vf, Tail::Mask)?).ok()?;
+            // Half of its lanes are on, on average.
+            (priced.cost.iteration < self.workload.scalar * f32::from(vf.min) / 2.0).then_some(priced.plan)
+        };
         let last = self.has_mask_registers().then(masked).flatten().or_else(|| stage(vf, Tail::Overlap)).or_else(masked);
         // An overlapping stage does the work of the one before it too.
         plans.pop_if(|plan| last.as_ref().is_some_and(|last| last.stage.tail == Tail::Overlap) && plan.stage.vf == vf);

@@ -134,7 +134,7 @@ impl Search<'_> {
             return outer;
         }
         if best.moves[start.moves.len()..].iter().all(|(step, _)| matches!(step, Some(Step::Jam(_) | Step::Tile(_)))) {
-            best.version = self.for_few_inner_trips(&start, &outer, id).or(best.version);
+            best.version = best.version.or_else(|| self.for_few_inner_trips(&start, &outer, id));
         }
         best
     }

@@ -26,7 +26,7 @@ pub(super) struct Workload {
     /// The cycles of the bounds, checks and guards.
     frame: f32,
     /// The cycles of a scalar iteration.
-    scalar: f32,
+    pub scalar: f32,
     /// The cycles lost on average where a short loop ends, which its predictor cannot foresee unless it always does
     /// the same.
     uncertain_exit: f32,
