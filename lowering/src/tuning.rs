@@ -13,9 +13,9 @@ pub(crate) struct Tuning {
     pub step_margin: f32,
     /// The most schedules of one nest that steps are tried for, which bounds the time to compile it.
     pub most_trials: u32,
-    /// The factors to jam by, of which the first that gains is taken. Four rows of two vectors keep two units with a
-    /// latency of four busy.
-    pub jam_factors: [u32; 2],
+    /// The factors to jam by, of which the first that gains is taken. Six rows of two vectors fill sixteen registers,
+    /// and four just keep two units with a latency of four busy.
+    pub jam_factors: [u32; 3],
     /// No loop is jammed past this many instructions, whose values would not fit the registers.
     pub most_jammed: usize,
     /// The gain of an inner loop's plan from which it is worth a version of its own, for short runs of the outer loop.
@@ -59,7 +59,7 @@ pub(crate) const TUNING: Tuning = Tuning {
     outer_margin: 1.1,
     step_margin: 1.15,
     most_trials: 48,
-    jam_factors: [4, 2],
+    jam_factors: [6, 4, 2],
     most_jammed: 400,
     version_gain: 1.5,
     short_trips: [3, 7, 15, 31],

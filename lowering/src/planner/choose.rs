@@ -43,22 +43,8 @@ pub(super) fn choose(
     mut snapshots: Option<&mut Vec<Snapshot>>,
 ) -> Result<Vectorized, Declined> {
     let prepared = prepare(&[], snapshots.as_deref_mut())?;
-    candidates.push(planner.scalar_candidate(id, Some(&prepared)));
-    let scalar = candidates[0].cycles_per_element;
-    let mut chooser = Chooser::new(planner, id, &prepared, scalar)?;
-    let mut tried = match chooser.try_factors(candidates) {
-        Err(_) if chooser.demands.tail != planner.options.tail => {
-            chooser.demands.tail = None;
-            chooser.try_factors(candidates)?
-        }
-        tried => tried?,
-    };
-    let best =
-        candidates[1..].iter_mut().min_by(|one, other| one.cycles_per_element.total_cmp(&other.cycles_per_element));
-    let best = best.expect("a factor that was priced has a candidate");
-    let place = tried.iter().position(|priced| priced.plan.stage == Stage { uf: 1, ..best.stages[0] });
-    let mut single = tried.swap_remove(place.expect("a candidate comes from a priced stage"));
-
+    let (mut chooser, mut single, place) = cheapest(planner, id, &prepared, candidates)?;
+    let (scalar, best) = (candidates[0].cycles_per_element, &mut candidates[place]);
     let (without, plainer);
     (without, single) = chooser.leave_out_losses(prepare, single, best, scalar);
     if !without.is_empty() {
@@ -66,13 +52,9 @@ pub(super) fn choose(
         plainer = prepare(&without, snapshots.as_deref_mut())?;
         chooser.prepared = &plainer;
     }
-    if !chooser.demands.force && best.cycles_per_element > TUNING.worthwhile * scalar {
-        return Err(Reason::Unprofitable { scalar, vector: best.cycles_per_element }.into());
-    }
+    let gain = chooser.gain(best)?;
     let (main, prepared) = (best.stages[0], chooser.prepared);
     let epilogues = chooser.epilogues(main, single.unrolled(main.uf).0, single.cost);
-    let costs = [single.unrolled(main.uf).0].into_iter().chain(chooser.likely_epilogues(main, single.cost)).collect_vec();
-    let short_gains = TUNING.short_trips.map(|trips| (trips, scalar / chooser.workload.cycles_per_element_of(&[trips], &costs)));
     let is_reusable = main.uf == 1 && snapshots.is_none();
     let mut plans = vec![if is_reusable { single.plan } else { prepared.stage(main, true, snapshots)? }];
     plans.extend(epilogues);
@@ -84,8 +66,7 @@ pub(super) fn choose(
         code: assembly.code,
         guards: prepared.guards(),
         nest_guards: Vec::new(),
-        gain: scalar / best.cycles_per_element,
-        short_gains,
+        gain,
         plans: plans
             .iter()
             .filter(|_| planner.options.snapshots)
@@ -94,7 +75,59 @@ pub(super) fn choose(
     })
 }
 
+/// What the best plan of a loop would gain.
+#[derive(Clone)]
+pub(super) struct Estimate {
+    /// The lanes of its main stage, and of its narrowest.
+    pub lanes: [u32; 2],
+    /// How many times as fast as scalar code it should be.
+    pub gain: f32,
+    /// The same for some short runs, each with its iterations.
+    pub short_gains: [(u32, f32); 4],
+}
+
+pub(super) fn estimate(planner: &Planner, id: usize, prepare: Prepare, candidates: &mut Vec<Candidate>) -> Result<Estimate, Declined> {
+    let prepared = prepare(&[], None)?;
+    let (chooser, single, place) = cheapest(planner, id, &prepared, candidates)?;
+    let (main, workload) = (candidates[place].stages[0], &chooser.workload);
+    let costs = [single.unrolled(main.uf).0].into_iter().chain(chooser.likely_epilogues(main, single.cost)).collect_vec();
+    Ok(Estimate {
+        lanes: [single.cost.lanes, costs.iter().map(|cost| cost.lanes).fold(single.cost.lanes, u32::min)],
+        gain: chooser.gain(&candidates[place])?,
+        short_gains: TUNING.short_trips.map(|trips| (trips, workload.scalar / workload.cycles_per_element_of(&[trips], &costs))),
+    })
+}
+
+/// Lists the candidates, and gives the place of the cheapest vector one with the stage that it was estimated from.
+fn cheapest<'a>(
+    planner: &'a Planner,
+    id: usize,
+    prepared: &'a Prepared<'a>,
+    candidates: &mut Vec<Candidate>,
+) -> Result<(Chooser<'a>, Priced, usize), Declined> {
+    candidates.push(planner.scalar_candidate(id, Some(prepared)));
+    let mut chooser = Chooser::new(planner, id, prepared, candidates[0].cycles_per_element)?;
+    let mut tried = match chooser.try_factors(candidates) {
+        Err(_) if chooser.demands.tail != planner.options.tail => {
+            chooser.demands.tail = None;
+            chooser.try_factors(candidates)?
+        }
+        tried => tried?,
+    };
+    let best = candidates[1..].iter().position_min_by(|one, other| one.cycles_per_element.total_cmp(&other.cycles_per_element));
+    let best = 1 + best.expect("a factor that was priced has a candidate");
+    let place = tried.iter().position(|priced| priced.plan.stage == Stage { uf: 1, ..candidates[best].stages[0] });
+    Ok((chooser, tried.swap_remove(place.expect("a candidate comes from a priced stage")), best))
+}
+
 impl<'a> Chooser<'a> {
+    /// How many times as fast as scalar code `best` is, if that is enough.
+    fn gain(&self, best: &Candidate) -> Result<f32, Declined> {
+        let (scalar, vector) = (self.workload.scalar, best.cycles_per_element);
+        let is_enough = self.demands.force || vector <= TUNING.worthwhile * scalar;
+        if is_enough { Ok(scalar / vector) } else { Err(Reason::Unprofitable { scalar, vector }.into()) }
+    }
+
     fn new(planner: &'a Planner, id: usize, prepared: &'a Prepared<'a>, scalar: f32) -> Result<Self, Declined> {
         let (target, hints) = (planner.target, &planner.scope.function[planner.scope.cfg.loops[id].header].hints);
         let workload = Workload::new(prepared, hints.expected_trips, scalar, target);
@@ -267,7 +300,8 @@ impl<'a> Chooser<'a> {
         let is_worth_trying = |&uf: &u32| {
             let fits = uf * priced.cost.lanes <= self.workload.most_trips()
                 && uf as f32 * priced.price.slots() <= TUNING.most_slots;
-            uf == 1 || fits && (uf <= 4 || priced.unrolled(uf / 2).1 == Bottleneck::Recurrence)
+            // Unrolling an outer loop would only repeat the inner one.
+            uf == 1 || fits && !self.prepared.has_inner_loop() && (uf <= 4 || priced.unrolled(uf / 2).1 == Bottleneck::Recurrence)
         };
         let (factors, wanted) = match &self.demands.ufs[..] {
             [] => ([1, 2, 4, 8].into_iter().filter(is_worth_trying).collect(), usize::MAX),

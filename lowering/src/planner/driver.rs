@@ -158,7 +158,7 @@ impl Choice {
 
 /// Plans the loop `id` where it stands, with no facts of a nest.
 fn in_place(loops: &impl Loops, id: usize) -> Choice {
-    let report = loops.with_planner(id, |planner, own| planner.plan(own, None));
+    let report = loops.with_planner(id, |planner, own| planner.plan(own, loops.cfg().loops[id].parent.is_some(), None));
     Choice::of_loop(id, report.unwrap_or_else(|declined| LoopReport::declined(loops.source(id), declined)), None)
 }
 
@@ -234,7 +234,7 @@ fn as_scheduled(found: &Found, planner: &Planner, id: usize) -> Choice {
 
 fn lanes_in_copy(schedule: &Schedule, planner: &Planner, id: usize) -> Choice {
     let relations = schedule.relations(id);
-    let report = planner.plan(id, Some(&relations));
+    let report = planner.plan(id, planner.cfg().loops[id].parent.is_some(), Some(&relations));
     Choice::of_loop(id, report, relations.into_conditions())
 }
 

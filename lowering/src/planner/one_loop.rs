@@ -8,6 +8,7 @@ use vplan_core::vectorize::{Declined, Prepared, Reason, Relations, Scope, Settin
 use vplan_costmodel::Target;
 
 use super::abilities::Abilities;
+use super::choose::{Estimate, Prepare};
 use super::demands::refusal;
 use super::{Candidate, LoopReport, Options, choose};
 use crate::price::price_blocks;
@@ -81,25 +82,37 @@ pub(super) fn scalar_candidate(&self, id: usize, prepared: Option<&Prepared>) ->
     Candidate { stages: Vec::new(), cycles_per_element, bottleneck }
 }
 
-    pub(super) fn plan(&self, id: usize, relations: Option<&dyn Relations>) -> LoopReport {
-        let (function, header) = (self.scope.function, self.scope.cfg.loops[id].header);
+    /// The vector code of the loop `id`, which may be an inner one although the function has none around it.
+    pub(super) fn plan(&self, id: usize, is_inner: bool, relations: Option<&dyn Relations>) -> LoopReport {
         let (mut candidates, mut snapshots) = (Vec::new(), Vec::new());
-        let outcome = contain_faults(self.options, || {
+        let outcome = self.with_prepare((id, is_inner, relations), |prepare| {
+            choose::choose(self, id, prepare, &mut candidates, self.options.snapshots.then_some(&mut snapshots))
+        });
+        let (function, rivals, schedules) = (self.scope.function, Vec::new(), Vec::new());
+        let source = function[function[self.scope.cfg.loops[id].header].origin].clone();
+        LoopReport { source, candidates, snapshots, outcome, rivals, schedules }
+    }
+
+    /// The cycles of an iteration of the loop `id` as scalar code, and what vector code would gain, without making it.
+    pub(super) fn estimate(&self, id: usize, relations: &dyn Relations) -> (f32, Result<Estimate, Declined>) {
+        let (mut candidates, is_inner) = (Vec::new(), self.scope.cfg.loops[id].parent.is_some());
+        let outcome = self.with_prepare((id, is_inner, Some(relations)), |prepare| choose::estimate(self, id, prepare, &mut candidates));
+        let scalar = candidates.into_iter().next().unwrap_or_else(|| self.scalar_candidate(id, None));
+        (scalar.cycles_per_element, outcome)
+    }
+
+    fn with_prepare<T>(
+        &self,
+        (id, is_inner, relations): (usize, bool, Option<&dyn Relations>),
+        work: impl FnOnce(Prepare) -> Result<T, Declined>,
+    ) -> Result<T, Declined> {
+        contain_faults(self.options, || {
             self.refusal(id).map_or(Ok(()), Err)?;
             let &Options { read_past_exit, optional_passes, verify, .. } = self.options;
-            let prepare = |without: &[&'static str], snapshots: Option<&mut Vec<_>>| {
-                let settings = Settings { read_past_exit, optional_passes, without: without.to_vec(), verify };
+            work(&|without: &[&'static str], snapshots: Option<&mut Vec<_>>| {
+                let settings = Settings { read_past_exit, is_inner, optional_passes, without: without.to_vec(), verify };
                 Prepared::new((&self.scope, id), &self.abilities, relations, settings, snapshots)
-            };
-            choose::choose(self, id, &prepare, &mut candidates, self.options.snapshots.then_some(&mut snapshots))
-        });
-        LoopReport {
-            source: function[function[header].origin].clone(),
-            candidates,
-            snapshots,
-            outcome,
-            rivals: Vec::new(),
-            schedules: Vec::new(),
-        }
+            })
+        })
     }
 }

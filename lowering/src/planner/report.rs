@@ -75,8 +75,6 @@ pub struct Vectorized {
     pub nest_guards: Vec<Guard>,
     /// How many times as fast as scalar code it should be.
     pub gain: f32,
-    /// The same for some short runs, each with its iterations.
-    pub short_gains: [(u32, f32); 4],
     /// The blocks of the main loop in that code, header first, each with its runs per iteration.
     pub main_loop: Vec<(Block, f32)>,
     /// The final plan of each stage, if snapshots were asked for.

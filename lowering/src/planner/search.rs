@@ -124,7 +124,7 @@ impl Search<'_> {
             [Step::Reload, Step::Keep].into_iter().find(|&step| self.improve(&mut best, step, header) == Some(true));
             return best;
         }
-        let has_vectors = |inner: usize| has_lanes(&best.schedule, inner) && best.report(inner).is_some_and(|report| report.outcome.is_ok());
+        let has_vectors = |inner: usize| best.estimate(inner).is_some();
         let is_forced = self.options.is_forced() && !best.find(header).is_some_and(|own| best.schedule.within(own).any(has_vectors));
         let outer = self.with_lanes(&start, id);
         self.tile_and_jam(&mut best, header);
@@ -144,13 +144,17 @@ impl Search<'_> {
         let size: usize = blocks.map(|block| best.schedule.function[block].instructions.len()).sum();
         let room = if self.dice.is_some() { 256 } else { caches(self.target)[1].room * 2 / 3 };
         self.improve(best, Step::Tile(room), header);
-        let mut factors = TUNING.jam_factors.into_iter().filter(|&factor| size * factor as usize <= TUNING.most_jammed);
+        // Beyond the usual factor, more rows pay only where they share the loads of an outer loop's lanes.
+        let holds_lanes = |id: usize| best.schedule.within(id).any(|inner| best.schedule.role(inner).takes_lanes);
+        let skipped = usize::from(!best.find(header).is_some_and(holds_lanes));
+        let mut factors = TUNING.jam_factors.into_iter().skip(skipped).filter(|&factor| size * factor as usize <= TUNING.most_jammed);
         factors.find(|&factor| self.improve(best, Step::Jam(factor), header) != Some(false));
     }
 
     fn note_rival(&mut self, trial: &Trial, header: Block) {
-        let rival = trial.prices.get(&header).map(|price| price.report.as_rival());
-        self.rivals.extend(rival.map(|rival| (trial.schedule.function[header].origin, rival)));
+        let (origin, function) = (trial.schedule.function[header].origin, &trial.schedule.function);
+        let outcome = trial.prices.get(&header).map(|price| price.outcome.clone().map(|plan| plan.gain));
+        self.rivals.extend(outcome.map(|outcome| (origin, Rival { source: function[origin].clone(), outcome })));
     }
 
     /// The better way to give the lanes to the loop `id`.
@@ -158,10 +162,10 @@ impl Search<'_> {
         let header = start.schedule.cfg.loops[id].header;
         let plain = self.price(start.then(start.schedule.clone().with_lanes(id), None, header));
         self.note_rival(&plain, header);
-        let outcome = &plain.prices.get(&header)?.report.outcome;
+        let outcome = &plain.prices.get(&header)?.outcome;
         let may_transpose = outcome.as_ref().err().is_none_or(|declined| declined.reason.code() == "unprofitable");
         let transposed = may_transpose.then(|| self.take(start, Step::Transpose, header)).flatten();
-        let is_planned = |trial: &Trial| trial.prices.get(&header).is_some_and(|price| price.report.outcome.is_ok());
+        let is_planned = |trial: &Trial| trial.prices.get(&header).is_some_and(|price| price.outcome.is_ok());
         match transposed.filter(is_planned) {
             Some(trial) if !is_planned(&plain) || self.prefers(&trial, &plain, header) => {
                 self.note_rival(&trial, header);
@@ -175,7 +179,7 @@ impl Search<'_> {
     fn for_few_inner_trips(&self, inner: &Trial, outer: &Trial, id: usize) -> Option<Version> {
         let schedule = &inner.schedule;
         let tested = schedule.within(id).filter(|&each| has_lanes(schedule, each)).exactly_one().ok()?;
-        let (plan, header) = (inner.report(tested)?.outcome.as_ref().ok()?, schedule.cfg.loops[tested].header);
+        let (plan, header) = (inner.estimate(tested)?, schedule.cfg.loops[tested].header);
         let slowdown = outer.cycles_of(schedule.cfg.loops[id].header, self.target) / inner.cycles_in(id, self.target, true);
         let losing = plan.short_gains.iter().rev().find(|&&(_, gain)| plan.gain / gain > TUNING.step_margin * slowdown)?;
         let version = Version { tested: header, trips: losing.0 + 1, lanes: Some(schedule.cfg.loops[id].header) };
@@ -198,16 +202,16 @@ impl Search<'_> {
 /// The steps of a trial, and the origins of the loops that have vector code.
 fn summary(trial: &Trial) -> (Vec<(Step, Origin)>, Vec<Origin>) {
     let schedule = &trial.schedule;
-    let has_vectors = |&id: &usize| !schedule.runs_seldom(id) && trial.report(id).is_some_and(|report| report.outcome.is_ok());
+    let has_vectors = |&id: &usize| !schedule.runs_seldom(id) && trial.estimate(id).is_some();
     let origins = lanes_loops(schedule).filter(has_vectors).map(|id| schedule.function[schedule.cfg.loops[id].header].origin);
     (schedule.steps.clone(), origins.sorted_by_key(|origin| origin.0).dedup().collect())
 }
 
 /// A version with the `inner` plans, for runs in which the loop at `header` is too short to fill the vectors of `outer`.
 fn for_few_outer_trips(inner: &Trial, outer: &Trial, header: Block) -> Option<Version> {
-    let gain = |id: usize| inner.report(id).and_then(|report| report.outcome.as_ref().ok()).map(|plan| plan.gain);
+    let gain = |id: usize| inner.estimate(id).map(|plan| plan.gain);
     let is_worthwhile = inner.schedule.within(inner.find(header)?).filter_map(gain).any(|gain| gain > TUNING.version_gain);
-    let narrowest = outer.prices[&header].report.outcome.as_ref().ok()?.stages.last()?.vf.min;
+    let narrowest = outer.estimate(outer.find(header)?)?.lanes[1];
     let is_unknown = inner.schedule.function[header].hints.expected_trips.is_none();
-    (is_worthwhile && is_unknown).then_some(Version { tested: header, trips: narrowest.max(2).into(), lanes: None })
+    (is_worthwhile && is_unknown).then_some(Version { tested: header, trips: narrowest.max(2), lanes: None })
 }

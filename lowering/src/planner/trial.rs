@@ -1,13 +1,13 @@
 //! The price of a whole schedule: the plans of its loops, the scalar code around them, and the cache term.
 
-use std::rc::Rc;
-
 use rustc_hash::FxHashMap;
 use vplan_core::ir::Block;
 use vplan_core::schedule::{Cache, Schedule, Step, Version};
+use vplan_core::vectorize::Declined;
 use vplan_costmodel::Target;
 
-use super::{LoopReport, Options, Planner};
+use super::choose::Estimate;
+use super::{Options, Planner};
 use crate::tuning::TUNING;
 
 /// A schedule with its prices.
@@ -24,7 +24,7 @@ pub(super) struct Trial<'c> {
 
 #[derive(Clone)]
 pub(super) struct LoopPrice {
-    pub report: Rc<LoopReport>,
+    pub outcome: Result<Estimate, Declined>,
     /// The cycles of an iteration as scalar code.
     scalar: f32,
 }
@@ -65,13 +65,11 @@ impl<'c> Trial<'c> {
 
     /// Plans each loop that is to take the lanes and has no price yet.
     pub fn plan(&mut self, target: &Target, options: &Options) {
-        let (schedule, options) = (&self.schedule, Options { snapshots: false, ..options.clone() });
-        let planner = Planner::new(&schedule.function, target, &options);
+        let (schedule, planner) = (&self.schedule, Planner::new(&self.schedule.function, target, options));
         for id in lanes_loops(schedule).filter(|&id| weight(schedule, id) > 0.0) {
             self.prices.entry(schedule.cfg.loops[id].header).or_insert_with(|| {
-                let report = planner.plan(id, Some(&schedule.relations(id)));
-                let scalar = report.candidates.first().map(|scalar| scalar.cycles_per_element);
-                LoopPrice { scalar: scalar.unwrap_or_else(|| planner.scalar_candidate(id, None).cycles_per_element), report: report.into() }
+                let (scalar, outcome) = planner.estimate(id, &schedule.relations(id));
+                LoopPrice { outcome, scalar }
             });
         }
     }
@@ -81,17 +79,14 @@ impl<'c> Trial<'c> {
         self.schedule.cfg.innermost_loop(header).filter(|&id| self.schedule.cfg.loops[id].header == header)
     }
 
-    pub fn report(&self, id: usize) -> Option<&LoopReport> {
-        self.prices.get(&self.schedule.cfg.loops[id].header).map(|price| &*price.report)
+    /// The plan of the loop `id`, if it has the lanes and can use them.
+    pub fn estimate(&self, id: usize) -> Option<&Estimate> {
+        self.prices.get(&self.schedule.cfg.loops[id].header).filter(|_| has_lanes(&self.schedule, id))?.outcome.as_ref().ok()
     }
 
     /// The cycles of the whole nest, where `share` is [`Schedule::priced_share`] of the source's.
     pub fn cycles(&self, target: &Target, share: f32) -> f32 {
-        let (schedule, vscale) = (&self.schedule, target.vscale());
-        let lanes = |id: usize| {
-            let plan = self.report(id).filter(|_| has_lanes(schedule, id)).and_then(|report| report.outcome.as_ref().ok());
-            plan.map_or(1, |plan| plan.stages[0].vf.count(vscale))
-        };
+        let (schedule, lanes) = (&self.schedule, |id| self.estimate(id).map_or(1, |plan| plan.lanes[0]));
         let roots = (0..schedule.cfg.loops.len()).filter(|&id| schedule.cfg.loops[id].parent.is_none());
         roots.map(|id| self.cycles_in(id, target, true)).sum::<f32>()
             + share * caches(target).map(|cache| schedule.miss_cycles(cache, lanes)).iter().sum::<f32>()
@@ -113,7 +108,7 @@ impl<'c> Trial<'c> {
             let inner = shape.children.iter().map(|&inner| self.cycles_in(inner, target, has_vectors));
             return weight(schedule, id) * own as f32 / target.pipeline().core.width as f32 + inner.sum::<f32>();
         };
-        let gain = price.report.outcome.as_ref().ok().filter(|_| has_vectors).map_or(1.0, |plan| plan.gain);
+        let gain = price.outcome.as_ref().ok().filter(|_| has_vectors).map_or(1.0, |plan| plan.gain);
         weight(schedule, id) * price.scalar / gain
     }
 }

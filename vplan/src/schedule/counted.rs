@@ -110,7 +110,8 @@ impl Schedule<'_> {
         let (main, copies) = self.duplicate(id, own);
         let function = &mut self.function;
         let mut cursor = Cursor::new(function, own.preheader);
-        let end = cursor.binary_constant(BinaryOp::And, own.end, u64::from(factor).wrapping_neg());
+        let whole = cursor.binary_constant(BinaryOp::UDiv, own.end, factor.into());
+        let end = cursor.binary_constant(BinaryOp::Mul, whole, factor.into());
         let has_whole = cursor.compare_constant(Predicate::NE, end, 0);
         let edges = [Edge::new(main.preheader, []), own.entry(function).clone()];
         function[own.preheader].terminator = Terminator::Branch(has_whole, edges);

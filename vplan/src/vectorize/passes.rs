@@ -48,6 +48,7 @@ pub(super) const ACCESSES: &[Pass<Proving>] = &[
     optional("unmask-loads", prove::unmask_loads),
     optional("interleave-groups", prove::form_groups),
     required("speculate", prove::speculate),
+    optional("align", prove::peel_for_alignment),
 ];
 
 pub(super) const ARITHMETIC: &[Pass<Ordered>] = &[

@@ -17,6 +17,8 @@ use crate::transform::{prove, recognize};
 pub struct Settings {
     /// Whether a load may pass the end of its object, within a page that the scalar code reads.
     pub read_past_exit: bool,
+    /// Whether the source has a loop around this one.
+    pub is_inner: bool,
     /// How many of the optional passes may run.
     pub optional_passes: usize,
     /// The names of those that may not.
@@ -70,6 +72,7 @@ impl<'a> Prepared<'a> {
             relations,
             unordered_classes: &function.unordered_classes,
             read_past_exit: settings.read_past_exit && !function.rules.exact_reads,
+            may_be_long_row: settings.is_inner && !hints.saves_size && hints.expected_trips.is_none_or(|trips| trips >= 256),
             parallel: hints.parallel,
             asks_for_vectors: hints.asks_for_vectors(),
         };

@@ -1,6 +1,7 @@
 //! Makes it safe, and then cheap, to run many iterations at once, whatever their number.
 
 mod addresses;
+mod align;
 mod bundle;
 mod checks;
 mod derive_inductions;
@@ -21,3 +22,4 @@ pub(crate) use narrow_sums::narrow_sums;
 pub(crate) use seal::seal;
 pub(crate) use skip_ahead::skip_to_exit;
 pub(crate) use speculation::{speculate, unmask_loads};
+pub(crate) use align::peel_for_alignment;
