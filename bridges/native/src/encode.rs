@@ -1,7 +1,7 @@
 //! Encodes each block of an allocated program, short of its jumps.
 
 use iced_x86::{Code, IcedError, Mnemonic, OpKind, Register};
-use regalloc2::{Allocation, OperandKind, PReg, RegClass};
+use regalloc2::{Allocation, PReg, RegClass};
 use vplan_costmodel::Features;
 
 use crate::Destination;
@@ -16,16 +16,6 @@ use crate::opcodes::{Encodings, Slot};
 /// Where loaded code leaves the number of the check that failed, counted from one, or zero. System V gives this
 /// register no meaning on return, so callers that do not look see an ordinary function.
 pub(crate) const TRAP_REGISTER: Register = Register::R11D;
-
-/// The width of what each vector register and spill slot holds, which the allocator's moves do not say.
-///
-/// A value that is live into a block is in the same place on every edge, so any one predecessor can tell.
-#[derive(Clone)]
-struct Widths {
-    registers: [Kind; 32],
-    /// Shared until a spill changes it, since most blocks have none.
-    slots: std::rc::Rc<Vec<Kind>>,
-}
 
 /// Encodes the blocks of one function.
 pub(crate) struct BlockEncoder<'a> {
@@ -42,16 +32,9 @@ impl BlockEncoder<'_> {
     pub fn encode(mut self) -> Result<Vec<Piece>, IcedError> {
         let program = self.program;
         let dirty = self.dirty_blocks();
-        let slots = vec![Kind::Xmm; (self.allocated.spill_bytes() / 16 + 1) as usize].into();
-        let initial = Widths { registers: [Kind::Xmm; 32], slots };
-        let mut entering = vec![None; program.blocks.len()];
         let mut pieces = vec![Piece::default(); program.blocks.len()];
         for &label in &program.order {
-            let mut widths = entering[label].take().unwrap_or_else(|| initial.clone());
-            pieces[label] = self.block(label, dirty[label], &mut widths)?;
-            for &successor in program.blocks[label].exit.successors() {
-                entering[successor].get_or_insert_with(|| widths.clone());
-            }
+            pieces[label] = self.block(label, dirty[label])?;
         }
         Ok(pieces)
     }
@@ -78,7 +61,7 @@ impl BlockEncoder<'_> {
         dirty
     }
 
-    fn block(&mut self, label: Label, dirty: bool, widths: &mut Widths) -> Result<Piece, IcedError> {
+    fn block(&mut self, label: Label, dirty: bool) -> Result<Piece, IcedError> {
         let (start, first_relocation) = (self.code.position(), self.code.relocations.len());
         if label == self.program.order[0] {
             self.frame.enter(self.code)?;
@@ -87,15 +70,8 @@ impl BlockEncoder<'_> {
         for step in self.allocated.steps(label) {
             last = self.code.position();
             match step {
-                Step::Move { from, to } => self.copy(from, to, widths)?,
-                Step::Run(instruction, operands, places) => {
-                    self.instruction(instruction, places, dirty)?;
-                    for (operand, place) in operands.iter().zip(places) {
-                        if operand.kind() == OperandKind::Def && operand.class() == RegClass::Float {
-                            widths.set(*place, self.program.kinds[operand.vreg().vreg()]);
-                        }
-                    }
-                }
+                Step::Move { from, to, kind } => self.copy(from, to, kind)?,
+                Step::Run(instruction, places) => self.instruction(instruction, places, dirty)?,
             }
         }
         let block = &self.program.blocks[label];
@@ -221,12 +197,12 @@ impl BlockEncoder<'_> {
     }
 
     /// One of the allocator's moves. None of them changes the flags.
-    fn copy(&mut self, from: Allocation, to: Allocation, widths: &mut Widths) -> Result<(), IcedError> {
+    fn copy(&mut self, from: Allocation, to: Allocation, kind: Kind) -> Result<(), IcedError> {
         let Some(register) = from.as_reg().or(to.as_reg()).filter(|_| from != to) else { return Ok(()) };
         let kind = match register.class() {
             RegClass::Int => Kind::Qword,
             MASK_CLASS => Kind::Mask,
-            RegClass::Float => widths.copy(from, to),
+            RegClass::Float => kind,
         };
         let upper_bank = [from, to].iter().filter_map(|place| place.as_reg()).any(|register| register.hw_enc() >= 16);
         let [load, store] = match kind {
@@ -282,22 +258,4 @@ fn as_addition(lea: &iced_x86::Instruction) -> Option<iced_x86::Instruction> {
         (_, Some(_), _) => return None,
     };
     addition.ok()
-}
-
-impl Widths {
-    fn set(&mut self, place: Allocation, kind: Kind) {
-        match place.as_reg() {
-            Some(register) => self.registers[register.hw_enc()] = kind,
-            None if self.slots[place.index() / 2] == kind => {}
-            None => std::rc::Rc::make_mut(&mut self.slots)[place.index() / 2] = kind,
-        }
-    }
-
-    /// Records a move, and tells how wide it is.
-    fn copy(&mut self, from: Allocation, to: Allocation) -> Kind {
-        let kind =
-            from.as_reg().map_or_else(|| self.slots[from.index() / 2], |register| self.registers[register.hw_enc()]);
-        self.set(to, kind);
-        kind
-    }
 }

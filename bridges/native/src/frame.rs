@@ -41,9 +41,8 @@ impl Frame {
         let used = allocated.used_registers() | keeps_frame_pointer.then_some(FRAME_POINTER).into_iter().collect();
         let preserved = PRESERVED.into_iter().filter(|&register| used.contains(register));
         let preserved: Vec<Register> = preserved.map(|register| physical(register, Kind::Qword)).collect();
-        let alignment = match (program.local_bytes, allocated.spill_bytes() / u32::from(program.widest().bytes())) {
-            (0, 0) => STACK_ALIGNMENT,
-            (0, _) => program.widest().bytes().into(),
+        let alignment = match program.local_bytes {
+            0 => allocated.spill_alignment().max(STACK_ALIGNMENT),
             _ => LOCAL_ALIGNMENT,
         };
         let spills = program.outgoing_bytes.next_multiple_of(alignment);

@@ -1,12 +1,16 @@
-//! Register allocation: in one sweep where that will do, and else by regalloc2's Ion.
+//! Register allocation. The types are regalloc2's, whose checker looks over the result in debug builds.
 
+mod edges;
 mod liveness;
+mod moves;
+mod registers;
 mod sweep;
 
+use itertools::Itertools;
 use regalloc2::checker::Checker;
 use regalloc2::{
-    Allocation, Edit, Inst, InstOrEdit, InstRange, MachineEnv, OperandConstraint, OperandKind, OperandPos, Output,
-    PRegSet, RegAllocError, RegClass, RegallocOptions, VReg,
+    Allocation, Edit, Inst, InstRange, MachineEnv, OperandConstraint, OperandKind, OperandPos, Output,
+    PReg, PRegSet, RegClass, VReg,
 };
 use smallvec::SmallVec;
 use vplan_costmodel::Features;
@@ -22,6 +26,8 @@ pub(crate) const SLOT_BYTES: u32 = 8;
 pub(crate) struct Allocated<'a> {
     view: View<'a>,
     output: Output,
+    /// The width of each edit.
+    kinds: Vec<Kind>,
 }
 
 /// What happens next in a block.
@@ -29,13 +35,14 @@ pub(crate) enum Step<'a> {
     Move {
         from: Allocation,
         to: Allocation,
+        kind: Kind,
     },
-    /// The operands are in the order of [`list_operands`], and the places match them.
-    Run(&'a Instruction, &'a [regalloc2::Operand], &'a [Allocation]),
+    /// The places are in the order of [`list_operands`].
+    Run(&'a Instruction, &'a [Allocation]),
 }
 
 impl<'a> Allocated<'a> {
-    pub fn new(program: &'a Program, features: Features, keeps_frame_pointer: bool) -> Result<Self, RegAllocError> {
+    pub fn new(program: &'a Program, features: Features, keeps_frame_pointer: bool) -> Self {
         let widest = program.widest();
         let has_upper_bank = features.contains(Features::AVX512VL);
         let upper_bank = registers(RegClass::Float, if has_upper_bank { 16..32 } else { 0..0 });
@@ -47,19 +54,22 @@ impl<'a> Allocated<'a> {
             fixed_stack_slots: Vec::new(),
         };
         let view = View::new(program, widest, has_upper_bank);
-        let options = RegallocOptions { validate_ssa: cfg!(debug_assertions), ..RegallocOptions::default() };
-        let output =
-            sweep::sweep(&view, &environment).map_or_else(|| regalloc2::run(&view, &environment, &options), Ok)?;
+        let moves::Mover { output, kinds, .. } = sweep::sweep(&view, &environment);
         if cfg!(debug_assertions) {
             let mut checker = Checker::new(&view, &environment);
             checker.prepare(&output);
             checker.run().expect("each operand is where its instruction looks for it");
         }
-        Ok(Self { view, output })
+        Self { view, output, kinds: kinds.into_iter().map(|edit| edit.1).collect() }
     }
 
     pub fn spill_bytes(&self) -> u32 {
         self.output.num_spillslots as u32 * SLOT_BYTES
+    }
+
+    pub fn spill_alignment(&self) -> u32 {
+        let spills = self.output.edits.iter().zip(&self.kinds).filter(|((_, Edit::Move { from, to }), _)| from.is_stack() || to.is_stack());
+        spills.map(|(_, kind)| kind.bytes().into()).max().unwrap_or(1)
     }
 
     /// Every register that is read or written.
@@ -71,16 +81,25 @@ impl<'a> Allocated<'a> {
     /// The moves and instructions of a block, up to its exit.
     pub fn steps(&self, label: Label) -> impl Iterator<Item = Step<'_>> {
         use regalloc2::Function;
-        self.output.block_insts_and_edits(&self.view, self.view.positions[label]).filter_map(|step| match step {
-            InstOrEdit::Edit(&Edit::Move { from, to }) => Some(Step::Move { from, to }),
-            InstOrEdit::Inst(id) => match self.view.items[id.index()] {
-                Item::Instruction(instruction) => {
-                    Some(Step::Run(instruction, self.view.inst_operands(id), self.output.inst_allocs(id)))
-                }
-                Item::Exit(_) => None,
-            },
+        let items = self.view.block_insns(self.view.positions[label]);
+        let first = self.output.edits.partition_point(|edit| edit.0.inst() < items.first());
+        let mut edits = self.output.edits[first..].iter().zip(&self.kinds[first..]).peekable();
+        let mut items = items.iter();
+        let mut item = items.next();
+        std::iter::from_fn(move || {
+            let id = item?;
+            if let Some((&(_, Edit::Move { from, to }), &kind)) = edits.next_if(|edit| edit.0.0.inst() == id) {
+                return Some(Step::Move { from, to, kind });
+            }
+            item = items.next();
+            let Item::Instruction(instruction) = self.view.items[id.index()] else { return None };
+            Some(Step::Run(instruction, self.output.inst_allocs(id)))
         })
     }
+}
+
+fn fixed(operand: &regalloc2::Operand) -> Option<PReg> {
+    if let OperandConstraint::FixedReg(register) = operand.constraint() { Some(register) } else { None }
 }
 
 /// Appends the registers of `instruction`: those of each operand in turn, then the mask, then the implicit ones.
@@ -136,6 +155,8 @@ struct View<'a> {
     items: Vec<Item<'a>>,
     operands: Vec<regalloc2::Operand>,
     operand_starts: Vec<usize>,
+    /// The instructions that need particular registers, in order.
+    special: Vec<Inst>,
 }
 
 impl<'a> View<'a> {
@@ -171,7 +192,21 @@ impl<'a> View<'a> {
                 nodes[positions[successor].index()].predecessors.push(positions[label]);
             }
         }
-        Self { program, widest, positions, nodes, items, operands, operand_starts }
+        let is_special = |item: &Item| match item {
+            Item::Instruction(instruction) => instruction.is_call() || !instruction.implicit.is_empty(),
+            Item::Exit(exit) => matches!(exit, Exit::Return(_)),
+        };
+        let special = items.iter().positions(is_special).map(Inst::new).collect();
+        Self { program, widest, positions, nodes, items, operands, operand_starts, special }
+    }
+
+    fn blocks(&self) -> impl Iterator<Item = regalloc2::Block> + use<> {
+        (0..self.nodes.len()).map(regalloc2::Block::new)
+    }
+
+    /// What `block` passes to the one that it jumps to.
+    fn arguments(&self, block: regalloc2::Block) -> &[VReg] {
+        if let Exit::Jump(_, arguments) = &self.block(block).exit { arguments } else { &[] }
     }
 
     fn block(&self, block: regalloc2::Block) -> &crate::machine::Block {
@@ -221,7 +256,7 @@ impl regalloc2::Function for View<'_> {
     }
 
     fn branch_blockparams(&self, block: regalloc2::Block, _: Inst, _: usize) -> &[VReg] {
-        if let Exit::Jump(_, arguments) = &self.block(block).exit { arguments } else { &[] }
+        self.arguments(block)
     }
 
     fn inst_operands(&self, id: Inst) -> &[regalloc2::Operand] {
