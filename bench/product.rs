@@ -21,7 +21,8 @@ unsafe extern "C" {
 fn product() -> Result<Function, Error> {
     Function::build("product", |b| {
         let n = b.parameter("n", Type::U64);
-        let (left, right, out) = (b.slice("left", Type::F32), b.slice("right", Type::F32), b.slice_mut("out", Type::F32));
+        let (left, right, out) =
+            (b.slice("left", Type::F32), b.slice("right", Type::F32), b.slice_mut("out", Type::F32));
         b.allow(Permission::Contract, || {
             b.for_range(0, n, |i| {
                 b.for_range(0, n, |j| {
@@ -58,7 +59,9 @@ fn main() -> Result<(), Error> {
             fastest[0] = fastest[0].min(time(|| kernel.call::<()>((n as u64, &left, &right, &mut ours))));
             let (x, y, z) = (left.as_ptr(), right.as_ptr(), theirs.as_mut_ptr());
             // SAFETY: each table has `side` rows of `side` elements.
-            let blas = || unsafe { sgemm(ROW_MAJOR, AS_IT_IS, AS_IT_IS, side, side, side, 1.0, x, side, y, side, 0.0, z, side) };
+            let blas = || unsafe {
+                sgemm(ROW_MAJOR, AS_IT_IS, AS_IT_IS, side, side, side, 1.0, x, side, y, side, 0.0, z, side)
+            };
             fastest[1] = fastest[1].min(time(blas));
         }
         assert!(ours == theirs, "the products differ");

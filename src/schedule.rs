@@ -38,7 +38,7 @@ fn describe(step: Step, name: &str) -> String {
     match step {
         Step::Distribute => format!("distribute {name}"),
         Step::Interchange => format!("interchange {name} with the loop in it"),
-        Step::Tile(_) => format!("tile {name}"),
+        Step::Tile(..) => format!("tile {name}"),
         Step::Jam(factor) => format!("jam {name} by {factor}"),
         Step::Transpose => format!("transpose in {name}"),
         Step::Keep => format!("keep loads in {name}"),

@@ -24,6 +24,9 @@ struct Arguments {
     /// Also compile the loops in batches and run them on this target of bench/race, such as neon or rvv512
     #[arg(long, conflicts_with = "cpu", value_parser = Machine::named)]
     machine: Option<Machine>,
+    /// Skip the seeds whose loop lacks this shape, as --coverage names it
+    #[arg(long)]
+    shape: Option<String>,
     /// Where to write a .ll file for each failure, and its code at each stage
     #[arg(long, default_value = "target/random-loops")]
     out: PathBuf,
@@ -58,8 +61,11 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         if let Some(seed) = seed.filter(|_| arguments.trace) {
             eprintln!("{seed}");
         }
-        let found = match seed {
-            Some(seed) => tester.check(&Case::new(seed, &targets)),
+        let found = match seed.map(|seed| Case::new(seed, &targets)) {
+            Some(case) if arguments.shape.as_deref().is_some_and(|shape| !case.program.shapes.contains(shape)) => {
+                continue;
+            }
+            Some(case) => tester.check(&case),
             None => tester.finish(),
         };
         for (case, failure) in found {

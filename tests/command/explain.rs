@@ -82,3 +82,37 @@ fn a_remark_quotes_the_source_where_debug_information_gives_it() {
     std::fs::write(folder.path().join("each.c"), "// edited since").unwrap();
     assert!(remarks().contains("each.c:3:3"));
 }
+
+/// It walks down the columns of a table.
+const COLUMNS: &str = r#"define void @twice(ptr noalias %table, i64 %n) {
+entry:
+  br label %"<column>"
+"<column>":
+  %j = phi i64 [ 0, %entry ], [ %j.next, %next ]
+  br label %row
+row:
+  %i = phi i64 [ 0, %"<column>" ], [ %i.next, %row ]
+  %cell = getelementptr inbounds [1000 x i32], ptr %table, i64 %i, i64 %j
+  %old = load i32, ptr %cell
+  %new = add i32 %old, %old
+  store i32 %new, ptr %cell
+  %i.next = add nuw nsw i64 %i, 1
+  %rows.left = icmp slt i64 %i.next, %n
+  br i1 %rows.left, label %row, label %next
+next:
+  %j.next = add nuw nsw i64 %j, 1
+  %columns.left = icmp ne i64 %j.next, 1000
+  br i1 %columns.left, label %"<column>", label %done
+done:
+  ret void
+}
+"#;
+
+#[rstest::rstest]
+#[case::text("text", "interchange %<column>")]
+#[case::json("json", r#""steps": "interchange %<column>"#)]
+#[case::page("html", "interchange %&lt;column&gt;")]
+fn every_format_shows_the_schedules_of_a_nest(#[case] format: &str, #[case] expected: &str) {
+    let output = vplan(&format!("explain - --cpu haswell --format {format}"), COLUMNS).succeeded().stdout;
+    assert!(output.contains(expected) && output.contains("lanes on"), "{output}");
+}

@@ -75,8 +75,7 @@ fn compile(function: &Function, target: &Target, destination: Destination) -> Re
     let features = target.features();
     let program = translate::translate(&lowered, features, destination)?;
     let keeps_frame_pointer = function.rules.keeps_frame_pointer;
-    let allocated =
-        Allocated::new(&program, features, keeps_frame_pointer);
+    let allocated = Allocated::new(&program, features, keeps_frame_pointer);
     let frame = Frame::new(&program, &allocated, keeps_frame_pointer);
     if frame.size > MAX_FRAME_BYTES {
         return Err(whole(Reason::FrameTooLarge));

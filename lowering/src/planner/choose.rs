@@ -86,15 +86,23 @@ pub(super) struct Estimate {
     pub short_gains: [(u32, f32); 4],
 }
 
-pub(super) fn estimate(planner: &Planner, id: usize, prepare: Prepare, candidates: &mut Vec<Candidate>) -> Result<Estimate, Declined> {
+pub(super) fn estimate(
+    planner: &Planner,
+    id: usize,
+    prepare: Prepare,
+    candidates: &mut Vec<Candidate>,
+) -> Result<Estimate, Declined> {
     let prepared = prepare(&[], None)?;
     let (chooser, single, place) = cheapest(planner, id, &prepared, candidates)?;
     let (main, workload) = (candidates[place].stages[0], &chooser.workload);
-    let costs = [single.unrolled(main.uf).0].into_iter().chain(chooser.likely_epilogues(main, single.cost)).collect_vec();
+    let costs =
+        [single.unrolled(main.uf).0].into_iter().chain(chooser.likely_epilogues(main, single.cost)).collect_vec();
     Ok(Estimate {
         lanes: [single.cost.lanes, costs.iter().map(|cost| cost.lanes).fold(single.cost.lanes, u32::min)],
         gain: chooser.gain(&candidates[place])?,
-        short_gains: TUNING.short_trips.map(|trips| (trips, workload.scalar / workload.cycles_per_element_of(&[trips], &costs))),
+        short_gains: TUNING
+            .short_trips
+            .map(|trips| (trips, workload.scalar / workload.cycles_per_element_of(&[trips], &costs))),
     })
 }
 
@@ -114,7 +122,9 @@ fn cheapest<'a>(
         }
         tried => tried?,
     };
-    let best = candidates[1..].iter().position_min_by(|one, other| one.cycles_per_element.total_cmp(&other.cycles_per_element));
+    let best = candidates[1..]
+        .iter()
+        .position_min_by(|one, other| one.cycles_per_element.total_cmp(&other.cycles_per_element));
     let best = 1 + best.expect("a factor that was priced has a candidate");
     let place = tried.iter().position(|priced| priced.plan.stage == Stage { uf: 1, ..candidates[best].stages[0] });
     Ok((chooser, tried.swap_remove(place.expect("a candidate comes from a priced stage")), best))
@@ -238,7 +248,8 @@ impl<'a> Chooser<'a> {
         if let Some(&width) = self.target.fixed_widths().last() {
             let distance = self.prepared.safe_distance().unwrap_or(u64::MAX);
             // Unrolling an outer loop only repeats the inner one; vectors of several registers jam them together.
-            let registers = if self.prepared.has_inner_loop() { 4 } else { 1 };
+            let room = || (self.target.registers().vector / self.prepared.inner_chains().max(1)).clamp(1, 4);
+            let registers = if self.prepared.has_inner_loop() { room() } else { 1 };
             let (fitting, trips) = (
                 distance.min((registers * width / narrowest).min(MOST_LANES).into()) as u32,
                 self.workload.most_trips(),
@@ -301,7 +312,10 @@ impl<'a> Chooser<'a> {
             let fits = uf * priced.cost.lanes <= self.workload.most_trips()
                 && uf as f32 * priced.price.slots() <= TUNING.most_slots;
             // Unrolling an outer loop would only repeat the inner one.
-            uf == 1 || fits && !self.prepared.has_inner_loop() && (uf <= 4 || priced.unrolled(uf / 2).1 == Bottleneck::Recurrence)
+            uf == 1
+                || fits
+                    && !self.prepared.has_inner_loop()
+                    && (uf <= 4 || priced.unrolled(uf / 2).1 == Bottleneck::Recurrence)
         };
         let (factors, wanted) = match &self.demands.ufs[..] {
             [] => ([1, 2, 4, 8].into_iter().filter(is_worth_trying).collect(), usize::MAX),

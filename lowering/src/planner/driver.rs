@@ -193,7 +193,10 @@ fn flat<L: Loops>(loops: &L, id: usize) -> Choice {
     let is_held_back = matches!(reason, Some(Reason::CarriedValue | Reason::FloatOrder | Reason::Dependence(_)));
     let stores = |planner: &Planner, own: usize| {
         let (function, blocks) = (planner.scope.function, &planner.cfg().loops[own].own_blocks);
-        blocks.iter().flat_map(|&block| &function[block].instructions).any(|&value| function[value].op.effects().must_run())
+        blocks
+            .iter()
+            .flat_map(|&block| &function[block].instructions)
+            .any(|&value| function[value].op.effects().must_run())
     };
     let may_gain = is_held_back && loops.with_planner(id, stores).unwrap_or(false);
     let distributed = may_gain.then(|| with_copy(loops, id, |planner, copy| scheduled(loops, id, planner, copy)));
@@ -221,7 +224,9 @@ fn as_scheduled(found: &Found, planner: &Planner, id: usize) -> Choice {
     let (schedule, children) = (&found.schedule, &planner.cfg().loops[id].children);
     let own = (children.is_empty() || schedule.role(id).takes_lanes).then(|| lanes_in_copy(schedule, planner, id));
     let Some(mut own) = own.filter(|own| children.is_empty() || own.has_vectors()) else {
-        return Choice::of_inner(in_order(planner, children.iter().copied()).map(|inner| as_scheduled(found, planner, inner)));
+        return Choice::of_inner(
+            in_order(planner, children.iter().copied()).map(|inner| as_scheduled(found, planner, inner)),
+        );
     };
     let origin = |id: usize| schedule.function[schedule.cfg.loops[id].header].origin;
     let others = schedule.within(id).chain(schedule.around(id)).map(origin).filter(|&other| other != origin(id));
@@ -243,11 +248,18 @@ fn in_copy(schedule: &Schedule, planner: &Planner, id: usize) -> Choice {
     if children.is_empty() {
         return own;
     }
-    own.or_inner(Choice::of_inner(in_order(planner, children.iter().copied()).map(|inner| in_copy(schedule, planner, inner))))
+    own.or_inner(Choice::of_inner(
+        in_order(planner, children.iter().copied()).map(|inner| in_copy(schedule, planner, inner)),
+    ))
 }
 
 /// Turns a choice within a schedule of the loop `id` into one for the source.
-fn from_copy<L: Loops>(loops: &L, id: usize, (copy, schedule): (&GuardedCopy, &Schedule), mut choice: Choice) -> Choice {
+fn from_copy<L: Loops>(
+    loops: &L,
+    id: usize,
+    (copy, schedule): (&GuardedCopy, &Schedule),
+    mut choice: Choice,
+) -> Choice {
     let (cfg, differs) = (&schedule.cfg, copy.lacks_checks || schedule.conditions.is_some());
     let is_needed = match L::KEEPS_COPIES {
         true => differs || choice.has_vectors(),
@@ -266,13 +278,15 @@ fn from_copy<L: Loops>(loops: &L, id: usize, (copy, schedule): (&GuardedCopy, &S
         return choice;
     }
     schedule.conditions.iter().for_each(|own| choice.relies_on.get_or_insert_default().extend(own));
-    let (conditions, mut function, mut reports) = (copy.conditions(choice.relies_on.take()), schedule.function.clone(), Vec::new());
+    let (conditions, mut function, mut reports) =
+        (copy.conditions(choice.relies_on.take()), schedule.function.clone(), Vec::new());
     for Decision { id, insertion, reports: own } in choice.decisions.drain(..) {
         insertion.into_iter().for_each(|insertion| splice(&mut function, cfg, cfg.loops[id].header, &insertion.code));
         reports.extend(own);
     }
     let guards = conditions.guards();
     reports.iter_mut().flat_map(|report| &mut report.outcome).for_each(|plan| plan.nest_guards.clone_from(&guards));
-    let insertion = Insertion { code: copy.guarded(function, &conditions), has_guards: !guards.is_empty(), is_copy: true };
+    let insertion =
+        Insertion { code: copy.guarded(function, &conditions), has_guards: !guards.is_empty(), is_copy: true };
     Choice { decisions: vec![Decision { id, insertion: Some(insertion), reports }], ..choice }
 }

@@ -92,7 +92,8 @@ impl Chooser<'_> {
             // Half of its lanes are on, on average.
             (priced.cost.iteration < self.workload.scalar * f32::from(vf.min) / 2.0).then_some(priced.plan)
         };
-        let last = self.has_mask_registers().then(masked).flatten().or_else(|| stage(vf, Tail::Overlap)).or_else(masked);
+        let last =
+            self.has_mask_registers().then(masked).flatten().or_else(|| stage(vf, Tail::Overlap)).or_else(masked);
         // An overlapping stage does the work of the one before it too.
         plans.pop_if(|plan| last.as_ref().is_some_and(|last| last.stage.tail == Tail::Overlap) && plan.stage.vf == vf);
         plans.extend(last.or_else(|| (vf.min >= 8).then(|| stage(vf.over(2), Tail::Epilogue)).flatten()));

@@ -54,33 +54,35 @@ impl<'a> Planner<'a> {
             .or_else(|| shape.children.iter().find_map(|&inner| self.refusal(inner)))
     }
 
-/// The price of the loop `id` as it is. `prepared` knows how often short inner loops go round.
-pub(super) fn scalar_candidate(&self, id: usize, prepared: Option<&Prepared>) -> Candidate {
-    let (function, cfg) = (self.scope.function, &self.scope.cfg);
-    let trips = |inner: usize| {
-        let header = cfg.loops[inner].header;
-        prepared.and_then(|prepared| prepared.written_trips(header)).map_or(function[header].hints.likely_trips(), |trips| trips as f32)
-    };
-    let frequency = |block: Block| {
-        let own = cfg.innermost_loop(block).unwrap_or(id);
-        let share = if cfg.dominates(block, cfg.loops[own].latches[0]) { 1.0 } else { 0.5 };
-        let within =
-            std::iter::successors(Some(own), |&inner| cfg.loops[inner].parent).take_while(|&inner| inner != id);
-        (block, share * within.map(trips).product::<f32>())
-    };
-    let blocks: Vec<(Block, f32)> = cfg.blocks(id).into_iter().map(frequency).collect();
-    let (cycles_per_element, bottleneck) = match self.scalar() {
-        Some(lowered) => {
-            let price = price_blocks(lowered, self.target, &blocks);
-            (price.cycles + TUNING.loop_friction, price.bottleneck.describe(self.target).to_string())
-        }
-        None => (
-            blocks.iter().map(|&(block, runs)| function[block].instructions.len() as f32 * runs).sum(),
-            "unknown".into(),
-        ),
-    };
-    Candidate { stages: Vec::new(), cycles_per_element, bottleneck }
-}
+    /// The price of the loop `id` as it is. `prepared` knows how often short inner loops go round.
+    pub(super) fn scalar_candidate(&self, id: usize, prepared: Option<&Prepared>) -> Candidate {
+        let (function, cfg) = (self.scope.function, &self.scope.cfg);
+        let trips = |inner: usize| {
+            let header = cfg.loops[inner].header;
+            prepared
+                .and_then(|prepared| prepared.written_trips(header))
+                .map_or(function[header].hints.likely_trips(), |trips| trips as f32)
+        };
+        let frequency = |block: Block| {
+            let own = cfg.innermost_loop(block).unwrap_or(id);
+            let share = if cfg.dominates(block, cfg.loops[own].latches[0]) { 1.0 } else { 0.5 };
+            let within =
+                std::iter::successors(Some(own), |&inner| cfg.loops[inner].parent).take_while(|&inner| inner != id);
+            (block, share * within.map(trips).product::<f32>())
+        };
+        let blocks: Vec<(Block, f32)> = cfg.blocks(id).into_iter().map(frequency).collect();
+        let (cycles_per_element, bottleneck) = match self.scalar() {
+            Some(lowered) => {
+                let price = price_blocks(lowered, self.target, &blocks);
+                (price.cycles + TUNING.loop_friction, price.bottleneck.describe(self.target).to_string())
+            }
+            None => (
+                blocks.iter().map(|&(block, runs)| function[block].instructions.len() as f32 * runs).sum(),
+                "unknown".into(),
+            ),
+        };
+        Candidate { stages: Vec::new(), cycles_per_element, bottleneck }
+    }
 
     /// The vector code of the loop `id`, which may be an inner one although the function has none around it.
     pub(super) fn plan(&self, id: usize, is_inner: bool, relations: Option<&dyn Relations>) -> LoopReport {
@@ -96,7 +98,9 @@ pub(super) fn scalar_candidate(&self, id: usize, prepared: Option<&Prepared>) ->
     /// The cycles of an iteration of the loop `id` as scalar code, and what vector code would gain, without making it.
     pub(super) fn estimate(&self, id: usize, relations: &dyn Relations) -> (f32, Result<Estimate, Declined>) {
         let (mut candidates, is_inner) = (Vec::new(), self.scope.cfg.loops[id].parent.is_some());
-        let outcome = self.with_prepare((id, is_inner, Some(relations)), |prepare| choose::estimate(self, id, prepare, &mut candidates));
+        let outcome = self.with_prepare((id, is_inner, Some(relations)), |prepare| {
+            choose::estimate(self, id, prepare, &mut candidates)
+        });
         let scalar = candidates.into_iter().next().unwrap_or_else(|| self.scalar_candidate(id, None));
         (scalar.cycles_per_element, outcome)
     }
@@ -110,7 +114,8 @@ pub(super) fn scalar_candidate(&self, id: usize, prepared: Option<&Prepared>) ->
             self.refusal(id).map_or(Ok(()), Err)?;
             let &Options { read_past_exit, optional_passes, verify, .. } = self.options;
             work(&|without: &[&'static str], snapshots: Option<&mut Vec<_>>| {
-                let settings = Settings { read_past_exit, is_inner, optional_passes, without: without.to_vec(), verify };
+                let settings =
+                    Settings { read_past_exit, is_inner, optional_passes, without: without.to_vec(), verify };
                 Prepared::new((&self.scope, id), &self.abilities, relations, settings, snapshots)
             })
         })

@@ -53,7 +53,10 @@ impl<'c> Trial<'c> {
     /// Its schedule with its second version, which starts from the `order` that it came from.
     pub fn versioned(&self, order: &Schedule<'c>) -> Option<Schedule<'c>> {
         let version = self.version?;
-        let root = order.around(order.cfg.innermost_loop(version.tested)?).last().or(order.cfg.innermost_loop(version.tested))?;
+        let root = order
+            .around(order.cfg.innermost_loop(version.tested)?)
+            .last()
+            .or(order.cfg.innermost_loop(version.tested))?;
         self.moves.iter().try_fold(order.after(Step::Version(version), root)?, |schedule, &(step, header)| {
             let id = schedule.cfg.innermost_loop(header)?;
             match step {
@@ -81,7 +84,12 @@ impl<'c> Trial<'c> {
 
     /// The plan of the loop `id`, if it has the lanes and can use them.
     pub fn estimate(&self, id: usize) -> Option<&Estimate> {
-        self.prices.get(&self.schedule.cfg.loops[id].header).filter(|_| has_lanes(&self.schedule, id))?.outcome.as_ref().ok()
+        self.prices
+            .get(&self.schedule.cfg.loops[id].header)
+            .filter(|_| has_lanes(&self.schedule, id))?
+            .outcome
+            .as_ref()
+            .ok()
     }
 
     /// The cycles of the whole nest, where `share` is [`Schedule::priced_share`] of the source's.
@@ -104,7 +112,8 @@ impl<'c> Trial<'c> {
     pub fn cycles_in(&self, id: usize, target: &Target, has_vectors: bool) -> f32 {
         let (schedule, shape) = (&self.schedule, &self.schedule.cfg.loops[id]);
         let Some(price) = self.prices.get(&shape.header).filter(|_| has_lanes(schedule, id)) else {
-            let own: usize = shape.own_blocks.iter().map(|&block| 1 + schedule.function[block].instructions.len()).sum();
+            let own: usize =
+                shape.own_blocks.iter().map(|&block| 1 + schedule.function[block].instructions.len()).sum();
             let inner = shape.children.iter().map(|&inner| self.cycles_in(inner, target, has_vectors));
             return weight(schedule, id) * own as f32 / target.pipeline().core.width as f32 + inner.sum::<f32>();
         };

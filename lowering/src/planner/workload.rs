@@ -56,7 +56,10 @@ impl Workload {
 
     /// The mean cost of a scalar iteration where `stages` run in turn, and the scalar loop does the rest.
     pub fn cycles_per_element(&self, stages: &[StageCost]) -> f32 {
-        self.cycles_per_element_of(if self.trips.is_some() { self.trips.as_slice() } else { &TUNING.usual_trips }, stages)
+        self.cycles_per_element_of(
+            if self.trips.is_some() { self.trips.as_slice() } else { &TUNING.usual_trips },
+            stages,
+        )
     }
 
     /// The same for `runs` of so many iterations each.

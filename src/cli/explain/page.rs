@@ -31,7 +31,10 @@ pub(super) fn subject<'a>(Loop { remark, plans }: &Loop<'a>) -> Subject<'a> {
         verdict,
         is_success,
         notes: notes(remark),
-        charts: [schedules(remark), Some(candidates(remark)), remark.price().map(pressure)].into_iter().flatten().collect(),
+        charts: [schedules(remark), Some(candidates(remark)), remark.price().map(pressure)]
+            .into_iter()
+            .flatten()
+            .collect(),
         drawn: plans.clone(),
         passes: remark.passes().iter().collect(),
         table: remark.price().map(|price| Table {

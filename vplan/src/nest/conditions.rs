@@ -46,12 +46,15 @@ impl Conditions {
 
     /// One for each test.
     pub fn guards(&self) -> Vec<Guard> {
-        let counted = [
-            (Guard::Small, self.magnitudes.len()),
-            (Guard::NoOverlap, self.apart.len()),
-        ];
+        let counted = [(Guard::Small, self.magnitudes.len()), (Guard::NoOverlap, self.apart.len())];
         let counted = counted.into_iter().flat_map(|(guard, count)| std::iter::repeat_n(guard, count));
-        self.signs.values().map(|sign| sign.1).chain(self.truths.iter().map(|truth| truth.2)).chain(counted).sorted().collect()
+        self.signs
+            .values()
+            .map(|sign| sign.1)
+            .chain(self.truths.iter().map(|truth| truth.2))
+            .chain(counted)
+            .sorted()
+            .collect()
     }
 
     /// Asks that the invariant `sum` not be negative. `bits` gives those that each symbol's magnitude is known to fit.

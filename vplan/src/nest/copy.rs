@@ -58,17 +58,10 @@ impl GuardedCopy {
             remove_dead_code(&mut function);
             canonicalize_loops(&mut function);
         }
-        let is_regular = nest.subscripts.iter().all(Option::is_some) && nest.loops.iter().all(|each| each.last.is_some());
+        let is_regular =
+            nest.subscripts.iter().all(Option::is_some) && nest.loops.iter().all(|each| each.last.is_some());
         let escapes = function.blocks.iter().any(|block| matches!(block.terminator, Terminator::Return(_)));
-        (!escapes).then(|| Self {
-            function,
-            lacks_checks,
-            is_regular,
-            inputs,
-            starts,
-            sources,
-            nest: nest.into(),
-        })
+        (!escapes).then(|| Self { function, lacks_checks, is_regular, inputs, starts, sources, nest: nest.into() })
     }
 
     /// The header in the source of the loop that `header` heads here.
@@ -121,4 +114,3 @@ fn classify_accesses(function: &mut Function, cfg: &cfg::Cfg) -> Option<Vec<(Val
     function.unordered_classes = unordered.map(|[one, other]| (one.1, other.1)).collect();
     Some(accesses)
 }
-

@@ -72,11 +72,12 @@ impl Nest {
     }
 
     fn keep_apart(&mut self, bases: [Term; 2]) -> Option<Conditions> {
-        let [object, other_object] = bases.map(|base| match self.scev.terms.as_value(base).map(|base| self.view.node(base)) {
-            Some(Node::Input(facts)) => facts.object,
-            Some(Node::Operation(Op::Symbol(symbol), ..)) => symbol.object,
-            _ => Object::Unknown,
-        });
+        let [object, other_object] =
+            bases.map(|base| match self.scev.terms.as_value(base).map(|base| self.view.node(base)) {
+                Some(Node::Input(facts)) => facts.object,
+                Some(Node::Operation(Op::Symbol(symbol), ..)) => symbol.object,
+                _ => Object::Unknown,
+            });
         let mut conditions = Conditions::default();
         if !object.is_disjoint_from(other_object) {
             // Two pointers into one object are likely to reach the same memory in the course of a nest.
@@ -106,7 +107,13 @@ impl Nest {
     }
 
     /// Whether `offsets` may overlap in `order`, while the two of each of `rows` are equal.
-    fn solve(&self, [one, other]: [&Subscript; 2], offsets: &[Polynomial; 2], rows: &[[Polynomial; 2]], order: &Order) -> bool {
+    fn solve(
+        &self,
+        [one, other]: [&Subscript; 2],
+        offsets: &[Polynomial; 2],
+        rows: &[[Polynomial; 2]],
+        order: &Order,
+    ) -> bool {
         let shared = order.iter().filter(|each| each.1 == Lead::Same).map(|each| each.0).collect_vec();
         let gap = |[first, second]: &[Polynomial; 2]| first - &second.twinned(&shared);
         let mut facts = vec![gap(offsets).plus(one.bytes - 1), gap(offsets).times(-1).plus(other.bytes - 1)];
@@ -135,7 +142,11 @@ impl Nest {
             all.iter().filter(|other| other.1 == own.1 && (other.0 - own.0).abs() <= reach).cloned().collect_vec()
         };
         let rows = pair.into_iter().flat_map(steps).filter(|(factor, symbols)| !symbols.is_empty() || *factor > bytes);
-        rows.sorted_by_key(|(factor, symbols)| (symbols.len(), *factor, symbols.clone())).rev().map(near).dedup().collect()
+        rows.sorted_by_key(|(factor, symbols)| (symbols.len(), *factor, symbols.clone()))
+            .rev()
+            .map(near)
+            .dedup()
+            .collect()
     }
 
     /// Each offset as a row and a place in it, if all those places are likely to lie within one stride.
@@ -156,7 +167,12 @@ impl Nest {
             self.require(Guard::WithinRow, &room, None, conditions)?;
         }
         self.require(Guard::WithinRow, &length, None, conditions)?;
-        Some(Cut { rows: [one.0, other.0], places: [one.1, other.1], room: least_room, conditions: std::mem::take(conditions) })
+        Some(Cut {
+            rows: [one.0, other.0],
+            places: [one.1, other.1],
+            room: least_room,
+            conditions: std::mem::take(conditions),
+        })
     }
 
     /// All that the nest reaches from `base`.

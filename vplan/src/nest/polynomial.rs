@@ -107,8 +107,11 @@ impl Polynomial {
         if !divisor.is_empty() {
             return self.divided(factor, divisor);
         }
-        let nearest = |(monomial, own): (&Monomial, i128)| (monomial.clone(), own.signum() * ((own.abs() + (factor - 1) / 2) / factor));
-        let quotient: Self = self.terms().filter(|term| !term.0.is_empty() || term.1 % factor == 0).map(nearest).collect();
+        let nearest = |(monomial, own): (&Monomial, i128)| {
+            (monomial.clone(), own.signum() * ((own.abs() + (factor - 1) / 2) / factor))
+        };
+        let quotient: Self =
+            self.terms().filter(|term| !term.0.is_empty() || term.1 % factor == 0).map(nearest).collect();
         let rest = self - &quotient.times(factor);
         (quotient, rest)
     }

@@ -1,8 +1,8 @@
 //! What a nest knows of the accesses in the loop that takes the lanes.
 
-use std::cell::RefCell;
 use super::{Conditions, Lead, Nest, Order, Subscript};
 use crate::lanes::dependence::{Meeting, Relations};
+use std::cell::RefCell;
 
 /// Answers for one loop of a copy, and gathers the conditions of the answers that it has given.
 pub struct LaneRelations<'a> {
@@ -41,7 +41,9 @@ impl Relations for LaneRelations<'_> {
     }
 
     fn steps_by_rows(&self, class: u16) -> bool {
-        let walks = |access: &Subscript| access.offset.counters().any(|other| other != self.number && access.is_consecutive(other));
+        let walks = |access: &Subscript| {
+            access.offset.counters().any(|other| other != self.number && access.is_consecutive(other))
+        };
         self.nest.borrow().subscript_of(class).is_some_and(|access| walks(&access))
     }
 

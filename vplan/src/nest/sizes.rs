@@ -51,8 +51,11 @@ impl Nest {
     pub fn is_always_entered(&mut self, number: usize, outer: usize) -> Option<Conditions> {
         let (last, mut conditions) = (self.loops[number].last.clone()?, Conditions::default());
         let tests = self.view.conditions(self.view.shape(number).header);
-        let tests = tests.filter(|test| self.view.loop_of(test.2) == Some(outer) && !self.view.is_invariant(test.0)).collect_vec();
-        let exceeds = |sum: &Polynomial, least: i128| (sum - &last).as_constant().is_some_and(|lead| (least..=4).contains(&lead));
+        let tests = tests
+            .filter(|test| self.view.loop_of(test.2) == Some(outer) && !self.view.is_invariant(test.0))
+            .collect_vec();
+        let exceeds =
+            |sum: &Polynomial, least: i128| (sum - &last).as_constant().is_some_and(|lead| (least..=4).contains(&lead));
         let follows = |(condition, holds, _)| match self.relation(condition, holds, Some(outer), &mut conditions) {
             Some(Relation::NotNegative(sum)) => exceeds(&sum, 0),
             Some(Relation::NotZero(gap, bits)) => [gap.times(-1), gap].iter().any(|gap| {

@@ -46,7 +46,11 @@ impl Counted {
     }
 
     pub fn has_results(&self, function: &Function) -> bool {
-        function[self.latch].terminator.edges().iter().any(|edge| edge.target != self.header && !edge.arguments.is_empty())
+        function[self.latch]
+            .terminator
+            .edges()
+            .iter()
+            .any(|edge| edge.target != self.header && !edge.arguments.is_empty())
     }
 
     /// Whether more than the counter goes round it.
@@ -97,11 +101,17 @@ impl Schedule<'_> {
         for block in &blocks {
             let terminator = &mut function[copies.blocks[block]].terminator;
             terminator.inputs_mut().for_each(|input| *input = copies.of(*input));
-            terminator.edges_mut().iter_mut().for_each(|edge| edge.target = *copies.blocks.get(&edge.target).unwrap_or(&edge.target));
+            terminator
+                .edges_mut()
+                .iter_mut()
+                .for_each(|edge| edge.target = *copies.blocks.get(&edge.target).unwrap_or(&edge.target));
         }
         let (preheader, header) = (function.add_block(), copies.blocks[&own.header]);
         function[preheader].terminator = Terminator::Jump(Edge::new(header, own.entry(function).arguments.clone()));
-        (Counted { preheader, header, latch: copies.blocks[&own.latch], counter: copies.of(own.counter), ..*own }, copies)
+        (
+            Counted { preheader, header, latch: copies.blocks[&own.latch], counter: copies.of(own.counter), ..*own },
+            copies,
+        )
     }
 
     /// Puts a copy in front of the loop `id` that is to run `factor` iterations at a time, up to its `end`. The loop
@@ -117,7 +127,8 @@ impl Schedule<'_> {
         function[own.preheader].terminator = Terminator::Branch(has_whole, edges);
 
         let (trips, left) = (self.role(id).trips, (factor - 1) as f32 / 2.0);
-        let left = if matches!(self.function[own.end].op, Op::Const(_)) { trips % factor as f32 } else { left.min(trips) };
+        let left =
+            if matches!(self.function[own.end].op, Op::Const(_)) { trips % factor as f32 } else { left.min(trips) };
         (self.role_mut(main.header).span, self.role_mut(main.header).trips) = (factor, (trips - left) / factor as f32);
         (self.role_mut(own.header).is_remainder, self.role_mut(own.header).trips) = (true, left);
         for header in [main.header, own.header] {

@@ -23,7 +23,8 @@ impl Schedule<'_> {
     /// The same nest in the form that steps need, if it can have it.
     pub fn with_counters(&self) -> Option<Self> {
         (self.copy.is_regular && (0..self.cfg.loops.len()).all(|id| self.is_plain(id))).then_some(())?;
-        let (mut schedule, mut needs, mut replacements) = (self.clone(), Conditions::default(), Replacements::default());
+        let (mut schedule, mut needs, mut replacements) =
+            (self.clone(), Conditions::default(), Replacements::default());
         let nest = &mut *self.copy.nest.borrow_mut();
         let mut counters = FxHashMap::default();
         for id in (0..self.cfg.loops.len()).rev() {
@@ -38,7 +39,8 @@ impl Schedule<'_> {
                 if let Some(access) = schedule.function[value].op.access() {
                     let subscript = nest.subscript_of(access.class)?;
                     needs.extend(&subscript.conditions);
-                    let mut writer = Writer { cursor: Cursor::new(&mut schedule.function, block), nest, counters: &counters };
+                    let mut writer =
+                        Writer { cursor: Cursor::new(&mut schedule.function, block), nest, counters: &counters };
                     schedule.function[value].operands[0] = writer.address(&subscript);
                 }
                 schedule.function[block].instructions.push(value);
@@ -53,7 +55,9 @@ impl Schedule<'_> {
 
     fn is_plain(&self, id: usize) -> bool {
         let shape = &self.cfg.loops[id];
-        let leaves = |&block: &Block| self.function[block].terminator.edges().iter().any(|edge| !self.cfg.contains(id, edge.target));
+        let leaves = |&block: &Block| {
+            self.function[block].terminator.edges().iter().any(|edge| !self.cfg.contains(id, edge.target))
+        };
         let hints = LoopHints { expected_trips: None, ..self.function[shape.header].hints.clone() };
         hints == LoopHints::default()
             && matches!(self.function[shape.latches[0]].terminator, Terminator::Branch(..))
@@ -72,14 +76,16 @@ impl Schedule<'_> {
         let (function, preheader) = (&mut self.function, self.cfg.immediate_dominator(header)?);
         let mut writer = Writer { cursor: Cursor::new(function, preheader), nest, counters };
         let (end, zero) = (writer.polynomial(&nest.loops[number].last.as_ref()?.plus(1)), writer.cursor.index(0));
-        let (parameters, counter) = (function[header].parameters.clone(), function.add_block_parameter(header, Type::I64));
+        let (parameters, counter) =
+            (function[header].parameters.clone(), function.add_block_parameter(header, Type::I64));
         let own = Counted { preheader, header, latch, counter, place: parameters.len(), end };
         own.entry(function).arguments.push(zero);
         own.back_edge(function).arguments.push(zero);
         own.count(function, 1, end);
         counters.insert(number, counter);
 
-        let (starts, rest) = (own.entry(function).arguments.clone(), std::mem::take(&mut function[header].instructions));
+        let (starts, rest) =
+            (own.entry(function).arguments.clone(), std::mem::take(&mut function[header].instructions));
         for (parameter, start) in parameters.into_iter().zip(starts) {
             if let Some(step) = nest.view.invariant_step(parameter) {
                 replacements.insert(parameter, Cursor::new(function, header).step_to(start, step, counter));
@@ -96,9 +102,11 @@ impl Schedule<'_> {
             let hints = &mut self.function[header].hints;
             let is_triangular = nest.loops[role.number].last.as_ref().is_some_and(|last| !last.is_invariant());
             let scaled = |length: u32| length >> u32::from(is_triangular);
-            hints.expected_trips = nest.constant_trips(role.number).or(hints.expected_trips).or(rows[role.number].map(scaled));
+            hints.expected_trips =
+                nest.constant_trips(role.number).or(hints.expected_trips).or(rows[role.number].map(scaled));
             let longest = rows.iter().flatten().copied().max().filter(|&length| length > 16).unwrap_or(LARGE);
-            (role.trips, role.size) = (hints.likely_trips(), hints.expected_trips.unwrap_or(scaled(longest)).max(1) as f32);
+            (role.trips, role.size) =
+                (hints.likely_trips(), hints.expected_trips.unwrap_or(scaled(longest)).max(1) as f32);
         }
     }
 }
@@ -115,7 +123,8 @@ impl Writer<'_> {
     /// Adds what outer loops give first, and the constant last, so that neighbours share the most.
     fn address(&mut self, subscript: &Subscript) -> Value {
         let (mut address, offset) = (self.term(subscript.base), &subscript.offset);
-        let parts = offset.variable_terms().map(|(monomial, factor)| Polynomial::from_iter([(monomial.clone(), factor)]));
+        let parts =
+            offset.variable_terms().map(|(monomial, factor)| Polynomial::from_iter([(monomial.clone(), factor)]));
         for part in parts.sorted_by_key(|part| part.counters().max()).chain([offset.constant().into()]) {
             let bytes = self.polynomial(&part);
             address = self.cursor.offset(address, bytes);

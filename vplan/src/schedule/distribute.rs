@@ -58,9 +58,13 @@ impl Schedule<'_> {
         for part in earlier {
             let (copy, copies) = self.duplicate(id, &own);
             let (function, dead) = (&mut self.function, copies.list(&foreign(part)));
-            copies.blocks.values().for_each(|&block| function[block].instructions.retain(|value| !dead.contains(value)));
+            copies
+                .blocks
+                .values()
+                .for_each(|&block| function[block].instructions.retain(|value| !dead.contains(value)));
             let preheader = function.add_block();
-            function[preheader].terminator = Terminator::Jump(std::mem::replace(own.entry(function), Edge::new(copy.preheader, [])));
+            function[preheader].terminator =
+                Terminator::Jump(std::mem::replace(own.entry(function), Edge::new(copy.preheader, [])));
             (*copy.exit(function), own.preheader) = (Edge::new(preheader, []), preheader);
         }
         self.remove(&references, &foreign(last));
@@ -90,13 +94,20 @@ impl Schedule<'_> {
             }
             Statement { store, slice }
         };
-        let (stores, results) = (references.iter().filter(|each| each.writes), &function[own.latch].terminator.edges()[1].arguments);
+        let (stores, results) =
+            (references.iter().filter(|each| each.writes), &function[own.latch].terminator.edges()[1].arguments);
         (2..=MOST_STATEMENTS).contains(&(stores.clone().count() + usize::from(!results.is_empty()))).then_some(())?;
         let last = (!results.is_empty()).then(|| statement(None, results));
         Some(stores.map(|store| statement(Some(store.value), &[store.value])).chain(last).collect())
     }
 
-    fn dependences(&self, id: usize, own: &Counted, (statements, references): (&[Statement], &[Reference]), needs: &mut Conditions) -> Dependences {
+    fn dependences(
+        &self,
+        id: usize,
+        own: &Counted,
+        (statements, references): (&[Statement], &[Reference]),
+        needs: &mut Conditions,
+    ) -> Dependences {
         let users = |value: Value| (0..statements.len()).filter(move |&place| statements[place].slice.contains(&value));
         let mut found = Dependences { all: vec![0; statements.len()], carried: vec![0; statements.len()] };
         let mut add = |from: Value, to: Value, is_carried: bool| {
@@ -106,8 +117,13 @@ impl Schedule<'_> {
             }
         };
         let (carried, within) = (self.carried_by(id), self.standing(Some(id)));
-        for ((place, one), (other_place, other)) in iproduct!(references.iter().enumerate(), references.iter().enumerate()) {
-            let shares_loop = self.chain(self.cfg.innermost_loop(one.block)).take_while(|&inner| inner != id).any(|inner| self.cfg.contains(inner, other.block));
+        for ((place, one), (other_place, other)) in
+            iproduct!(references.iter().enumerate(), references.iter().enumerate())
+        {
+            let shares_loop = self
+                .chain(self.cfg.innermost_loop(one.block))
+                .take_while(|&inner| inner != id)
+                .any(|inner| self.cfg.contains(inner, other.block));
             if self.depends([one, other], &carried, needs) {
                 add(one.value, other.value, true);
             } else if (place < other_place || shares_loop) && self.depends([one, other], &within, needs) {
@@ -117,7 +133,10 @@ impl Schedule<'_> {
         // To work a chain out twice would be right, but never faster.
         for inner in self.within(id).chain([id]) {
             let counter = self.counted(inner).map_or(own.counter, |inner| inner.counter);
-            let chains = self.function[self.cfg.loops[inner].header].parameters.iter().filter(|&&parameter| parameter != counter);
+            let chains = self.function[self.cfg.loops[inner].header]
+                .parameters
+                .iter()
+                .filter(|&&parameter| parameter != counter);
             chains.for_each(|&parameter| add(parameter, parameter, inner == id));
         }
         if statements[statements.len() - 1].store.is_none() {
@@ -136,16 +155,26 @@ impl Schedule<'_> {
         let carries = |from: u16, to: u16| each(from).any(|place| carried[place] & to != 0);
         let (mut parts, mut left) = (Vec::<Part>::new(), (1u16 << statements.len()) - 1);
         let leads_to = |from: usize, to: usize| reach[from] >> to & 1 == 1;
-        while let Some(first) = each(left).find(|&own| each(left).all(|other| !leads_to(other, own) || leads_to(own, other))) {
+        while let Some(first) =
+            each(left).find(|&own| each(left).all(|other| !leads_to(other, own) || leads_to(own, other)))
+        {
             let members = each(left).filter(|&other| leads_to(other, first)).map(|place| 1 << place).sum();
             let works = |&inner: &usize| {
-                let mut values = self.cfg.loops[inner].own_blocks.iter().flat_map(|&block| &self.function[block].instructions);
-                values.any(|value| self.function[*value].op.access().is_some() && each(members).any(|place| statements[place].slice.contains(value)))
+                let mut values =
+                    self.cfg.loops[inner].own_blocks.iter().flat_map(|&block| &self.function[block].instructions);
+                values.any(|value| {
+                    self.function[*value].op.access().is_some()
+                        && each(members).any(|place| statements[place].slice.contains(value))
+                })
             };
-            let part = Part { members, is_serial: carries(members, members), loops: self.within(id).filter(works).collect() };
+            let part =
+                Part { members, is_serial: carries(members, members), loops: self.within(id).filter(works).collect() };
             left &= !members;
             match parts.last_mut() {
-                Some(last) if (last.is_serial, &last.loops) == (part.is_serial, &part.loops) && (last.is_serial || !carries(last.members, members)) => {
+                Some(last)
+                    if (last.is_serial, &last.loops) == (part.is_serial, &part.loops)
+                        && (last.is_serial || !carries(last.members, members)) =>
+                {
                     last.members |= members;
                 }
                 _ => parts.push(part),

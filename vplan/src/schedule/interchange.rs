@@ -21,16 +21,21 @@ impl Schedule<'_> {
             Terminator::Jump(_) => self.cfg.dominates(block, inner.header),
             _ => block == outer.latch,
         });
-        let is_outside = |each: &super::Reference| !self.cfg.contains(child, each.block) && (each.writes || each.block == outer.latch);
-        let is_perfect = is_straight && self.cfg.dominates(inner.header, outer.latch) && !self.references(id).iter().any(is_outside);
-        (is_perfect && is_bare(&outer) && is_bare(&inner) && self.precedes(inner.end, id)).then_some((outer, inner, child))
+        let is_outside = |each: &super::Reference| {
+            !self.cfg.contains(child, each.block) && (each.writes || each.block == outer.latch)
+        };
+        let is_perfect =
+            is_straight && self.cfg.dominates(inner.header, outer.latch) && !self.references(id).iter().any(is_outside);
+        (is_perfect && is_bare(&outer) && is_bare(&inner) && self.precedes(inner.end, id))
+            .then_some((outer, inner, child))
     }
 
     /// The conditions under which the loop `id` may run within its `child`.
     pub(super) fn may_permute(&self, id: usize, child: usize) -> Option<Conditions> {
         let (references, mut needs, mut order) = (self.references(id), Conditions::default(), self.carried_by(id));
         order.push((self.role(child).number, Lead::Later));
-        let (inside, outside): (Vec<_>, Vec<_>) = references.iter().partition(|each| self.cfg.contains(child, each.block));
+        let (inside, outside): (Vec<_>, Vec<_>) =
+            references.iter().partition(|each| self.cfg.contains(child, each.block));
         let is_legal = outside.iter().all(|load| self.is_read_only(load, &references, id, &mut needs))
             && !iproduct!(&inside, &inside).any(|(one, other)| self.depends([one, other], &order, &mut needs));
         is_legal.then_some(needs)
@@ -52,7 +57,11 @@ impl Schedule<'_> {
         };
         for block in self.cfg.blocks(child) {
             function[block].terminator.inputs_mut().for_each(swap);
-            function[block].instructions.clone().into_iter().for_each(|value| function[value].inputs_mut().for_each(swap));
+            function[block]
+                .instructions
+                .clone()
+                .into_iter()
+                .for_each(|value| function[value].inputs_mut().for_each(swap));
         }
         outer.count(function, 1, inner.end);
         inner.count(function, 1, outer.end);

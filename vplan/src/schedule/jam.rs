@@ -17,17 +17,26 @@ impl Schedule<'_> {
         let (own, references, mut needs) = (self.counted_from_zero(id)?, self.references(id), Conditions::default());
         (!own.carries_values(&self.function) && !own.has_results(&self.function)).then_some(())?;
         self.varying(id, &own, [own.counter].into_iter().collect())?;
-        iproduct!(&references, &references).all(|(one, other)| self.keeps_order(id, [one, other], &mut needs)).then_some(())?;
+        iproduct!(&references, &references)
+            .all(|(one, other)| self.keeps_order(id, [one, other], &mut needs))
+            .then_some(())?;
         let repeated = references.iter().filter(|each| {
             let mut own = Conditions::default();
-            let is_shared = !each.subscript.moves_with(self.role(id).number) && self.is_read_only(each, &references, id, &mut own);
+            let is_shared =
+                !each.subscript.moves_with(self.role(id).number) && self.is_read_only(each, &references, id, &mut own);
             is_shared.then(|| needs.extend(&own)).is_none()
         });
         let varying = self.varying(id, &own, repeated.map(|each| each.value).chain([own.counter]).collect())?;
 
         let (blocks, (main, copies)) = (self.cfg.blocks(id), self.open_main(id, &own, factor));
         let varying = varying.into_iter().map(|value| copies.of(value)).collect();
-        repeat(&mut self.function, &main, &blocks.iter().map(|block| copies.blocks[block]).collect_vec(), &varying, factor);
+        repeat(
+            &mut self.function,
+            &main,
+            &blocks.iter().map(|block| copies.blocks[block]).collect_vec(),
+            &varying,
+            factor,
+        );
         self.close_main(&main, &own, factor);
         self.rely_on(&needs);
         Some(())
@@ -36,7 +45,8 @@ impl Schedule<'_> {
     /// Whether `later`, in a later iteration of the loop `id`, still follows `earlier` wherever they meet.
     fn keeps_order(&self, id: usize, pair @ [earlier, later]: [&Reference; 2], needs: &mut Conditions) -> bool {
         let inside = self.chain(self.cfg.innermost_loop(earlier.block)).take_while(|&inner| inner != id);
-        let shared = inside.filter(|&inner| self.cfg.contains(inner, later.block)).map(|inner| self.role(inner)).collect_vec();
+        let shared =
+            inside.filter(|&inner| self.cfg.contains(inner, later.block)).map(|inner| self.role(inner)).collect_vec();
         let mut depends = |inner: &mut dyn Iterator<Item = (usize, Lead)>| {
             self.depends(pair, &self.carried_by(id).into_iter().chain(inner).collect(), needs)
         };
@@ -71,7 +81,9 @@ impl Schedule<'_> {
 /// Repeats what is `varying` in each of `blocks` for the iterations that follow the counter's.
 fn repeat(function: &mut Function, main: &Counted, blocks: &[Block], varying: &FxHashSet<Value>, factor: u32) {
     let originals = blocks.iter().map(|&block| (block, function[block].clone())).collect_vec();
-    let parameters = |block: Block| originals.iter().find(|each| each.0 == block && block != main.header).map(|each| &each.1.parameters);
+    let parameters = |block: Block| {
+        originals.iter().find(|each| each.0 == block && block != main.header).map(|each| &each.1.parameters)
+    };
     for ahead in 1..factor {
         let mut copies = Copies::default();
         let counter = Cursor::new(function, main.header).binary_constant(BinaryOp::Add, main.counter, ahead.into());
@@ -86,9 +98,17 @@ fn repeat(function: &mut Function, main: &Counted, blocks: &[Block], varying: &F
                 function[block].instructions.push(copy);
             }
         }
-        for edge in blocks.iter().flat_map(|&block| (0..function[block].terminator.edges().len()).map(move |way| (block, way))).collect_vec() {
+        for edge in blocks
+            .iter()
+            .flat_map(|&block| (0..function[block].terminator.edges().len()).map(move |way| (block, way)))
+            .collect_vec()
+        {
             let edge = &mut function[edge.0].terminator.edges_mut()[edge.1];
-            let passed = parameters(edge.target).into_iter().flatten().zip(&edge.arguments).filter(|pair| varying.contains(pair.0));
+            let passed = parameters(edge.target)
+                .into_iter()
+                .flatten()
+                .zip(&edge.arguments)
+                .filter(|pair| varying.contains(pair.0));
             edge.arguments.extend(passed.map(|pair| copies.of(*pair.1)).collect_vec());
         }
     }

@@ -120,7 +120,8 @@ impl<'a> Schedule<'a> {
 
     /// What is known of the accesses in the loop `id`.
     pub fn relations(&self, id: usize) -> LaneRelations<'a> {
-        let (around, is_jammed) = (self.standing(self.cfg.loops[id].parent), self.around(id).any(|outer| self.role(outer).span > 1));
+        let (around, is_jammed) =
+            (self.standing(self.cfg.loops[id].parent), self.around(id).any(|outer| self.role(outer).span > 1));
         LaneRelations::new(&self.copy.nest, around, self.role(id).number, is_jammed)
     }
 
@@ -149,7 +150,8 @@ impl<'a> Schedule<'a> {
     /// The accesses of the loop `id` and those within it, in the order of an iteration.
     fn references(&self, id: usize) -> Vec<Reference> {
         let blocks = self.cfg.blocks(id).into_iter();
-        let placed = blocks.flat_map(|block| self.function[block].instructions.iter().map(move |&value| (value, block)));
+        let placed =
+            blocks.flat_map(|block| self.function[block].instructions.iter().map(move |&value| (value, block)));
         placed.filter_map(|(value, block)| self.reference(value, block)).collect()
     }
 

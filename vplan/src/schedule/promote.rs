@@ -56,7 +56,8 @@ impl Schedule<'_> {
             let mut harmful = between.filter(|each| each.writes != later.writes);
             let is_unseen = self.always_runs(earlier.block, id)
                 && (earlier.writes || !later.writes)
-                && !harmful.any(|each| self.depends([each, if later.writes { earlier } else { later }], &order, &mut own));
+                && !harmful
+                    .any(|each| self.depends([each, if later.writes { earlier } else { later }], &order, &mut own));
             if is_unseen {
                 needs.extend(&own);
                 dead.push(if later.writes { earlier.value } else { later.value });
@@ -80,18 +81,22 @@ impl Schedule<'_> {
     fn promote_cells(&mut self, id: usize, references: &[Reference]) -> Option<bool> {
         let (homes, order) = (homes(&self.function), self.standing(self.cfg.loops[id].parent));
         let is_invariant = |address: Value| homes[address.index()].is_none_or(|home| !self.cfg.contains(id, home));
-        let cells = references.iter().map(|each| self.cell(each)).filter(|cell| is_invariant(cell.0)).unique().collect_vec();
+        let cells =
+            references.iter().map(|each| self.cell(each)).filter(|cell| is_invariant(cell.0)).unique().collect_vec();
         let mut promoted = Vec::new();
         for cell in cells {
             let (own, others): (Vec<_>, Vec<_>) = references.iter().partition(|each| self.cell(each) == cell);
             let (writes, mut needs) = (own.iter().any(|each| each.writes), Conditions::default());
             let anchor = own.iter().find(|each| each.writes == writes && self.always_runs(each.block, id));
             // The anchor runs in every iteration, so its class stands for every access to the cell.
-            if let Some(&anchor) = anchor.filter(|anchor| others.iter().all(|other| !self.depends([anchor, other], &order, &mut needs))) {
+            if let Some(&anchor) =
+                anchor.filter(|anchor| others.iter().all(|other| !self.depends([anchor, other], &order, &mut needs)))
+            {
                 promoted.push((anchor, own.iter().map(|each| each.value).collect_vec(), needs));
             }
         }
-        let is_gain = promoted.iter().map(|(anchor, ..)| anchor.writes || !self.cfg.loops[id].children.is_empty()).max()?;
+        let is_gain =
+            promoted.iter().map(|(anchor, ..)| anchor.writes || !self.cfg.loops[id].children.is_empty()).max()?;
         let after = self.split_exit(id);
         for (anchor, members, needs) in promoted {
             self.keep_in_register(id, anchor, &members, after);
@@ -113,11 +118,13 @@ impl Schedule<'_> {
     fn keep_in_register(&mut self, id: usize, anchor: &Reference, members: &[Value], after: Block) {
         let ((address, ty), header) = (self.cell(anchor), self.cfg.loops[id].header);
         let (function, mut replacements) = (&mut self.function, Replacements::default());
-        let (access, origin) = (function[anchor.value].op.access().expect("it is an access"), function[anchor.value].origin);
+        let (access, origin) =
+            (function[anchor.value].op.access().expect("it is an access"), function[anchor.value].origin);
         let preheader = self.cfg.immediate_dominator(header).expect("a loop has a preheader");
         let loaded = Cursor { function, block: preheader, origin }.emit(Op::Load(access), ty, &[address]);
         let blocks = self.cfg.blocks(id).into_iter().chain([after]).collect_vec();
-        let held: FxHashMap<Block, Value> = blocks.iter().map(|&block| (block, function.add_block_parameter(block, ty))).collect();
+        let held: FxHashMap<Block, Value> =
+            blocks.iter().map(|&block| (block, function.add_block_parameter(block, ty))).collect();
         held.values().for_each(|&parameter| function[parameter].origin = origin);
         function[preheader].terminator.edges_mut()[0].arguments.push(loaded);
         for &block in &blocks[..blocks.len() - 1] {

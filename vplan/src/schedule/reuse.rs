@@ -34,7 +34,9 @@ impl Schedule<'_> {
         let (role, is_single) = (self.role(id), self.cfg.loops[id].header == self.cfg.loops[id].latches[0]);
         let follows = |load: &Reference, source: &Reference| {
             let (step, [ahead, behind]) = (load.subscript.step(role.number), [&source.subscript, &load.subscript]);
-            ahead.base == behind.base && ahead.offset == &behind.offset + &step && load.subscript.moves_with(role.number)
+            ahead.base == behind.base
+                && ahead.offset == &behind.offset + &step
+                && load.subscript.moves_with(role.number)
         };
         // Within a jammed loop a class stands for several addresses.
         let is_exact = is_single && self.chain(Some(id)).all(|each| self.role(each).span == 1);
@@ -51,7 +53,8 @@ impl Schedule<'_> {
     fn carry(&mut self, id: usize, references: &[Reference], writes: bool) -> Option<()> {
         let (own, order) = (self.counted(id)?, self.standing(self.cfg.loops[id].parent));
         let ([load, source], needs) = self.reuses(id, references, writes).into_iter().find_map(|[load, source]| {
-            let (mut others, mut needs) = (references.iter().filter(|other| other.value != source.value), Conditions::default());
+            let (mut others, mut needs) =
+                (references.iter().filter(|other| other.value != source.value), Conditions::default());
             others.all(|other| !self.depends([load, other], &order, &mut needs)).then_some(([load, source], needs))
         })?;
         let (next, function) = (self.contents(source), &mut self.function);
@@ -98,12 +101,14 @@ impl Schedule<'_> {
 
     fn reload_one(&mut self, id: usize, place: usize) -> Option<()> {
         let ([first, next], own, mut needs) = (self.handed_on(id, place)?, self.counted(id)?, Conditions::default());
-        let before = self.function[own.preheader].instructions.iter().filter_map(|&value| self.reference(value, own.preheader));
+        let before =
+            self.function[own.preheader].instructions.iter().filter_map(|&value| self.reference(value, own.preheader));
         let references: Vec<_> = before.chain(self.references(id)).collect();
         [&first, &next].iter().all(|load| self.is_read_only(load, &references, id, &mut needs)).then_some(())?;
 
         let (step, nest) = (next.subscript.step(self.role(id).number), &mut *self.copy.nest.borrow_mut());
-        nest.subscripts.push(Some(Rc::new(Subscript { offset: &next.subscript.offset - &step, ..(*next.subscript).clone() })));
+        nest.subscripts
+            .push(Some(Rc::new(Subscript { offset: &next.subscript.offset - &step, ..(*next.subscript).clone() })));
         let (function, class) = (&mut self.function, u16::try_from(nest.subscripts.len()).ok()?);
         let [early, late] = [&first, &next].map(|load| function[load.value].op.access().expect("it is a load"));
         let Instruction { ty, origin, ref operands, .. } = function[next.value];
@@ -114,7 +119,8 @@ impl Schedule<'_> {
         let mut cursor = Cursor { function, block: own.header, origin };
         let back = cursor.index(-step.constant() as u64);
         let address = cursor.offset(address, back);
-        let loaded = cursor.emit(Op::Load(Access { class, align: early.align.min(late.align), ..late }), ty, &[address]);
+        let loaded =
+            cursor.emit(Op::Load(Access { class, align: early.align.min(late.align), ..late }), ty, &[address]);
         function[own.header].instructions.extend(rest);
         let mut replacements = Replacements::default();
         replacements.insert(function[own.header].parameters[place], loaded);
@@ -130,11 +136,21 @@ fn copy_before(function: &mut Function, own: &Counted, copies: &mut Copies, valu
 }
 
 /// Copies `value`, and what it needs of `body`, to the end of `block`.
-pub(super) fn copy_into(function: &mut Function, block: Block, body: &[Value], copies: &mut Copies, value: Value) -> Value {
+pub(super) fn copy_into(
+    function: &mut Function,
+    block: Block,
+    body: &[Value],
+    copies: &mut Copies,
+    value: Value,
+) -> Value {
     if copies.values.contains_key(&value) || !body.contains(&value) {
         return copies.of(value);
     }
-    function[value].operands.clone().into_iter().for_each(|operand| _ = copy_into(function, block, body, copies, operand));
+    function[value]
+        .operands
+        .clone()
+        .into_iter()
+        .for_each(|operand| _ = copy_into(function, block, body, copies, operand));
     let copy = copies.add(function, value);
     function[block].instructions.push(copy);
     copy

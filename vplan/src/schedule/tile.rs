@@ -5,19 +5,16 @@
 use super::{Role, Schedule};
 use crate::ir::*;
 
-/// A strip is a multiple of this many bytes wide, and so of any stage's vectors.
-const GRANULE: u64 = 256;
-
 impl Schedule<'_> {
-    /// `room` is the bytes that a strip may take.
-    pub(super) fn tile(&mut self, id: usize, room: u32) -> Option<()> {
+    pub(super) fn tile(&mut self, id: usize, room: u32, unit: u32) -> Option<()> {
         let (outer, inner, child) = self.perfect_pair(id)?;
         let needs = self.may_permute(id, child)?;
         let bytes = self.references(child).iter().map(|each| each.subscript.bytes as u64).max()?;
-        let granule = (GRANULE.min(u64::from(room) / 8) / bytes).max(1).next_power_of_two();
+        let granule = (u64::from(unit) / bytes).max(1).next_power_of_two();
         let deepest = self.within(child).find(|&each| !self.role(each).is_remainder);
         let size = deepest.map_or(1.0, |each| self.role(each).size);
-        let height = deepest.and_then(|each| self.counted(each)).map(|each| each.end).filter(|&end| self.precedes(end, id));
+        let height =
+            deepest.and_then(|each| self.counted(each)).map(|each| each.end).filter(|&end| self.precedes(end, id));
 
         let function = &mut self.function;
         let mut cursor = Cursor::new(function, outer.preheader);
@@ -26,7 +23,8 @@ impl Schedule<'_> {
         let [header, latch] = [(); 2].map(|()| function.add_block());
         let start = function.add_block_parameter(header, Type::I64);
         function[header].origin = function[inner.header].origin;
-        function[header].terminator = Terminator::Jump(std::mem::replace(outer.entry(function), Edge::new(header, [zero])));
+        function[header].terminator =
+            Terminator::Jump(std::mem::replace(outer.entry(function), Edge::new(header, [zero])));
         let mut cursor = Cursor::new(function, header);
         let reach = cursor.binary(BinaryOp::Add, start, width);
         let end = cursor.binary(BinaryOp::UMin, reach, inner.end);

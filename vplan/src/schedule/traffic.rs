@@ -6,7 +6,7 @@
 use itertools::Itertools;
 
 use super::{Reference, Schedule};
-use crate::nest::polynomial::Polynomial;
+use crate::nest::polynomial::{Polynomial, Variable};
 
 const LINE: f32 = 64.0;
 
@@ -34,9 +34,11 @@ struct Traffic<'s, 'a> {
 impl Schedule<'_> {
     /// The cycles that `cache` costs in a run of the nest. `lanes` gives those of a loop.
     pub fn miss_cycles(&self, cache: Cache, lanes: impl Fn(usize) -> u32) -> f32 {
-        let spans = (0..self.cfg.loops.len()).map(|id| ((self.role(id).span * lanes(id)) as f32).min(self.role(id).size));
+        let spans =
+            (0..self.cfg.loops.len()).map(|id| ((self.role(id).span * lanes(id)) as f32).min(self.role(id).size));
         let traffic = Traffic { schedule: self, cache, spans: spans.collect() };
-        let roots = (0..self.cfg.loops.len()).filter(|&id| self.cfg.loops[id].parent.is_none() && !self.role(id).is_remainder);
+        let roots =
+            (0..self.cfg.loops.len()).filter(|&id| self.cfg.loops[id].parent.is_none() && !self.role(id).is_remainder);
         // What fits as a whole is likely to be there already.
         let overflows = roots.clone().any(|id| traffic.lines(id, true).0 * LINE > cache.room as f32);
         roots.filter(|_| overflows).map(|id| traffic.cycles(id)).sum()
@@ -45,7 +47,9 @@ impl Schedule<'_> {
     /// The share of the work at the sizes that caches are judged by that prices stand for.
     pub fn priced_share(&self) -> f32 {
         let work = |trips: fn(super::Role) -> f32| -> f32 {
-            (0..self.cfg.loops.len()).map(|id| self.chain(Some(id)).map(|each| trips(self.role(each))).product::<f32>()).sum()
+            (0..self.cfg.loops.len())
+                .map(|id| self.chain(Some(id)).map(|each| trips(self.role(each))).product::<f32>())
+                .sum()
         };
         work(|role| role.trips) / work(|role| role.size)
     }
@@ -55,7 +59,8 @@ impl Traffic<'_, '_> {
     /// For one run of the loop `id`.
     fn cycles(&self, id: usize) -> f32 {
         let schedule = self.schedule;
-        let inner = schedule.cfg.loops[id].children.iter().filter(|&&inner| !schedule.role(inner).is_remainder).collect_vec();
+        let inner =
+            schedule.cfg.loops[id].children.iter().filter(|&&inner| !schedule.role(inner).is_remainder).collect_vec();
         if inner.is_empty() || self.lines(id, false).0 * LINE <= self.cache.room as f32 {
             return self.lines(id, true).1;
         }
@@ -65,7 +70,8 @@ impl Traffic<'_, '_> {
     /// The lines that the loop `id` touches in one iteration or in its `whole` run, and the cycles to miss them all.
     fn lines(&self, id: usize, whole: bool) -> (f32, f32) {
         let schedule = self.schedule;
-        let is_main = |each: &Reference| schedule.cfg.innermost_loop(each.block).is_some_and(|own| !schedule.runs_seldom(own));
+        let is_main =
+            |each: &Reference| schedule.cfg.innermost_loop(each.block).is_some_and(|own| !schedule.runs_seldom(own));
         let references = schedule.references(id).into_iter().filter(is_main);
         let shapes = references.map(|each| (each.subscript.base, self.shape(&each, id, whole)));
         // Neighbours in one table share their lines.
@@ -79,12 +85,22 @@ impl Traffic<'_, '_> {
         let movement = |own: usize| {
             let runs_through = if own == id { whole } else { schedule.around(own).contains(&id) };
             let role = schedule.role(own);
-            (magnitude(&reference.subscript.step(role.number)), if runs_through { role.size } else { self.spans[own] }, own)
+            (
+                step_bytes(&reference.subscript.offset, role.number),
+                if runs_through { role.size } else { self.spans[own] },
+                own,
+            )
         };
-        let moves = schedule.chain(schedule.cfg.innermost_loop(reference.block)).map(movement).filter(|each| each.0 > 0.0).collect_vec();
+        let moves = schedule
+            .chain(schedule.cfg.innermost_loop(reference.block))
+            .map(movement)
+            .filter(|each| each.0 > 0.0)
+            .collect_vec();
         let is_streamed = moves.first().is_none_or(|innermost| innermost.0 <= LINE);
         // The strips of a tile count only where the loop `id` runs through them.
-        let is_strip = |own: usize| moves.iter().any(|inner| inner.2 < own && schedule.role(inner.2).number == schedule.role(own).number);
+        let is_strip = |own: usize| {
+            moves.iter().any(|inner| inner.2 < own && schedule.role(inner.2).number == schedule.role(own).number)
+        };
         let counted = moves.iter().filter(|each| !is_strip(each.2) || each.1 > self.spans[each.2]);
         let (mut run, mut runs) = (reference.subscript.bytes as f32, 1.0);
         for &(step, count, own) in counted.sorted_by(|one, other| one.0.total_cmp(&other.0)) {
@@ -102,6 +118,8 @@ impl Traffic<'_, '_> {
     }
 }
 
-fn magnitude(step: &Polynomial) -> f32 {
-    step.terms().map(|(monomial, factor)| factor as f32 * SYMBOL.powi(monomial.len() as i32)).sum::<f32>().abs()
+/// How far an iteration of a loop moves `offset`.
+fn step_bytes(offset: &Polynomial, number: usize) -> f32 {
+    let moving = offset.terms().filter(|(monomial, _)| monomial.contains(&Variable::Counter(number)));
+    moving.map(|(monomial, factor)| factor as f32 * SYMBOL.powi(monomial.len() as i32 - 1)).sum::<f32>().abs()
 }

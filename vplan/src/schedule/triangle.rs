@@ -17,11 +17,14 @@ impl Schedule<'_> {
     pub(super) fn growing_chain(&self, id: usize) -> Option<usize> {
         let nest = self.copy.nest.borrow();
         let grows = |inner: usize| {
-            let step = nest.loops[self.role(inner).number].last.as_ref().map(|last| last.by_counter(self.role(id).number).0);
+            let step =
+                nest.loops[self.role(inner).number].last.as_ref().map(|last| last.by_counter(self.role(id).number).0);
             step.and_then(|step| step.as_constant()).is_some_and(|step| step > 0)
         };
         let is_chain = |inner: usize| {
-            let own = self.counted_from_zero(inner).filter(|own| own.header == own.latch && own.carries_values(&self.function));
+            let own = self
+                .counted_from_zero(inner)
+                .filter(|own| own.header == own.latch && own.carries_values(&self.function));
             own.is_some() && self.references(inner).iter().all(|each| !each.writes)
         };
         self.cfg.loops[id].children.iter().copied().exactly_one().ok().filter(|&inner| grows(inner) && is_chain(inner))
@@ -43,7 +46,8 @@ impl Schedule<'_> {
 
         let later = (1..factor).map(|_| self.duplicate(id, &own)).collect_vec();
         let (main, copies) = self.open_main(id, &own, factor);
-        let (function, blocks) = (&mut self.function, self.cfg.blocks(id).iter().map(|block| copies.blocks[block]).collect_vec());
+        let (function, blocks) =
+            (&mut self.function, self.cfg.blocks(id).iter().map(|block| copies.blocks[block]).collect_vec());
         let mut last = main;
         for (ahead, (next, _)) in (1..).zip(&later) {
             let counter = Cursor::new(function, last.latch).binary_constant(BinaryOp::Add, main.counter, ahead);
@@ -66,11 +70,17 @@ impl Schedule<'_> {
 
     fn may_work_ahead(&self, id: usize, child: usize, own: &Counted, inner: &Counted) -> Option<Conditions> {
         let (function, cfg) = (&self.function, &self.cfg);
-        let before = cfg.loops[id].own_blocks.iter().copied().filter(|&block| cfg.position(block) < cfg.position(inner.header));
-        let leads_on = |edge: &Edge| cfg.predecessors(edge.target).len() == 1 && cfg.dominates(edge.target, inner.header);
+        let before =
+            cfg.loops[id].own_blocks.iter().copied().filter(|&block| cfg.position(block) < cfg.position(inner.header));
+        let leads_on =
+            |edge: &Edge| cfg.predecessors(edge.target).len() == 1 && cfg.dominates(edge.target, inner.header);
         let is_simple = |block: Block| match &function[block].terminator {
-            Terminator::Jump(_) => !cfg.dominates(block, inner.header) || block == own.header || function[block].parameters.is_empty(),
-            Terminator::Branch(_, edges) => edges.iter().any(leads_on) && (block == own.header || function[block].parameters.is_empty()),
+            Terminator::Jump(_) => {
+                !cfg.dominates(block, inner.header) || block == own.header || function[block].parameters.is_empty()
+            }
+            Terminator::Branch(_, edges) => {
+                edges.iter().any(leads_on) && (block == own.header || function[block].parameters.is_empty())
+            }
             _ => false,
         };
         before.clone().all(is_simple).then_some(())?;
@@ -91,15 +101,29 @@ impl Schedule<'_> {
 
 /// Makes `inner`, in the `blocks` of `main`, carry the chains of later iterations too. Gives for each of those the
 /// values that its parameters have reached.
-fn work_ahead(function: &mut Function, main: &Counted, inner: &Counted, blocks: &[Block], factor: u32) -> Vec<Vec<Value>> {
-    let around = blocks.iter().filter(|&&block| block != inner.header).flat_map(|&block| function[block].instructions.clone()).collect_vec();
+fn work_ahead(
+    function: &mut Function,
+    main: &Counted,
+    inner: &Counted,
+    blocks: &[Block],
+    factor: u32,
+) -> Vec<Vec<Value>> {
+    let around = blocks
+        .iter()
+        .filter(|&&block| block != inner.header)
+        .flat_map(|&block| function[block].instructions.clone())
+        .collect_vec();
     let BlockData { parameters, instructions: body, .. } = function[inner.header].clone();
     let (starts, nexts) = (inner.entry(function).arguments.clone(), inner.back_edge(function).arguments.clone());
     let state = |ahead: u32| {
         let mut copies = Copies::default();
         let counter = Cursor::new(function, inner.preheader).binary_constant(BinaryOp::Add, main.counter, ahead.into());
         copies.values.insert(main.counter, counter);
-        let inputs = body.iter().flat_map(|&value| function[value].inputs()).chain(starts.iter().chain(&nexts).copied()).collect_vec();
+        let inputs = body
+            .iter()
+            .flat_map(|&value| function[value].inputs())
+            .chain(starts.iter().chain(&nexts).copied())
+            .collect_vec();
         inputs.into_iter().for_each(|input| _ = copy_into(function, inner.preheader, &around, &mut copies, input));
         let chains = (0..parameters.len()).filter(|&place| place != inner.place);
         for place in chains.clone() {
@@ -118,7 +142,9 @@ fn work_ahead(function: &mut Function, main: &Counted, inner: &Counted, blocks: 
 /// was skipped.
 fn hand_on(function: &mut Function, inner: &Counted, blocks: &[Block], end: Block, values: &[Value]) -> Vec<Value> {
     let (first, others) = (blocks[0], blocks[1..].iter().copied().filter(|&block| block != inner.header).collect_vec());
-    let mut receive = |block: Block| values.iter().map(|&value| function.add_block_parameter(block, function[value].ty)).collect_vec();
+    let mut receive = |block: Block| {
+        values.iter().map(|&value| function.add_block_parameter(block, function[value].ty)).collect_vec()
+    };
     let (mut held, at_end) = (others.iter().map(|&block| (block, receive(block))).collect_vec(), receive(end));
     let zeros = values.iter().map(|&value| function.floating(Op::Const(0), function[value].ty)).collect();
     held.extend([(first, zeros), (inner.header, values.to_vec())]);

@@ -19,7 +19,10 @@ impl Schedule<'_> {
     /// The accesses of the loop `inner` that walk along rows, of which the loop `id` gives each lane its own.
     pub(super) fn row_walks(&self, id: usize, inner: usize) -> Vec<Reference> {
         let ([lanes, own], shape) = ([id, inner].map(|each| self.role(each).number), &self.cfg.loops[inner]);
-        let is_shared = self.copy.nest.borrow().loops[own].last.as_ref().is_some_and(|last| last.counters().all(|each| each != lanes));
+        let is_shared = self.copy.nest.borrow().loops[own]
+            .last
+            .as_ref()
+            .is_some_and(|last| last.counters().all(|each| each != lanes));
         let mut references = self.references(inner);
         let walks = |each: &Reference| each.subscript.is_consecutive(own) && each.subscript.is_strided(lanes);
         references.retain(|each| is_shared && shape.header == shape.latches[0] && walks(each));
@@ -40,18 +43,22 @@ impl Schedule<'_> {
     }
 
     fn unroll(&mut self, id: usize, inner: usize) -> Option<()> {
-        let (own, references, mut needs) = (self.counted_from_zero(inner)?, self.references(inner), Conditions::default());
+        let (own, references, mut needs) =
+            (self.counted_from_zero(inner)?, self.references(inner), Conditions::default());
         let mut gathered = self.row_walks(id, inner);
         gathered.retain(|each| {
             let mut own = Conditions::default();
             self.may_gather(inner, each, &references, &mut own).then(|| needs.extend(&own)).is_some()
         });
-        let factor = BLOCK_BYTES / gathered.iter().map(|each| each.subscript.bytes as u32).min().filter(|bytes| bytes.is_power_of_two())?;
+        let factor = BLOCK_BYTES
+            / gathered.iter().map(|each| each.subscript.bytes as u32).min().filter(|bytes| bytes.is_power_of_two())?;
         let fits = self.function[own.header].instructions.len() * factor as usize <= MOST_INSTRUCTIONS;
         (fits && self.role(inner).trips >= factor as f32).then_some(())?;
 
         let (main, copies) = self.open_main(inner, &own, factor);
-        let moved = |writes| gathered.iter().filter(|each| each.writes == writes).map(|each| copies.of(each.value)).collect_vec();
+        let moved = |writes| {
+            gathered.iter().filter(|each| each.writes == writes).map(|each| copies.of(each.value)).collect_vec()
+        };
         repeat(&mut self.function, &main, factor, [&moved(false), &moved(true)]);
         self.close_main(&main, &own, factor);
         self.rely_on(&needs);
@@ -62,19 +69,28 @@ impl Schedule<'_> {
     fn may_gather(&self, id: usize, moved: &Reference, references: &[Reference], needs: &mut Conditions) -> bool {
         let place = references.iter().position(|each| each.value == moved.value).expect("it is in the loop");
         references.iter().enumerate().filter(|other| other.0 != place).all(|(other_place, other)| {
-            let (pair, is_passed) = if moved.writes { ([moved, other], other_place > place) } else { ([other, moved], other_place < place) };
-            !(self.depends(pair, &self.carried_by(id), needs) || is_passed && self.depends(pair, &self.standing(Some(id)), needs))
+            let (pair, is_passed) = if moved.writes {
+                ([moved, other], other_place > place)
+            } else {
+                ([other, moved], other_place < place)
+            };
+            !(self.depends(pair, &self.carried_by(id), needs)
+                || is_passed && self.depends(pair, &self.standing(Some(id)), needs))
         })
     }
 }
 
 /// Makes the one block of `main` run `factor` iterations.
 fn repeat(function: &mut Function, main: &Counted, factor: u32, [loads, stores]: [&[Value]; 2]) {
-    let (body, parameters) = (std::mem::take(&mut function[main.header].instructions), function[main.header].parameters.clone());
+    let (body, parameters) =
+        (std::mem::take(&mut function[main.header].instructions), function[main.header].parameters.clone());
     let nexts = main.back_edge(function).arguments.clone();
     let mut parts = vec![Copies::default(); factor as usize];
     for (ahead, part) in (0..).zip(&mut parts) {
-        part.values.insert(main.counter, Cursor::new(function, main.header).binary_constant(BinaryOp::Add, main.counter, ahead));
+        part.values.insert(
+            main.counter,
+            Cursor::new(function, main.header).binary_constant(BinaryOp::Add, main.counter, ahead),
+        );
     }
     let mut copy = |part: &mut Copies, value| _ = copy_into(function, main.header, &body, part, value);
     loads.iter().for_each(|&load| parts.iter_mut().for_each(|part| copy(part, load)));

@@ -72,7 +72,9 @@ impl<'a> Prepared<'a> {
             relations,
             unordered_classes: &function.unordered_classes,
             read_past_exit: settings.read_past_exit && !function.rules.exact_reads,
-            may_be_long_row: settings.is_inner && !hints.saves_size && hints.expected_trips.is_none_or(|trips| trips >= 256),
+            may_be_long_row: settings.is_inner
+                && !hints.saves_size
+                && hints.expected_trips.is_none_or(|trips| trips >= 256),
             parallel: hints.parallel,
             asks_for_vectors: hints.asks_for_vectors(),
         };

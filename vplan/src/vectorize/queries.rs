@@ -18,6 +18,17 @@ impl Prepared<'_> {
         !self.template.find(|kind| matches!(kind, Kind::Loop(_))).is_empty()
     }
 
+    /// The most values that differ from lane to lane and go round one inner loop.
+    pub fn inner_chains(&self) -> u32 {
+        let (plan, body) = (&self.template.plan, self.template.body);
+        let variation = Variation::of(plan, body);
+        let regions = plan.walk(body).into_iter().filter_map(|id| plan[id].kind.regions().first().copied());
+        regions
+            .map(|region| plan.phis(region).iter().filter(|&&phi| variation.varies(phi)).count() as u32)
+            .max()
+            .unwrap_or(0)
+    }
+
     /// How often the inner loop at `header` goes round, if it is short enough to have been written out.
     pub fn written_trips(&self, header: Block) -> Option<u32> {
         self.written_out.iter().find(|written| written.0 == header).map(|written| written.1)

@@ -19,11 +19,14 @@ impl Sweep<'_> {
         let (view, first) = (self.view, self.view.block_insns(block).first().index());
         self.loops.retain(|open| open.0.items.end > first);
         let earlier = view.block_preds(block).iter().copied().filter(|&from| from < block);
-        let live = |from: Block| self.exits[from.index()].iter().copied().filter(|held| self.liveness.enters(held.id, block));
+        let live =
+            |from: Block| self.exits[from.index()].iter().copied().filter(|held| self.liveness.enters(held.id, block));
         let from = earlier.clone().max_by_key(|&from| (live(from).count(), from));
         let mut state: State = from.into_iter().flat_map(live).collect();
         for held in &mut state {
-            held.is_saved = earlier.clone().all(|from| self.exits[from.index()].iter().all(|own| own.id != held.id || own.is_saved));
+            held.is_saved = earlier
+                .clone()
+                .all(|from| self.exits[from.index()].iter().all(|own| own.id != held.id || own.is_saved));
         }
         let opened = self.liveness.loop_at(view, block);
         let taken = opened.as_ref().map_or(PRegSet::empty(), |opened| opened.taken);
@@ -32,7 +35,8 @@ impl Sweep<'_> {
         self.registers.restore(state);
         let homes = self.place_parameters(block, from, taken);
         for (id, is_saved) in loaded.into_iter().flatten() {
-            let register = self.registers.choose(id, taken, [None; 2]).or(self.registers.choose(id, PRegSet::empty(), [None; 2]));
+            let register =
+                self.registers.choose(id, taken, [None; 2]).or(self.registers.choose(id, PRegSet::empty(), [None; 2]));
             register.into_iter().for_each(|register| self.registers.hold(Held { id, register, is_saved }));
         }
         if let Some(opened) = opened {
@@ -47,7 +51,8 @@ impl Sweep<'_> {
         let uses = |id: VReg| self.liveness.uses(id, opened.items.clone()).len();
         let mut loaded = Vec::new();
         for class in 0..3 {
-            let entering = self.liveness.entering[header.index()].iter().copied().filter(|id| id.class() as usize == class);
+            let entering =
+                self.liveness.entering[header.index()].iter().copied().filter(|id| id.class() as usize == class);
             let is_held = |id: VReg| state.iter().any(|held| held.id == id);
             let ranked = entering.sorted_by_cached_key(|&id| Reverse((uses(id), is_held(id)))).collect_vec();
             let excess = opened.pressure[class].saturating_sub(self.registers.count(class));
@@ -70,8 +75,11 @@ impl Sweep<'_> {
     fn place_parameters(&mut self, block: Block, from: Option<Block>, taken: PRegSet) -> PRegSet {
         let (view, mut homes) = (self.view, PRegSet::empty());
         let Some(from) = from else { return homes };
-        let found = |argument: &VReg| self.exits[from.index()].iter().find(|held| held.id == *argument).map(|held| held.register);
-        let mut parameters = view.block_params(block).iter().copied().zip(view.arguments(from).iter().map(found)).collect_vec();
+        let found = |argument: &VReg| {
+            self.exits[from.index()].iter().find(|held| held.id == *argument).map(|held| held.register)
+        };
+        let mut parameters =
+            view.block_params(block).iter().copied().zip(view.arguments(from).iter().map(found)).collect_vec();
         parameters.retain(|&(id, _)| !self.liveness.uses(id, 0..usize::MAX).is_empty());
         parameters.sort_by_key(|&(_, found)| found.is_none_or(|found| self.registers.busy.contains(found)));
         for (id, found) in parameters {
@@ -90,7 +98,10 @@ impl Sweep<'_> {
         let &[target] = view.block_succs(block) else { return };
         let (before, after, mover) = (&self.exits[block.index()], &self.entries[target.index()], &mut self.mover);
         let mut place = |state: &State, id: VReg| {
-            state.iter().find(|held| held.id == id).map_or_else(|| mover.slot(id), |held| Allocation::reg(held.register))
+            state
+                .iter()
+                .find(|held| held.id == id)
+                .map_or_else(|| mover.slot(id), |held| Allocation::reg(held.register))
         };
         let mut moves = SmallVec::<[Move; 8]>::new();
         for held in before.iter().filter(|held| !held.is_saved && self.liveness.enters(held.id, target)) {
@@ -101,7 +112,11 @@ impl Sweep<'_> {
         let staying = after.iter().filter(|held| self.liveness.enters(held.id, target)).map(|held| (held.id, held.id));
         let passed = view.arguments(block).iter().copied().zip(view.block_params(target).iter().copied());
         for (from, to) in staying.chain(passed.filter(|&(_, to)| !self.liveness.uses(to, 0..usize::MAX).is_empty())) {
-            moves.push((place(before, from), place(after, to), std::cmp::min_by_key(from, to, |id| view.program.kinds[id.vreg()])));
+            moves.push((
+                place(before, from),
+                place(after, to),
+                std::cmp::min_by_key(from, to, |id| view.program.kinds[id.vreg()]),
+            ));
         }
         self.mover.add_all(exit, moves, PRegSet::empty());
     }

@@ -31,7 +31,8 @@ pub(super) struct Loop {
 impl Liveness {
     /// Walks back from each use to the definition, so the time is that of what is found.
     pub fn of(view: &View) -> Self {
-        let (mut reads, mut homes) = (Vec::with_capacity(view.operands.len()), vec![Block::invalid(); view.num_vregs()]);
+        let (mut reads, mut homes) =
+            (Vec::with_capacity(view.operands.len()), vec![Block::invalid(); view.num_vregs()]);
         for block in view.blocks() {
             view.block_params(block).iter().for_each(|parameter| homes[parameter.vreg()] = block);
             for item in view.block_insns(block).iter() {
@@ -42,10 +43,13 @@ impl Liveness {
                     }
                 }
             }
-            reads.extend(view.arguments(block).iter().map(|&argument| (argument, view.block_insns(block).last().index(), block)));
+            reads.extend(
+                view.arguments(block).iter().map(|&argument| (argument, view.block_insns(block).last().index(), block)),
+            );
         }
         reads.sort_by_key(|read| read.0.vreg());
-        let (mut entering, mut pending, mut use_starts) = (vec![Vec::new(); view.num_blocks()], Vec::new(), vec![0; homes.len() + 1]);
+        let (mut entering, mut pending, mut use_starts) =
+            (vec![Vec::new(); view.num_blocks()], Vec::new(), vec![0; homes.len() + 1]);
         for &(id, _, block) in &reads {
             use_starts[id.vreg() + 1] += 1;
             pending.push(block);
@@ -106,9 +110,10 @@ impl Liveness {
         let pressures = &self.pressures[header.index()..=last.index()];
         let pressure = [0, 1, 2].map(|class| pressures.iter().map(|own| own[class]).max().unwrap_or(0));
         let special = &view.special[view.special.partition_point(|item| item.index() < items.start)..];
-        let taken = special.iter().take_while(|item| item.index() < items.end).fold(PRegSet::empty(), |taken, &item| {
-            taken | view.inst_clobbers(item) | view.inst_operands(item).iter().filter_map(fixed).collect()
-        });
+        let taken =
+            special.iter().take_while(|item| item.index() < items.end).fold(PRegSet::empty(), |taken, &item| {
+                taken | view.inst_clobbers(item) | view.inst_operands(item).iter().filter_map(fixed).collect()
+            });
         Some(Loop { items, pressure, taken })
     }
 }

@@ -9,8 +9,8 @@ mod sweep;
 use itertools::Itertools;
 use regalloc2::checker::Checker;
 use regalloc2::{
-    Allocation, Edit, Inst, InstRange, MachineEnv, OperandConstraint, OperandKind, OperandPos, Output,
-    PReg, PRegSet, RegClass, VReg,
+    Allocation, Edit, Inst, InstRange, MachineEnv, OperandConstraint, OperandKind, OperandPos, Output, PReg, PRegSet,
+    RegClass, VReg,
 };
 use smallvec::SmallVec;
 use vplan_costmodel::Features;
@@ -68,7 +68,12 @@ impl<'a> Allocated<'a> {
     }
 
     pub fn spill_alignment(&self) -> u32 {
-        let spills = self.output.edits.iter().zip(&self.kinds).filter(|((_, Edit::Move { from, to }), _)| from.is_stack() || to.is_stack());
+        let spills = self
+            .output
+            .edits
+            .iter()
+            .zip(&self.kinds)
+            .filter(|((_, Edit::Move { from, to }), _)| from.is_stack() || to.is_stack());
         spills.map(|(_, kind)| kind.bytes().into()).max().unwrap_or(1)
     }
 

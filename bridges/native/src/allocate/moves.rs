@@ -62,7 +62,8 @@ impl<'a> Mover<'a> {
             let id = readers.max_by_key(|id| self.program.kinds[id.vreg()]).expect("the first reads it");
             let spare = self.spare(id, busy);
             busy_now = busy | spare.into_iter().collect();
-            let spare = spare.map_or_else(|| self.slot_at(self.slots.len() - 1, self.program.widest()), Allocation::reg);
+            let spare =
+                spare.map_or_else(|| self.slot_at(self.slots.len() - 1, self.program.widest()), Allocation::reg);
             self.add_any(item, (first, spare, id), busy_now);
             moves.iter_mut().filter(|each| each.0 == first).for_each(|each| each.0 = spare);
         }

@@ -47,7 +47,9 @@ impl<'a> Registers<'a> {
 
     /// How many there are of a class.
     pub fn count(&self, class: usize) -> usize {
-        (self.environment.preferred_regs_by_class[class] | self.environment.non_preferred_regs_by_class[class]).into_iter().count()
+        (self.environment.preferred_regs_by_class[class] | self.environment.non_preferred_regs_by_class[class])
+            .into_iter()
+            .count()
     }
 
     pub fn find(&self, id: VReg) -> Option<Held> {

@@ -3,7 +3,9 @@
 //! In SSA form any register that is free at a definition will do, and the choice only decides how many moves the edges
 //! need. Where none is free, the value that is needed last goes to its slot, and comes back when it is.
 
-use regalloc2::{Allocation, Function, Inst, MachineEnv, Operand, OperandConstraint, OperandKind, Output, PReg, PRegSet, VReg};
+use regalloc2::{
+    Allocation, Function, Inst, MachineEnv, Operand, OperandConstraint, OperandKind, Output, PReg, PRegSet, VReg,
+};
 use smallvec::SmallVec;
 
 use super::liveness::{Liveness, Loop};
@@ -64,15 +66,22 @@ impl Sweep<'_> {
             locked.add(register);
         }
         let dead = of_kind(OperandKind::Use).filter(|&(place, _)| self.liveness.ends[place]);
-        let released = dead.filter_map(|(_, operand)| self.registers.release(operand.vreg())).map(|held| held.register).reduce(|first, _| first);
+        let released = dead
+            .filter_map(|(_, operand)| self.registers.release(operand.vreg()))
+            .map(|held| held.register)
+            .reduce(|first, _| first);
         let mut results = PRegSet::empty();
         // A result that is tied to a register goes first, lest another take it.
         for is_tied in [true, false] {
             for (place, operand) in of_kind(OperandKind::Def) {
                 let register = match (operand.constraint(), is_tied) {
                     (OperandConstraint::FixedReg(register), true) => register,
-                    (OperandConstraint::Reuse(input), true) => self.overwrite(item, first + input, operand.vreg(), locked | results),
-                    (OperandConstraint::Reg | OperandConstraint::Limit(_), false) => self.vacate(item, operand.vreg(), results, released),
+                    (OperandConstraint::Reuse(input), true) => {
+                        self.overwrite(item, first + input, operand.vreg(), locked | results)
+                    }
+                    (OperandConstraint::Reg | OperandConstraint::Limit(_), false) => {
+                        self.vacate(item, operand.vreg(), results, released)
+                    }
                     _ => continue,
                 };
                 self.registers.define(operand.vreg(), register);
@@ -80,21 +89,34 @@ impl Sweep<'_> {
                 results.add(register);
             }
         }
-        of_kind(OperandKind::Def).filter(|&(place, _)| self.liveness.ends[place]).for_each(|(_, unused)| _ = self.registers.release(unused.vreg()));
+        of_kind(OperandKind::Def)
+            .filter(|&(place, _)| self.liveness.ends[place])
+            .for_each(|(_, unused)| _ = self.registers.release(unused.vreg()));
     }
 
     /// Puts the operands that need particular registers there, and takes other values out of those and of the ones that
     /// are clobbered. Gives all those registers.
     fn clear_fixed(&mut self, item: Inst, operands: &[Operand]) -> PRegSet {
-        let fixed_of = |kind| operands.iter().filter(move |operand| operand.kind() == kind).filter_map(|operand| Some((operand.vreg(), fixed(operand)?)));
+        let fixed_of = |kind| {
+            operands
+                .iter()
+                .filter(move |operand| operand.kind() == kind)
+                .filter_map(|operand| Some((operand.vreg(), fixed(operand)?)))
+        };
         let written = self.view.inst_clobbers(item) | fixed_of(OperandKind::Def).map(|pair| pair.1).collect();
-        let (taken, before) = (written | fixed_of(OperandKind::Use).map(|pair| pair.1).collect(), self.registers.state.clone());
+        let (taken, before) =
+            (written | fixed_of(OperandKind::Use).map(|pair| pair.1).collect(), self.registers.state.clone());
         for held in before.iter().filter(|held| taken.contains(held.register)) {
-            if !written.contains(held.register) && fixed_of(OperandKind::Use).any(|pair| pair == (held.id, held.register)) {
+            if !written.contains(held.register)
+                && fixed_of(OperandKind::Use).any(|pair| pair == (held.id, held.register))
+            {
                 continue;
             }
-            let own = (self.view.operand_starts[item.index()]..).zip(operands).filter(|(_, operand)| operand.vreg() == held.id);
-            let is_done = own.clone().next().is_some() && own.clone().all(|(place, operand)| self.liveness.ends[place] && fixed(operand).is_some());
+            let own = (self.view.operand_starts[item.index()]..)
+                .zip(operands)
+                .filter(|(_, operand)| operand.vreg() == held.id);
+            let is_done = own.clone().next().is_some()
+                && own.clone().all(|(place, operand)| self.liveness.ends[place] && fixed(operand).is_some());
             self.registers.release(held.id);
             match self.registers.choose(held.id, taken, [None; 2]) {
                 _ if is_done => {}
@@ -106,7 +128,10 @@ impl Sweep<'_> {
             }
         }
         let source = |(id, register): (VReg, PReg)| {
-            let from = before.iter().find(|held| held.id == id).map_or_else(|| self.mover.slot(id), |held| Allocation::reg(held.register));
+            let from = before
+                .iter()
+                .find(|held| held.id == id)
+                .map_or_else(|| self.mover.slot(id), |held| Allocation::reg(held.register));
             (from, Allocation::reg(register), id)
         };
         let moves: SmallVec<_> = fixed_of(OperandKind::Use).map(source).collect();
@@ -134,9 +159,14 @@ impl Sweep<'_> {
     /// A free register for `id`, for which another value may have to go.
     fn vacate(&mut self, item: Inst, id: VReg, locked: PRegSet, released: Option<PReg>) -> PReg {
         self.registers.choose(id, locked, [None, released]).unwrap_or_else(|| {
-            let candidates = self.registers.state.iter().filter(|held| !locked.contains(held.register) && self.registers.can_hold(held.register, id));
+            let candidates = self
+                .registers
+                .state
+                .iter()
+                .filter(|held| !locked.contains(held.register) && self.registers.can_hold(held.register, id));
             // One that is saved costs a load, and any other a store as well.
-            let victim = candidates.max_by_key(|held| self.distance(held.id, item.index() + 1) << usize::from(held.is_saved));
+            let victim =
+                candidates.max_by_key(|held| self.distance(held.id, item.index() + 1) << usize::from(held.is_saved));
             let victim = *victim.expect("no instruction takes all registers");
             self.registers.release(victim.id);
             self.save(item, victim);
@@ -155,7 +185,8 @@ impl Sweep<'_> {
     /// The register of a `result` that overwrites the operand at `place`: that operand's, or that of a copy of it.
     fn overwrite(&mut self, item: Inst, place: usize, result: VReg, locked: PRegSet) -> PReg {
         let (old, input) = (self.mover.output.allocs[place], self.view.operands[place].vreg());
-        let own = old.as_reg().filter(|&own| !self.registers.busy.contains(own) && self.registers.can_hold(own, result));
+        let own =
+            old.as_reg().filter(|&own| !self.registers.busy.contains(own) && self.registers.can_hold(own, result));
         own.unwrap_or_else(|| {
             let copy = self.vacate(item, result, locked, None);
             self.mover.add(item, (old, Allocation::reg(copy), input));

@@ -38,8 +38,24 @@ pub(super) fn generate(choices: &mut Choices) -> Program {
         let (side, total) = (is_square.then_some(side), builder.variable("total", q.cast(element)));
         let (long_level, shapes) = (choices.below(depth), &mut shapes);
         let (counters, written) = (Vec::new(), None);
-        Writer { builder, choices, shapes, tables, element, total, long, p, q, depth, long_level, side, counters, is_summing: false, written }
-            .open_loop();
+        Writer {
+            builder,
+            choices,
+            shapes,
+            tables,
+            element,
+            total,
+            long,
+            p,
+            q,
+            depth,
+            long_level,
+            side,
+            counters,
+            is_summing: false,
+            written,
+        }
+        .open_loop();
         builder.return_value(if choices.chance(25) { total.get() } else { q }.cast(Type::I64));
     });
     let function = built.expect("the generator makes no mistake").function;
@@ -178,7 +194,11 @@ impl<'b> Writer<'b, '_> {
         }
         let was_summing = self.is_summing;
         self.is_summing |= is_sum;
-        if self.choices.chance(8) { self.scoped(Self::sliding_loop) } else { self.open_loop() }
+        if self.choices.chance(8) {
+            self.scoped(Self::sliding_loop)
+        } else {
+            self.open_loop()
+        }
         self.is_summing = was_summing;
         if self.choices.chance(8) {
             self.scoped(Self::open_loop);

@@ -16,11 +16,16 @@ const LONG_ROW: u64 = 2048;
 pub(crate) fn peel_for_alignment(loop_plan: &mut Proving, context: &Context) -> Outcome {
     let (known, frame, lanes) = (&loop_plan.known, &loop_plan.plan.frame, context.abilities.lanes(8));
     let stream = known.sites.iter().filter(|site| site.writes).find_map(|site| match &site.footprint {
-        Footprint::Stream { start, stride } if *stride == site.bytes && site.bytes >= 4 => Some((start.clone(), *stride as u64)),
+        Footprint::Stream { start, stride } if *stride == site.bytes && site.bytes >= 4 => {
+            Some((start.clone(), *stride as u64))
+        }
         _ => None,
     });
-    let is_plain = frame.rooms.is_empty() && !loop_plan.has_early_exit() && known.sites.iter().all(|site| !site.repeats);
-    let (Some((start, bytes)), Some(count)) = (stream.filter(|_| is_plain && !lanes.scalable && lanes.min >= 32), frame.trip_count) else {
+    let is_plain =
+        frame.rooms.is_empty() && !loop_plan.has_early_exit() && known.sites.iter().all(|site| !site.repeats);
+    let (Some((start, bytes)), Some(count)) =
+        (stream.filter(|_| is_plain && !lanes.scalable && lanes.min >= 32), frame.trip_count)
+    else {
         return Ok(());
     };
     if !context.may_be_long_row || loop_plan.plan.constant(count).is_some_and(|count| count < LONG_ROW / bytes) {
@@ -32,7 +37,8 @@ pub(crate) fn peel_for_alignment(loop_plan: &mut Proving, context: &Context) -> 
     let ahead = setup.negate(start);
     let ahead = setup.binary_constant(BinaryOp::And, ahead, u64::from(lanes.min) - 1);
     let peeled = setup.binary_constant(BinaryOp::UDiv, ahead, bytes);
-    let (is_first, is_long) = (setup.compare(Predicate::ULT, round, peeled), setup.compare_constant(Predicate::UGE, count, LONG_ROW / bytes));
+    let (is_first, is_long) =
+        (setup.compare(Predicate::ULT, round, peeled), setup.compare_constant(Predicate::UGE, count, LONG_ROW / bytes));
     let (peels, all) = (setup.binary(BinaryOp::And, is_first, is_long), setup.index(u64::MAX));
     let room = setup.select(peels, peeled, all);
     loop_plan.assume(Assumption::Round, room);

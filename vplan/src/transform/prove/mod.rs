@@ -13,6 +13,7 @@ mod skip_ahead;
 mod speculation;
 
 pub(crate) use addresses::analyse_addresses;
+pub(crate) use align::peel_for_alignment;
 pub(crate) use bundle::{Sum, bundle_sums, sums};
 pub(crate) use checks::check_dependences;
 pub(crate) use derive_inductions::derive_inductions;
@@ -22,4 +23,3 @@ pub(crate) use narrow_sums::narrow_sums;
 pub(crate) use seal::seal;
 pub(crate) use skip_ahead::skip_to_exit;
 pub(crate) use speculation::{speculate, unmask_loads};
-pub(crate) use align::peel_for_alignment;

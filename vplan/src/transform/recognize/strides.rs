@@ -19,7 +19,8 @@ pub(crate) fn assume_unit_strides(loop_plan: &mut Recognizing, context: &Context
         }
     }
     if !context.abilities.has_strided_access() {
-        let is_row = |site: &Site| context.relations.is_some_and(|relations| relations.steps_by_rows(site.access.class));
+        let is_row =
+            |site: &Site| context.relations.is_some_and(|relations| relations.steps_by_rows(site.access.class));
         let sites = loop_plan.known.sites.iter().filter(|site| !site.repeats && !is_row(site));
         stepping.extend(sites.filter_map(|site| Some((loop_plan.plan[site.recipe?].operands[0], site.bytes))));
     }

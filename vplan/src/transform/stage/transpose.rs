@@ -37,7 +37,8 @@ pub(crate) fn transpose(loop_plan: &mut Proven) {
     if blocks.is_empty() {
         return;
     }
-    let members: RecipeMap<&Block> = blocks.iter().flat_map(|block| block.columns.iter().map(move |&id| (id, block))).collect();
+    let members: RecipeMap<&Block> =
+        blocks.iter().flat_map(|block| block.columns.iter().map(move |&id| (id, block))).collect();
     let mut values = RecipeMap::new();
     loop_plan.plan.rewrite(loop_plan.body, |editor, id| {
         let Some(block) = members.get(id) else { return Rewrite::Keep };
@@ -68,7 +69,9 @@ fn find_blocks(plan: &Plan, order: &[RecipeId]) -> Vec<Block> {
             segments[1] += usize::from(!goes_on);
             last = found.map(|(rows, _)| rows);
         }
-        strided.extend(found.map(|(rows, offset)| (Rows { segment: segments[usize::from(rows.writes)], ..rows }, offset, id)));
+        strided.extend(
+            found.map(|(rows, offset)| (Rows { segment: segments[usize::from(rows.writes)], ..rows }, offset, id)),
+        );
     }
     let families = strided.iter().map(|column| column.0).unique().collect_vec();
     let of_family = |rows: Rows| {
@@ -90,7 +93,8 @@ fn blocks_of(plan: &Plan, rows: Rows, mut columns: &[(i64, RecipeId)]) -> Vec<Bl
         let is_block = run.windows(2).all(|pair| pair[1].0.wrapping_sub(pair[0].0) == bytes.into());
         let align = run.iter().filter_map(|column| op_of(plan, column.1)?.access()).map(|access| access.align).min();
         let access = Access::aligned(align.unwrap_or(1).min(bytes as u16));
-        let block = || Block { rows, offset: run[0].0 as u64, access, columns: run.iter().map(|column| column.1).collect() };
+        let block =
+            || Block { rows, offset: run[0].0 as u64, access, columns: run.iter().map(|column| column.1).collect() };
         blocks.extend(is_block.then(block));
         columns = &columns[if is_block { count } else { 1 }..];
     }
@@ -157,7 +161,8 @@ impl Block {
         let (rows, count) = (turn(editor, columns), self.columns.len());
         for (lane, address) in self.addresses(editor, member).into_iter().enumerate() {
             let (row, slice) = (rows[lane % count], Op::Slice((lane - lane % count) as u16));
-            let chunk = if self.chunk_type() == self.rows.ty { row } else { editor.emit(slice, self.chunk_type(), &[row]) };
+            let chunk =
+                if self.chunk_type() == self.rows.ty { row } else { editor.emit(slice, self.chunk_type(), &[row]) };
             editor.emit(Op::Store(self.access), Type::VOID, &[address, chunk]);
         }
     }

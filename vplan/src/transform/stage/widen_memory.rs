@@ -102,7 +102,8 @@ impl MemoryWidener {
 
     /// Makes lane 0 of `address` once in each region, so that neighbours are seen to share it.
     fn once(&mut self, editor: &mut Editor, address: RecipeId, make: impl FnOnce(&mut Editor) -> RecipeId) -> RecipeId {
-        let known = self.first_lanes.get(address).copied().filter(|&known| editor.plan[known].region == Some(editor.region));
+        let known =
+            self.first_lanes.get(address).copied().filter(|&known| editor.plan[known].region == Some(editor.region));
         let first = known.unwrap_or_else(|| make(editor));
         self.first_lanes.insert(address, first);
         first
