@@ -1,8 +1,8 @@
 //! A target, as the transforms see it.
 
-use vplan_core::ir::{Lanes, Op, Type};
+use vplan_core::ir::{Access, Lanes, Op, Type};
 use vplan_core::vectorize;
-use vplan_costmodel::{Architecture, Target};
+use vplan_costmodel::{Architecture, Family, Target, Timing};
 
 pub(super) struct Abilities<'a>(pub &'a Target);
 
@@ -24,6 +24,17 @@ impl vectorize::Abilities for Abilities<'_> {
 
     fn has_strided_access(&self) -> bool {
         self.0.architecture() == Architecture::RiscV
+    }
+
+    fn has_slow_masked_store(&self, ty: Type) -> bool {
+        let register = ty.with_lanes(self.lanes(ty.bits()));
+        let is_slow = |timing: Timing| timing.work.iter().any(|work| 2.0 * work.cycles >= f32::from(register.lanes.min));
+        let timing = || self.0.pipeline().timing(self.0.class(Family::StoreVectorMasked, register));
+        !self.supports(&Op::Store(Access::aligned(1)), ty, true) || !self.has_mask_registers() && timing().is_some_and(is_slow)
+    }
+
+    fn has_slow_idle_load(&self) -> bool {
+        self.0.architecture() == Architecture::X86
     }
 
     fn fuses_multiply_add(&self) -> bool {

@@ -46,7 +46,11 @@ pub(super) fn choose(
     let (mut chooser, mut single, place) = cheapest(planner, id, &prepared, candidates)?;
     let (scalar, best) = (candidates[0].cycles_per_element, &mut candidates[place]);
     let (without, plainer);
-    (without, single) = chooser.leave_out_losses(prepare, single, best, scalar);
+    // Whoever fixes a factor wants to see that plan, and not the cheapest.
+    (without, single) = match planner.options.vf.or(planner.options.uf) {
+        Some(_) => (Vec::new(), single),
+        None => chooser.leave_out_losses(prepare, single, best, scalar),
+    };
     if !without.is_empty() {
         snapshots.iter_mut().for_each(|snapshots| snapshots.clear());
         plainer = prepare(&without, snapshots.as_deref_mut())?;

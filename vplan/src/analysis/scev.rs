@@ -195,6 +195,18 @@ impl<V: Copy + Ord + std::hash::Hash> Scev<V> {
                 let (x, y) = (operand(0)?, operand(1)?);
                 if y.is_uniform() { self.multiply(&x, &y, bits) } else { self.multiply(&y, &x, bits) }
             }
+            // This is how LLVM extends the low half of a value.
+            Op::Binary(BinaryOp::AShr)
+                if let Node::Operation(Op::Binary(BinaryOp::Shl), &[wide, up], _) = graph.node(operands[0])
+                    && G::HAS_ROUNDS
+                    && bits == 64
+                    && ty.bits() == 64
+                    && [up, operands[1]].iter().all(|&amount| constant(graph, amount) == Some(32)) =>
+            {
+                let wide = self.of(graph, wide)?;
+                let low = self.convert(&wide, 32, |terms, term| terms.resize(Sign::Signed, term, 32));
+                extension.is_none().then(|| piecewise::extend(&mut self.terms, &low, Type::I32, Sign::Signed, 64))?
+            }
             Op::Binary(op @ (BinaryOp::LShr | BinaryOp::AShr)) if extension.is_none() && G::HAS_ROUNDS => {
                 let sign = if op == BinaryOp::AShr { Sign::Signed } else { Sign::Unsigned };
                 let (shifted, amount) = (operand(0)?, constant(graph, operands[1])?);

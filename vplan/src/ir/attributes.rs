@@ -32,6 +32,10 @@ bitflags::bitflags! {
         const APPROXIMATE = 1 << 11;
         /// Permission to take subnormals as zero.
         const FLUSH = 1 << 12;
+        /// Known of an access in a plan: no other store of the loop reaches its bytes.
+        const APART = 1 << 13;
+        /// Expected of a load in a plan: its step, which only run time knows, is one element, none or minus one.
+        const SHORT_STEP = 1 << 14;
     }
 }
 

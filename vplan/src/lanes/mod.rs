@@ -6,6 +6,7 @@ pub(crate) mod condition;
 mod declined;
 pub(crate) mod dependence;
 pub(crate) mod evolution;
+pub(crate) mod logic;
 mod loop_plan;
 mod phases;
 pub(crate) mod phi_users;

@@ -15,6 +15,10 @@ pub trait Abilities {
     fn has_mask_registers(&self) -> bool;
     /// Whether one instruction loads lanes that are any distance apart.
     fn has_strided_access(&self) -> bool;
+    /// Whether a masked store of `ty` is missing, or takes about as long as storing its lanes one by one.
+    fn has_slow_masked_store(&self, ty: Type) -> bool;
+    /// Whether a masked load is very slow on an unmapped page, even with all lanes off.
+    fn has_slow_idle_load(&self) -> bool;
     /// Whether scalar code rounds a multiply-add once.
     fn fuses_multiply_add(&self) -> bool;
     /// Whether vector floats treat subnormals as zero.

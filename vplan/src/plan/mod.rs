@@ -48,7 +48,7 @@ pub struct Region {
     pub recipes: Vec<RecipeId>,
     /// Whether it runs after the vector loop. What is added there is not hoisted, so it runs only on that way.
     pub follows_loop: bool,
-    /// How often it is expected to go round, if it is an inner loop.
+    /// How often it is expected to run each time that its holder does, if that is a branch or an inner loop.
     pub trips: f32,
 }
 
@@ -76,7 +76,7 @@ impl Plan {
     /// A plan with an empty root region.
     pub fn new(index_type: Type) -> Self {
         let mut regions = SlotMap::with_key();
-        let root = regions.insert(Region { name: "", recipes: Vec::new(), follows_loop: false, trips: 1.0 });
+        let root = regions.insert(Region { name: "", recipes: Vec::new(), follows_loop: false, trips: 0.5 });
         let (inputs, frame, interned) = Default::default();
         let recipes = SlotMap::with_capacity_and_key(64);
         Self { recipes, regions, root, inputs, frame, index_type, invariant_regions: None, interned }
@@ -84,7 +84,7 @@ impl Plan {
 
     /// Adds an empty region, for a recipe to hold.
     pub fn add_region(&mut self, name: &'static str) -> RegionId {
-        self.regions.insert(Region { name, recipes: Vec::new(), follows_loop: false, trips: 1.0 })
+        self.regions.insert(Region { name, recipes: Vec::new(), follows_loop: false, trips: 0.5 })
     }
 
     /// Adds a value that comes from outside.

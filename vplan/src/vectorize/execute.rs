@@ -274,7 +274,7 @@ impl<'a> Run<'a> {
                 return Edge::new(after, self.arguments(merges, way));
             };
             let leaves = matches!(self.plan[last].kind, Kind::Yield(_));
-            self.code.frequency = if leaves { (1.0, false) } else { (around.0 / 2.0, around.1) };
+            self.code.frequency = if leaves { (1.0, false) } else { (around.0 * self.plan[arms[way]].trips, around.1) };
             let (block, mark) = (self.code.add_block([]), self.code.history.len());
             self.code.block = block;
             self.region(arms[way]);

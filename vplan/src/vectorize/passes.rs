@@ -24,10 +24,12 @@ pub(super) const SCALAR: &[Pass<Recognizing>] = &[
     optional("short-loops", recognize::write_out_short_loops),
     required("split-pointers", recognize::split_pointer_choices),
     required("simplify", simplify),
+    optional("merge-stores", recognize::merge_stores),
     required("promote-cells", recognize::promote_cells),
     required("inclusive-ranges", recognize::straighten_inclusive_ranges),
     required("rings", recognize::unwind_rings),
     required("inductions", recognize::find_inductions),
+    optional("previous-index", recognize::spell_previous_indices),
     required("best-so-far", recognize::remember_best),
     required("unit-strides", recognize::assume_unit_strides),
     required("count-exits", recognize::count_exits),
@@ -39,6 +41,7 @@ pub(super) const SCALAR: &[Pass<Recognizing>] = &[
 pub(super) const LANES: &[Pass<Recognizing>] = &[
     optional("bitmaps", recognize::find_bitmaps),
     optional("idioms", recognize::find_idioms),
+    optional("divisors", recognize::divide_by_invariants),
     required("carried-values", recognize::resolve_phis),
 ];
 
@@ -60,11 +63,13 @@ pub(super) const ARITHMETIC: &[Pass<Ordered>] = &[
 
 /// The transforms that make a stage. Each hands something to the next, so [`Prepared`](super::Prepared) calls them
 /// itself.
-pub(super) const STAGE: [&str; 16] = [
+pub(super) const STAGE: [&str; 20] = [
     "fold-tail",
     "search-backwards",
     "widen",
     "transpose",
+    "pack-fields",
+    "pack-bits",
     "reorder-lanes",
     "sums-of-sums",
     "horner",
@@ -73,6 +78,8 @@ pub(super) const STAGE: [&str; 16] = [
     "close-loop",
     "unroll",
     "join-exit-tests",
+    "short-steps",
+    "idle-lanes",
     "replicate",
     "finals",
     "sink",

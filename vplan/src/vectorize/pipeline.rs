@@ -143,6 +143,9 @@ impl<'a> Prepared<'a> {
         observer.optional("join-exit-tests", loop_plan, |loop_plan| {
             (searches && stage.uf > 1).then(|| join_exit_tests(loop_plan, self.abilities))
         });
+        observer.optional("short-steps", loop_plan, test_short_steps);
+        let is_whole = matches!(stage.tail, Tail::Epilogue | Tail::Overlap);
+        observer.optional("idle-lanes", loop_plan, |loop_plan| is_whole.then(|| spare_idle_lanes(loop_plan, self.abilities)));
         let replicates = replicate(loop_plan);
         observer.after("replicate", loop_plan);
         resolve_finals(loop_plan);
@@ -158,6 +161,8 @@ impl<'a> Prepared<'a> {
         observer.phase = Phase::Widened;
         observer.after("widen", loop_plan);
         observer.optional("transpose", loop_plan, transpose);
+        observer.optional("pack-fields", loop_plan, pack_fields);
+        observer.optional("pack-bits", loop_plan, pack_bits);
         observer.optional("reorder-lanes", loop_plan, |loop_plan| reorder_lanes(loop_plan, self.abilities));
         observer.optional("sums-of-sums", loop_plan, unscan_sums_of_sums);
         lower_horner(loop_plan, stage)?;

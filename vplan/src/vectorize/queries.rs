@@ -74,7 +74,9 @@ impl Prepared<'_> {
             let least = if is_access && self.template.is_scattered(id) { 32 } else { 8 };
             let own = is_access
                 .then(|| bits(plan.accessed_type(id)).max(least))
-                .or((recipe.kind == Kind::SetBit).then_some(8));
+                .or((recipe.kind == Kind::SetBit).then_some(8))
+                // Eight lanes take a byte of a bitmap.
+                .or((recipe.kind == Kind::Bit).then(|| self.abilities.lanes(8).min.into()));
             accessed = accessed.into_iter().chain(own).min();
         });
         let narrowest = accessed.unwrap_or(narrowest).max(8);

@@ -6,7 +6,7 @@ use vplan_core::ir::{
 
 use super::{Fields, Lifted, Lifter};
 use crate::Obstacle;
-use crate::syntax::Instruction;
+use crate::syntax::{Instruction, Operand};
 
 /// The name of the intrinsic that `instruction` calls, without `llvm.` and the suffixes that name types.
 pub fn base_name<'a>(instruction: &Instruction<'a>) -> Option<&'a str> {
@@ -105,6 +105,9 @@ impl<'m> Lifter<'m> {
                     self.emit(Op::Compound(Compound::Overflows(op, sign)), Type::BOOL, &values, Flags::empty())?;
                 return Ok(Some([wrapped, overflows].into()));
             }
+            ("lrint" | "llrint" | "lround" | "llround", _, &[ty]) if ty.is_int() => {
+                return self.round_to_integer(name, arguments, ty).map(|value| value.map(|value| [value].into_iter().collect()));
+            }
             ("expect" | "expect.with.probability", _, [_]) => self.values::<1>(arguments)?[0],
             ("scmp" | "ucmp", _, &[ty]) if ty.is_int() => {
                 self.values(arguments).and_then(|pair| self.three_way(sign, pair, ty))?
@@ -119,6 +122,18 @@ impl<'m> Lifter<'m> {
         };
         let fits = self.function[value].ty == results[0];
         Ok(fits.then(|| [value].into_iter().collect()))
+    }
+
+    /// C's `lrint` and `lround`, of which a result that does not fit is unspecified.
+    pub(super) fn round_to_integer(&mut self, name: &str, arguments: &'m [Operand<'m>], ty: Type) -> Lifted<Option<Value>> {
+        let [x] = self.values(arguments)?;
+        let (from, mut cursor) = (self.function[x].ty, self.cursor());
+        let op = if name.contains("rint") { Op::Unary(UnaryOp::RoundToEven) } else { Op::Compound(Compound::RoundAway) };
+        Ok((from.is_float() && ty.is_int()).then(|| {
+            let whole = cursor.emit(op, from, &[x]);
+            let integer = cursor.cast(CastOp::FloatToInt(Sign::Signed), whole, ty.element);
+            cursor.unary(UnaryOp::Freeze, integer)
+        }))
     }
 
     fn three_way(&mut self, sign: Sign, values: [Value; 2], ty: Type) -> Lifted<Value> {

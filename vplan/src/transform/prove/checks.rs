@@ -5,10 +5,11 @@
 
 use itertools::Itertools;
 
+use super::passing_store::end_round_at_cell;
 use crate::analysis::Assumption;
 use crate::analysis::Guard;
 use crate::analysis::linear::Arithmetic;
-use crate::ir::{BinaryOp, Emit, Predicate, Type, low_bits};
+use crate::ir::{BinaryOp, Emit, Flags, Predicate, Type, low_bits};
 use crate::lanes::dependence::{Conflict, Dependence, between};
 use crate::lanes::evolution::Linear;
 use crate::lanes::site::{Footprint, Site};
@@ -38,7 +39,10 @@ pub(crate) fn check_dependences(mut proving: Proving, context: &Context) -> Outc
             loop_plan.guard(Guard::NoClamp, moves);
         }
     }
-    let (mut checks, mut order) = (Checks::default(), Order { safe_distance: None, is_repeatable: true });
+    mark_apart(loop_plan, &pairs);
+    let count = pairs.len();
+    pairs.retain(|pair| !(matches!(pair.2, Dependence::Ranges) && end_round_at_cell(loop_plan, [pair.0, pair.1])));
+    let (mut checks, mut order) = (Checks::default(), Order { safe_distance: None, is_repeatable: pairs.len() == count });
     for (first, second, dependence) in pairs {
         let (first, second) = (&loop_plan.known.sites[first], &loop_plan.known.sites[second]);
         let origin = if first.writes { second.origin } else { first.origin };
@@ -67,6 +71,18 @@ pub(crate) fn check_dependences(mut proving: Proving, context: &Context) -> Outc
     }
     checks.build(loop_plan);
     Ok(proving.advance(|known| Dependences { draft: known.draft, groups: known.groups, order }))
+}
+
+/// Flags the accesses that no other store reaches once the checks have passed.
+fn mark_apart(loop_plan: &mut Proving, pairs: &[Pair]) {
+    let sites = &loop_plan.known.sites;
+    let mut is_reached = vec![false; sites.len()];
+    for &(first, second, _) in pairs.iter().filter(|pair| !matches!(pair.2, Dependence::Ranges)) {
+        is_reached[first] |= sites[second].writes;
+        is_reached[second] |= sites[first].writes;
+    }
+    let apart = sites.iter().zip(is_reached).filter(|each| !each.1).filter_map(|each| each.0.recipe);
+    apart.for_each(|id| loop_plan.plan[id].flags |= Flags::APART);
 }
 
 fn dependences(loop_plan: &Proving, context: &Context) -> Vec<Pair> {

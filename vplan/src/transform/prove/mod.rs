@@ -8,6 +8,7 @@ mod derive_inductions;
 mod groups;
 mod narrow;
 mod narrow_sums;
+mod passing_store;
 mod seal;
 mod skip_ahead;
 mod speculation;

@@ -8,12 +8,15 @@ use smallvec::SmallVec;
 use crate::analysis::Assumption;
 use crate::analysis::Guard;
 use crate::analysis::linear::Arithmetic;
-use crate::analysis::trip_count::{Ramp, Run, iterations_until_wrap, iterations_while};
-use crate::ir::{BinaryOp, Emit, Op, Predicate, Type, low_bits};
+use crate::analysis::trip_count::{Ramp, Run, iterations_below, iterations_until_met, iterations_until_wrap, iterations_while};
+use crate::ir::{BinaryOp, Compound, Emit, Op, Predicate, Sign, Type, UnaryOp, low_bits};
 use crate::lanes::condition::{disjuncts, junction};
 use crate::lanes::evolution::{Affine, Evolution, Linear};
 use crate::lanes::{Context, Outcome, Recognizing};
-use crate::plan::{Editor, Kind, RecipeId};
+use crate::plan::{Carry, Editor, Kind, Ranges, RecipeId};
+
+/// A sum is proven not to overflow only if that holds for about two to this power of iterations from zero.
+const SAFE_RUN_BITS: u32 = 16;
 
 pub(crate) fn count_exits(loop_plan: &mut Recognizing, _: &Context) -> Outcome {
     let (mut evolution, breaks) = (loop_plan.evolution(), loop_plan.breaks());
@@ -73,7 +76,15 @@ fn count(
     // A bounds check under a condition: the loop cannot leave there while the bound holds.
     if let Some((_, _, bound)) = junction(&editor, test).filter(|&(is_and, ..)| is_and != inverted) {
         let is_ordered = matches!(editor.definition(bound), Some((Op::Compare(predicate), _)) if predicate.orders());
+        if let Some(passes) = (!inverted).then(|| before_overflow(&mut editor, bound)).flatten() {
+            loop_plan.assume(Assumption::Iterations, passes);
+            return true;
+        }
         return is_ordered && !editor.plan.is_invariant(bound) && count(loop_plan, evolution, (bound, inverted), None);
+    }
+    if let Some(passes) = (!inverted).then(|| before_overflow(&mut editor, test)).flatten() {
+        loop_plan.assume(Assumption::Iterations, passes);
+        return true;
     }
     let Some((run, form)) = passes(&mut editor, evolution, test, inverted) else { return false };
     loop_plan.rely_on(&form);
@@ -112,11 +123,20 @@ fn passes(
         (moving, fixed) = (both.clone(), Affine::default());
     }
     let is_known = |form: &Affine| form.start.is_invariant(editor.plan) && !form.is_piecewise();
-    if !fixed.is_uniform() || !is_known(&moving) || !is_known(&fixed) || ty == Type::BOOL {
+    if !is_known(&moving) || !is_known(&fixed) || ty == Type::BOOL {
         return None;
     }
-    let step = moving.step().as_constant()?;
     let mut setup = editor.at(editor.plan.invariant_regions?[0]);
+    if !fixed.is_uniform() {
+        let steps = [moving.step().as_constant()?, fixed.step().as_constant()?];
+        let [one, other] = [0, 1].map(|side| Ramp { first: [&moving, &fixed][side].start.build(&mut setup, ty), step: steps[side] });
+        return Some((iterations_until_met(&mut setup, stays, one, other)?, both));
+    }
+    let Some(step) = moving.step().as_constant() else {
+        (stays == Predicate::ULT && moving.step().is_invariant(setup.plan)).then_some(())?;
+        let [first, step, bound] = [&moving.start, &moving.step(), &fixed.start].map(|sum| sum.build(&mut setup, ty));
+        return Some((iterations_below(&mut Editor { never_traps: true, ..setup }, first, step, bound), both));
+    };
     if !stays.orders() {
         // Built as one sum, the distance to go sheds whatever the two sides share.
         let distance = Linear::default().plus(-step.signum(), &moving.start, ty.bits());
@@ -135,4 +155,29 @@ fn passes(
             .or_else(|| iterations_until_wrap(&mut setup, stays, ramp, bound))?,
         both,
     ))
+}
+
+/// For how many iterations `test` cannot hold, if it asks whether a sum of small values overflows.
+fn before_overflow(editor: &mut Editor, test: RecipeId) -> Option<RecipeId> {
+    let (&Op::Compound(Compound::Overflows(op @ (BinaryOp::Add | BinaryOp::Sub), sign)), &[x, y]) = editor.definition(test)? else {
+        return None;
+    };
+    let is_sum = |id: RecipeId| editor.plan[id].kind == Kind::Phi(Carry::Value) && editor.plan[id].region == Some(editor.region);
+    let (sum, amount) = if is_sum(y) && op.commutes() { (y, x) } else { Some((x, y)).filter(|_| is_sum(x))? };
+    let ([start, next], bits) = ([0, 1].map(|place| editor.plan[sum].operands[place]), editor.type_of(sum).bits());
+    let adds = |id| id == sum || editor.as_binary(id, op).is_some_and(|pair| pair == (x, y) || op.commutes() && pair == (y, x));
+    let arms = if let Some((Op::Select, [_, arms @ ..])) = editor.definition(next) { arms } else { &[next] };
+    let (least, greatest) = Ranges::default().of(editor.plan, amount).bounds(sign);
+    let magnitude = 128 - greatest.max(-least).leading_zeros();
+    (arms.iter().all(|&arm| adds(arm)) && magnitude + SAFE_RUN_BITS <= bits).then_some(())?;
+    let start = editor.unary(UnaryOp::Freeze, start);
+    let [least, greatest] = [sign.least(bits), sign.greatest(bits)].map(|end| editor.constant(editor.type_of(sum), end as u64));
+    let (above, below) = (editor.binary(BinaryOp::Sub, greatest, start), editor.binary(BinaryOp::Sub, start, least));
+    let room = match (sign, op) {
+        (Sign::Signed, _) => editor.binary(BinaryOp::UMin, above, below),
+        (Sign::Unsigned, BinaryOp::Add) => above,
+        (Sign::Unsigned, _) => below,
+    };
+    let steps = editor.binary_constant(BinaryOp::LShr, room, magnitude.into());
+    Some(editor.as_count(steps))
 }

@@ -19,6 +19,7 @@ pub(crate) fn close_loop(loop_plan: &mut Proven, stage: Stage, control: Control,
     let pointers =
         plan[body].recipes.iter().filter(|&&id| plan[id].kind == Kind::Induction && plan[id].ty == Type::PTR).count();
     let bumps_pointers = (is_main || stage.uf > 1) && pointers <= MOST_POINTER_PHIS;
+    let steps_floats = is_main && control.search.is_none() && stage.tail != Tail::Evl;
     let mut phis = Vec::new();
     loop_plan.plan.rewrite(body, |editor, id| {
         let recipe = &editor.plan[id];
@@ -26,7 +27,7 @@ pub(crate) fn close_loop(loop_plan: &mut Proven, stage: Stage, control: Control,
         let (ty, is_worth_a_phi) = (recipe.ty, recipe.ty.is_vector() || bumps_pointers);
         (recipe.kind == Kind::Induction)
             .then(|| {
-                if !is_worth_a_phi || stage.tail == Tail::Overlap || ty.is_float() || !editor.plan.is_invariant(first) {
+                if !is_worth_a_phi || stage.tail == Tail::Overlap || ty.is_float() && !steps_floats || !editor.plan.is_invariant(first) {
                     return lanes_at(editor, ty, first, step, now);
                 }
                 let first = lanes_at(editor, ty, first, step, control.search.map_or(start, |search| search.first));
@@ -45,7 +46,10 @@ pub(crate) fn close_loop(loop_plan: &mut Proven, stage: Stage, control: Control,
         let distance = editor.step_to(none, step, control.advance);
         let distance = if control.search.is_some() { editor.negate(distance) } else { distance };
         let distance = editor.broadcast(distance, editor.type_of(phi).lanes);
-        editor.plan[phi].operands[1] = editor.advance(phi, distance);
+        editor.plan[phi].operands[1] = match editor.type_of(phi).is_float() {
+            true => editor.binary(BinaryOp::FAdd, phi, distance),
+            false => editor.advance(phi, distance),
+        };
     }
     let next = editor.binary(BinaryOp::Add, control.index, control.advance);
     editor.plan[index].operands[1] = next;

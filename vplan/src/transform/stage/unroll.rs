@@ -26,8 +26,14 @@ pub(crate) fn unroll(loop_plan: &mut Proven, factor: u32) {
     }
     for (phi, step) in counters {
         let latch = editor.plan[body].recipes.pop();
-        let stride = editor.binary_constant(BinaryOp::Mul, step, factor.into());
-        editor.plan[phi].operands[1] = editor.binary(BinaryOp::Add, phi, stride);
+        editor.plan[phi].operands[1] = if editor.type_of(step).is_float() {
+            let parts = editor.float(editor.type_of(step), factor.into());
+            let stride = editor.binary(BinaryOp::FMul, step, parts);
+            editor.binary(BinaryOp::FAdd, phi, stride)
+        } else {
+            let stride = editor.binary_constant(BinaryOp::Mul, step, factor.into());
+            editor.binary(BinaryOp::Add, phi, stride)
+        };
         editor.plan[body].recipes.extend(latch);
     }
     loop_plan.plan[middle].recipes.clear();

@@ -6,7 +6,8 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Access, AccessKind, BinaryOp, Emit, Lanes, Op, Type};
+use super::repeats::Repeats;
+use crate::ir::{Access, AccessKind, BinaryOp, Emit, Flags, Lanes, Op, Type};
 use crate::lanes::{Group, Proven, Stage, Tail};
 use crate::plan::{Editor, Kind, Recipe, RecipeId, RecipeMap, Rewrite};
 
@@ -14,6 +15,7 @@ pub(super) struct MemoryWidener {
     vf: Lanes,
     /// Whether every lane stands for an iteration.
     has_whole_vectors: bool,
+    repeats: Option<Repeats>,
     groups: Vec<Group>,
     /// The members of groups: the wide value of a load, or the value of a store that waits for the others.
     members: RecipeMap<RecipeId>,
@@ -29,11 +31,13 @@ struct Lanewise {
     access: Access,
     /// The vector of one member's values.
     ty: Type,
+    flags: Flags,
 }
 
 impl MemoryWidener {
-    pub fn new(loop_plan: &mut Proven, Stage { vf, tail, .. }: Stage) -> Self {
+    pub fn new(loop_plan: &mut Proven, stage @ Stage { vf, tail, .. }: Stage) -> Self {
         Self {
+            repeats: Repeats::of(loop_plan, stage),
             vf,
             has_whole_vectors: matches!(tail, Tail::Epilogue | Tail::Overlap),
             groups: std::mem::take(&mut loop_plan.known.groups),
@@ -55,6 +59,7 @@ impl MemoryWidener {
         let lanes = Lanewise {
             mask: recipe.mask.map(|mask| if may_branch { mask } else { editor.broadcast(mask, self.vf) }),
             length: recipe.length,
+            flags: recipe.flags,
             access: recipe.op().and_then(Op::access).expect("it is a load or store"),
             ty: stored.map_or(recipe.ty.with_lanes(self.vf), |value| editor.type_of(value)),
         };
@@ -80,6 +85,7 @@ impl MemoryWidener {
                 stored,
             ),
             (None, _) if editor.plan[address].kind == Kind::Packed => packed(editor, address, lanes, stored),
+            (None, _) if let Some(loaded) = self.repeats.and_then(|repeats| repeats.load(editor, &recipe)) => loaded,
             (None, _) => self.scattered(editor, address, lanes, stored),
         };
         if stored.is_some() { Rewrite::Remove } else { Rewrite::Replace(result) }
@@ -147,6 +153,7 @@ impl MemoryWidener {
             length: lanes.length.map(|length| editor.binary_constant(BinaryOp::Mul, length, factor.into())),
             access: group_access(editor, group, lanes.access),
             ty: lanes.ty.with_lanes(self.vf.times(factor)),
+            flags: if factor == 1 { lanes.flags } else { Flags::empty() },
         };
         let ops = [Op::Load(wide.access), Op::Store(wide.access)];
         if stored.is_some() {
@@ -227,7 +234,7 @@ impl Lanewise {
         stored: Option<RecipeId>,
     ) -> RecipeId {
         let (op, ty) = if stored.is_some() { (store, Type::VOID) } else { (load, self.ty) };
-        let mut recipe = Recipe { mask: self.mask, length: self.length, ..Recipe::new(Kind::Op(op), ty, address) };
+        let mut recipe = Recipe { mask: self.mask, length: self.length, flags: self.flags, ..Recipe::new(Kind::Op(op), ty, address) };
         recipe.operands.extend(stored);
         editor.add(recipe)
     }

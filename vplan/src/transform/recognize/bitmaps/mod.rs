@@ -38,7 +38,11 @@ impl Bitmap {
         let cut = by_constant(words, And).filter(|&(_, kept)| kept == low_bits(kept.count_ones()));
         let words = cut.map_or(words, |(words, _)| words);
         let (counter, shift) = by_constant(words, LShr).or(by_constant(words, AShr))?;
-        let (same, low) = by_constant(uncast(body, position), And)?;
+        let (mut same, low) = by_constant(uncast(body, position), And)?;
+        // A shift is modulo the width, and the source may have said so again.
+        while let Some((inner, _)) = by_constant(uncast(body, same), And).filter(|inner| inner.1 & low == low && uncast(body, same) != uncast(body, counter)) {
+            same = inner;
+        }
         let splits = shift == bits.ilog2().into() && low == (bits - 1).into();
         if !splits || !body.plan.is_invariant(base) || uncast(body, same) != uncast(body, counter) {
             return None;
