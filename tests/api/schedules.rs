@@ -91,6 +91,16 @@ fn long_rows(t: Tables) {
     });
 }
 
+/// Lanes differ only two loops down, so a last vector that steps back would run those loops for the new lanes alone.
+fn deep_condition(t: Tables) {
+    t.each(|i| {
+        let level = t.b.variable("level", 0f32);
+        let filter = || t.each(|k| level.set(level.get() * 0.5f32 + t.slices[X].get(k)));
+        t.each(|j| t.b.if_then(t.get(Y, j, i).gt(1f32), filter));
+        t.slices[OUT].set(i, level.get());
+    });
+}
+
 fn build(nest: fn(Tables)) -> Function {
     let built = Function::build("nest", |b| {
         let n = b.parameter("n", Type::U64);
@@ -119,6 +129,7 @@ fn schedules(function: &Function) -> Vec<Schedule> {
 #[case::tangled(tangled, &["distribute"])]
 #[case::window(window, &["a version"])]
 #[case::long_rows(long_rows, &[])]
+#[case::deep_condition(deep_condition, &[])]
 fn a_nest_takes_its_steps_and_keeps_its_results(#[case] nest: fn(Tables), #[case] steps: &[&str]) {
     let function = build(nest);
     let chosen = schedules(&function).iter().filter(|schedule| schedule.is_chosen()).join("; ");

@@ -28,9 +28,11 @@ impl vectorize::Abilities for Abilities<'_> {
 
     fn has_slow_masked_store(&self, ty: Type) -> bool {
         let register = ty.with_lanes(self.lanes(ty.bits()));
-        let is_slow = |timing: Timing| timing.work.iter().any(|work| 2.0 * work.cycles >= f32::from(register.lanes.min));
+        let is_slow =
+            |timing: Timing| timing.work.iter().any(|work| 2.0 * work.cycles >= f32::from(register.lanes.min));
         let timing = || self.0.pipeline().timing(self.0.class(Family::StoreVectorMasked, register));
-        !self.supports(&Op::Store(Access::aligned(1)), ty, true) || !self.has_mask_registers() && timing().is_some_and(is_slow)
+        !self.supports(&Op::Store(Access::aligned(1)), ty, true)
+            || !self.has_mask_registers() && timing().is_some_and(is_slow)
     }
 
     fn has_slow_idle_load(&self) -> bool {

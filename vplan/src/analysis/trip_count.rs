@@ -104,22 +104,35 @@ pub(crate) fn iterations_until_wrap<V: Copy>(
 }
 
 /// For how long `one predicate other` holds, if the two move towards each other.
-pub(crate) fn iterations_until_met<V: Copy>(setup: &mut impl Emit<Value = V>, predicate: Predicate, one: Ramp<V>, other: Ramp<V>) -> Option<Run<V>> {
+pub(crate) fn iterations_until_met<V: Copy>(
+    setup: &mut impl Emit<Value = V>,
+    predicate: Predicate,
+    one: Ramp<V>,
+    other: Ramp<V>,
+) -> Option<Run<V>> {
     let Domain::Int(sign) = predicate.domain else { return None };
-    let is_short = |ramp: Ramp<V>| ramp.step.unsigned_abs().checked_ilog2().is_some_and(|bits| bits + 3 < setup.type_of(ramp.first).bits());
-    (one.step.signum() == -other.step.signum() && predicate.orders() && is_short(one) && is_short(other)).then_some(())?;
+    let is_short = |ramp: Ramp<V>| {
+        ramp.step.unsigned_abs().checked_ilog2().is_some_and(|bits| bits + 3 < setup.type_of(ramp.first).bits())
+    };
+    (one.step.signum() == -other.step.signum() && predicate.orders() && is_short(one) && is_short(other))
+        .then_some(())?;
     let run = iterations_while(setup, predicate, Ramp { step: one.step - other.step, ..one }, other.first)?;
     // The other goes at most one step past where the one starts, and must not wrap there.
     let margin = other.step.unsigned_abs() - u64::from(!predicate.accepts(Outcomes::EQUAL));
     let farthest = other.last_value(setup, sign, margin);
-    let has_room = setup.compare(Predicate { outcomes: predicate.outcomes | Outcomes::EQUAL, ..predicate }, farthest, one.first);
+    let has_room =
+        setup.compare(Predicate { outcomes: predicate.outcomes | Outcomes::EQUAL, ..predicate }, farthest, one.first);
     Some(Run { is_exact: setup.binary(BinaryOp::And, run.is_exact, has_room), ..run })
 }
 
 /// For how long `first`, which moves by a signed `step` that only run time knows, surely stays below an unsigned `bound`.
 pub(crate) fn iterations_below<V: Copy>(setup: &mut impl Emit<Value = V>, first: V, step: V, bound: V) -> Run<V> {
     let step = setup.unary(UnaryOp::Freeze, step);
-    let (falls, back, last) = (setup.compare_constant(Predicate::SLT, step, 0), setup.negate(step), setup.binary_constant(BinaryOp::Sub, bound, 1));
+    let (falls, back, last) = (
+        setup.compare_constant(Predicate::SLT, step, 0),
+        setup.negate(step),
+        setup.binary_constant(BinaryOp::Sub, bound, 1),
+    );
     let (stride, above) = (setup.select(falls, back, step), setup.binary(BinaryOp::Sub, last, first));
     let (distance, divisor) = (setup.select(falls, first, above), setup.binary_constant(BinaryOp::UMax, stride, 1));
     let steps = setup.binary(BinaryOp::UDiv, distance, divisor);

@@ -68,7 +68,9 @@ impl Logic {
             (Predicate::NE, x, y) => Some((x, editor.as_constant(y)?, !column)),
             _ => None,
         };
-        for (one, other) in self.tests.iter().zip(COLUMNS).filter_map(|(&known, column)| case(known, column).zip(case(test, own))) {
+        for (one, other) in
+            self.tests.iter().zip(COLUMNS).filter_map(|(&known, column)| case(known, column).zip(case(test, own)))
+        {
             self.impossible |= if one.0 == other.0 && one.1 != other.1 { one.2 & other.2 } else { 0 };
         }
         self.tests.push(test);

@@ -127,7 +127,9 @@ impl<P> LoopPlan<P> {
     /// The invariant that each iteration adds to `phi`, if that is a vector induction.
     pub fn vector_step(&self, phi: RecipeId) -> Option<RecipeId> {
         let plan = &self.plan;
-        let (Op::Binary(BinaryOp::Add | BinaryOp::FAdd), &[base, step]) = plan.operation(self.ends(phi).1)? else { return None };
+        let (Op::Binary(BinaryOp::Add | BinaryOp::FAdd), &[base, step]) = plan.operation(self.ends(phi).1)? else {
+            return None;
+        };
         let is_induction = plan[phi].kind == Kind::Phi(Carry::Threaded) && plan[phi].ty.is_vector() && base == phi;
         (is_induction && plan.is_invariant(step)).then_some(step)
     }

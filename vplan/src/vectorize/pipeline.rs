@@ -145,7 +145,9 @@ impl<'a> Prepared<'a> {
         });
         observer.optional("short-steps", loop_plan, test_short_steps);
         let is_whole = matches!(stage.tail, Tail::Epilogue | Tail::Overlap);
-        observer.optional("idle-lanes", loop_plan, |loop_plan| is_whole.then(|| spare_idle_lanes(loop_plan, self.abilities)));
+        observer.optional("idle-lanes", loop_plan, |loop_plan| {
+            is_whole.then(|| spare_idle_lanes(loop_plan, self.abilities))
+        });
         let replicates = replicate(loop_plan);
         observer.after("replicate", loop_plan);
         resolve_finals(loop_plan);

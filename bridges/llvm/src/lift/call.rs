@@ -64,7 +64,10 @@ impl<'m> Lifter<'m> {
         }
         let rounds = matches!(name.strip_suffix('f').unwrap_or(name), "lrint" | "llrint" | "lround" | "llround");
         // LLVM gives a function these attributes only if it is the C library's. That need not set `errno` here.
-        let is_library = attributes.has("willreturn") && attributes.has("nofree") && !attributes.has("nobuiltin") && !attributes.has("strictfp");
+        let is_library = attributes.has("willreturn")
+            && attributes.has("nofree")
+            && !attributes.has("nobuiltin")
+            && !attributes.has("strictfp");
         if let Some(result) = instruction.ty.filter(|_| rounds && is_library && module.definition(name).is_none())
             && let (&[ty], arguments @ [_]) = (&self.field_types(result)?[..], &instruction.operands[1..])
             && let Some(value) = self.round_to_integer(name, arguments, ty)?

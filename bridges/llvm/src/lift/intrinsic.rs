@@ -106,7 +106,9 @@ impl<'m> Lifter<'m> {
                 return Ok(Some([wrapped, overflows].into()));
             }
             ("lrint" | "llrint" | "lround" | "llround", _, &[ty]) if ty.is_int() => {
-                return self.round_to_integer(name, arguments, ty).map(|value| value.map(|value| [value].into_iter().collect()));
+                return self
+                    .round_to_integer(name, arguments, ty)
+                    .map(|value| value.map(|value| [value].into_iter().collect()));
             }
             ("expect" | "expect.with.probability", _, [_]) => self.values::<1>(arguments)?[0],
             ("scmp" | "ucmp", _, &[ty]) if ty.is_int() => {
@@ -125,10 +127,16 @@ impl<'m> Lifter<'m> {
     }
 
     /// C's `lrint` and `lround`, of which a result that does not fit is unspecified.
-    pub(super) fn round_to_integer(&mut self, name: &str, arguments: &'m [Operand<'m>], ty: Type) -> Lifted<Option<Value>> {
+    pub(super) fn round_to_integer(
+        &mut self,
+        name: &str,
+        arguments: &'m [Operand<'m>],
+        ty: Type,
+    ) -> Lifted<Option<Value>> {
         let [x] = self.values(arguments)?;
         let (from, mut cursor) = (self.function[x].ty, self.cursor());
-        let op = if name.contains("rint") { Op::Unary(UnaryOp::RoundToEven) } else { Op::Compound(Compound::RoundAway) };
+        let op =
+            if name.contains("rint") { Op::Unary(UnaryOp::RoundToEven) } else { Op::Compound(Compound::RoundAway) };
         Ok((from.is_float() && ty.is_int()).then(|| {
             let whole = cursor.emit(op, from, &[x]);
             let integer = cursor.cast(CastOp::FloatToInt(Sign::Signed), whole, ty.element);

@@ -163,7 +163,10 @@ impl<'b> Writer<'b, '_> {
             self.counters.push(counter);
             let is_innermost = self.counters.len() == self.depth;
             self.maybe_statement(if is_innermost { 100 } else { 25 });
-            if !is_innermost {
+            if !is_innermost && self.choices.chance(10) {
+                self.shapes.insert("inner loop under a condition");
+                self.builder.if_then(self.load().gt(self.p.cast(self.element)), || self.inner_loop());
+            } else if !is_innermost {
                 self.inner_loop();
             }
             self.maybe_statement(25);

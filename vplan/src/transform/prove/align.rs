@@ -21,8 +21,9 @@ pub(crate) fn peel_for_alignment(loop_plan: &mut Proving, context: &Context) -> 
         }
         _ => None,
     });
-    let is_plain =
-        frame.rooms.is_empty() && !loop_plan.has_early_exit() && known.sites.iter().all(|site| !site.repeats && matches!(site.footprint, Footprint::Stream { .. }));
+    let is_plain = frame.rooms.is_empty()
+        && !loop_plan.has_early_exit()
+        && known.sites.iter().all(|site| !site.repeats && matches!(site.footprint, Footprint::Stream { .. }));
     let (Some((start, bytes)), Some(count)) =
         (stream.filter(|_| is_plain && !lanes.scalable && lanes.min >= 32), frame.trip_count)
     else {

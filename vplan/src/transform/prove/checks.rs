@@ -42,7 +42,8 @@ pub(crate) fn check_dependences(mut proving: Proving, context: &Context) -> Outc
     mark_apart(loop_plan, &pairs);
     let count = pairs.len();
     pairs.retain(|pair| !(matches!(pair.2, Dependence::Ranges) && end_round_at_cell(loop_plan, [pair.0, pair.1])));
-    let (mut checks, mut order) = (Checks::default(), Order { safe_distance: None, is_repeatable: pairs.len() == count });
+    let (mut checks, mut order) =
+        (Checks::default(), Order { safe_distance: None, is_repeatable: pairs.len() == count });
     for (first, second, dependence) in pairs {
         let (first, second) = (&loop_plan.known.sites[first], &loop_plan.known.sites[second]);
         let origin = if first.writes { second.origin } else { first.origin };

@@ -13,14 +13,20 @@ use crate::plan::{Quantity, RecipeId, RecipeMap};
 /// Bounds the rounds if the two sites are such a cell and a store into its array, and says whether they are.
 pub(super) fn end_round_at_cell(loop_plan: &mut Proving, pair: [usize; 2]) -> bool {
     let [cell, store] = [pair[0].min(pair[1]), pair[0].max(pair[1])].map(|place| loop_plan.known.sites[place].clone());
-    let (Some(address), Footprint::Stream { start: at, .. }, &Footprint::Stream { ref start, stride: stride @ 1.. }) = (cell.cell, &cell.footprint, &store.footprint) else {
+    let (Some(address), Footprint::Stream { start: at, .. }, &Footprint::Stream { ref start, stride: stride @ 1.. }) =
+        (cell.cell, &cell.footprint, &store.footprint)
+    else {
         return false;
     };
     let gap = at.plus(-1, start, loop_plan.plan.index_type.bits());
     let is_one_array = gap.terms.iter().all(|term| !loop_plan.plan[term.0].ty.is_pointer());
     let later = &loop_plan.known.sites[pair[0].max(pair[1])..];
-    let is_read_first = later.iter().all(|site| site.cell != cell.cell) && loop_plan.known.sites.iter().all(|site| site.cell != cell.cell || !site.writes);
-    let is_plain = !store.repeats && store.recipe.is_some() && !loop_plan.has_early_exit() && loop_plan.plan.frame.pieces.is_empty();
+    let is_read_first = later.iter().all(|site| site.cell != cell.cell)
+        && loop_plan.known.sites.iter().all(|site| site.cell != cell.cell || !site.writes);
+    let is_plain = !store.repeats
+        && store.recipe.is_some()
+        && !loop_plan.has_early_exit()
+        && loop_plan.plan.frame.pieces.is_empty();
     if !(is_one_array && is_read_first && is_plain && stays_in_loop(loop_plan, address)) {
         return false;
     }
@@ -48,8 +54,10 @@ fn stays_in_loop(loop_plan: &Proving, address: RecipeId) -> bool {
         tainted.extend((is_read || plan[id].inputs().any(|input| tainted.contains_key(input))).then_some((id, ())));
     }
     let is_tainted = |id: RecipeId| tainted.contains_key(id);
-    let is_plain_user = |id: RecipeId| plan[id].op().is_some() && !plan[id].ty.is_pointer() || !plan[id].inputs().any(is_tainted);
-    let mut outside = [loop_plan.middle, loop_plan.resume, loop_plan.finish].into_iter().flat_map(|region| plan.walk(region));
+    let is_plain_user =
+        |id: RecipeId| plan[id].op().is_some() && !plan[id].ty.is_pointer() || !plan[id].inputs().any(is_tainted);
+    let mut outside =
+        [loop_plan.middle, loop_plan.resume, loop_plan.finish].into_iter().flat_map(|region| plan.walk(region));
     !plan.frame.values().any(is_tainted)
         && plan.walk(loop_plan.body).into_iter().all(is_plain_user)
         && !outside.any(|id| plan[id].inputs().any(is_tainted))

@@ -13,9 +13,11 @@ pub(crate) fn divide_by_invariants(loop_plan: &mut Recognizing, _: &Context) -> 
     loop_plan.plan.rewrite(loop_plan.body, |editor, id| {
         let recipe = &editor.plan[id];
         let (Some(&Op::Binary(op)), &[x, divisor]) = (recipe.op(), &recipe.operands[..]) else { return None.into() };
-        let is_fixed = editor.plan.is_invariant(divisor) && editor.as_constant(divisor).is_none() && !editor.plan.is_invariant(x);
+        let is_fixed =
+            editor.plan.is_invariant(divisor) && editor.as_constant(divisor).is_none() && !editor.plan.is_invariant(x);
         // The reciprocal takes divisions of 64 bits.
-        let applies = op.divides() && is_fixed && [16, 32, 64].contains(&recipe.ty.bits()) && editor.index_type().bits() == 64;
+        let applies =
+            op.divides() && is_fixed && [16, 32, 64].contains(&recipe.ty.bits()) && editor.index_type().bits() == 64;
         changed |= applies;
         applies.then(|| divide(editor, op, x, divisor)).into()
     });
@@ -33,7 +35,8 @@ fn divide(editor: &mut Editor, op: BinaryOp, x: RecipeId, divisor: RecipeId) -> 
             let top = u64::from(editor.type_of(x).bits() - 1);
             let signs = [x, divisor].map(|value| editor.binary_constant(AShr, value, top));
             let magnitudes = [(x, signs[0]), (divisor, signs[1])].map(|(value, sign)| with_sign(editor, value, sign));
-            let (quotient, sign) = (unsigned_quotient(editor, magnitudes[0], magnitudes[1]), editor.binary(Xor, signs[0], signs[1]));
+            let (quotient, sign) =
+                (unsigned_quotient(editor, magnitudes[0], magnitudes[1]), editor.binary(Xor, signs[0], signs[1]));
             with_sign(editor, quotient, sign)
         }
     };
@@ -51,7 +54,8 @@ fn with_sign(editor: &mut Editor, value: RecipeId, sign: RecipeId) -> RecipeId {
 }
 
 fn unsigned_quotient(editor: &mut Editor, x: RecipeId, divisor: RecipeId) -> RecipeId {
-    let [factor, first_shift, second_shift] = reciprocal(&mut Editor { never_traps: true, ..editor.at(editor.region) }, divisor);
+    let [factor, first_shift, second_shift] =
+        reciprocal(&mut Editor { never_traps: true, ..editor.at(editor.region) }, divisor);
     let high = editor.compound(Compound::MulHigh(Sign::Unsigned), &[x, factor]);
     let gap = editor.binary(Sub, x, high);
     let half = editor.binary(LShr, gap, first_shift);
@@ -84,7 +88,8 @@ fn reciprocal(setup: &mut Editor, divisor: RecipeId) -> [RecipeId; 3] {
 fn long_fraction(setup: &mut Editor, high: RecipeId, divisor: RecipeId) -> RecipeId {
     let zeros = setup.unary(UnaryOp::LeadingZeros, divisor);
     let [mut rest, divisor] = [high, divisor].map(|value| setup.binary(Shl, value, zeros));
-    let (upper, lower) = (setup.binary_constant(LShr, divisor, 32), setup.binary_constant(And, divisor, u32::MAX.into()));
+    let (upper, lower) =
+        (setup.binary_constant(LShr, divisor, 32), setup.binary_constant(And, divisor, u32::MAX.into()));
     let [first, second] = [(); 2].map(|()| {
         // The estimate from the upper half is at most two too great.
         let estimate = setup.binary(UDiv, rest, upper);

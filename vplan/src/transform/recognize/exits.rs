@@ -8,7 +8,9 @@ use smallvec::SmallVec;
 use crate::analysis::Assumption;
 use crate::analysis::Guard;
 use crate::analysis::linear::Arithmetic;
-use crate::analysis::trip_count::{Ramp, Run, iterations_below, iterations_until_met, iterations_until_wrap, iterations_while};
+use crate::analysis::trip_count::{
+    Ramp, Run, iterations_below, iterations_until_met, iterations_until_wrap, iterations_while,
+};
 use crate::ir::{BinaryOp, Compound, Emit, Op, Predicate, Sign, Type, UnaryOp, low_bits};
 use crate::lanes::condition::{disjuncts, junction};
 use crate::lanes::evolution::{Affine, Evolution, Linear};
@@ -129,7 +131,8 @@ fn passes(
     let mut setup = editor.at(editor.plan.invariant_regions?[0]);
     if !fixed.is_uniform() {
         let steps = [moving.step().as_constant()?, fixed.step().as_constant()?];
-        let [one, other] = [0, 1].map(|side| Ramp { first: [&moving, &fixed][side].start.build(&mut setup, ty), step: steps[side] });
+        let [one, other] =
+            [0, 1].map(|side| Ramp { first: [&moving, &fixed][side].start.build(&mut setup, ty), step: steps[side] });
         return Some((iterations_until_met(&mut setup, stays, one, other)?, both));
     }
     let Some(step) = moving.step().as_constant() else {
@@ -159,19 +162,25 @@ fn passes(
 
 /// For how many iterations `test` cannot hold, if it asks whether a sum of small values overflows.
 fn before_overflow(editor: &mut Editor, test: RecipeId) -> Option<RecipeId> {
-    let (&Op::Compound(Compound::Overflows(op @ (BinaryOp::Add | BinaryOp::Sub), sign)), &[x, y]) = editor.definition(test)? else {
+    let (&Op::Compound(Compound::Overflows(op @ (BinaryOp::Add | BinaryOp::Sub), sign)), &[x, y]) =
+        editor.definition(test)?
+    else {
         return None;
     };
-    let is_sum = |id: RecipeId| editor.plan[id].kind == Kind::Phi(Carry::Value) && editor.plan[id].region == Some(editor.region);
+    let is_sum =
+        |id: RecipeId| editor.plan[id].kind == Kind::Phi(Carry::Value) && editor.plan[id].region == Some(editor.region);
     let (sum, amount) = if is_sum(y) && op.commutes() { (y, x) } else { Some((x, y)).filter(|_| is_sum(x))? };
     let ([start, next], bits) = ([0, 1].map(|place| editor.plan[sum].operands[place]), editor.type_of(sum).bits());
-    let adds = |id| id == sum || editor.as_binary(id, op).is_some_and(|pair| pair == (x, y) || op.commutes() && pair == (y, x));
+    let adds = |id| {
+        id == sum || editor.as_binary(id, op).is_some_and(|pair| pair == (x, y) || op.commutes() && pair == (y, x))
+    };
     let arms = if let Some((Op::Select, [_, arms @ ..])) = editor.definition(next) { arms } else { &[next] };
     let (least, greatest) = Ranges::default().of(editor.plan, amount).bounds(sign);
     let magnitude = 128 - greatest.max(-least).leading_zeros();
     (arms.iter().all(|&arm| adds(arm)) && magnitude + SAFE_RUN_BITS <= bits).then_some(())?;
     let start = editor.unary(UnaryOp::Freeze, start);
-    let [least, greatest] = [sign.least(bits), sign.greatest(bits)].map(|end| editor.constant(editor.type_of(sum), end as u64));
+    let [least, greatest] =
+        [sign.least(bits), sign.greatest(bits)].map(|end| editor.constant(editor.type_of(sum), end as u64));
     let (above, below) = (editor.binary(BinaryOp::Sub, greatest, start), editor.binary(BinaryOp::Sub, start, least));
     let room = match (sign, op) {
         (Sign::Signed, _) => editor.binary(BinaryOp::UMin, above, below),

@@ -12,9 +12,12 @@ use crate::plan::{Editor, Kind, RecipeId, RecipeMap, Rewrite};
 
 pub(crate) fn merge_stores(loop_plan: &mut Recognizing, _: &Context) -> Outcome {
     let body = loop_plan.body();
-    let effects = |id: &RecipeId| body.plan[*id].kind.effects().intersects(Effects::READS | Effects::WRITES | Effects::OBSERVABLE);
+    let effects = |id: &RecipeId| {
+        body.plan[*id].kind.effects().intersects(Effects::READS | Effects::WRITES | Effects::OBSERVABLE)
+    };
     let anchored = body.plan[body.region].recipes.iter().copied().filter(effects).collect_vec();
-    let later: RecipeMap<RecipeId> = (0..anchored.len()).filter_map(|place| Some((anchored[place], partner(&body, &anchored[place..])?))).collect();
+    let later: RecipeMap<RecipeId> =
+        (0..anchored.len()).filter_map(|place| Some((anchored[place], partner(&body, &anchored[place..])?))).collect();
     if later.is_empty() {
         return Ok(());
     }
@@ -22,7 +25,11 @@ pub(crate) fn merge_stores(loop_plan: &mut Recognizing, _: &Context) -> Outcome 
     loop_plan.plan.rewrite(loop_plan.body, |editor, id| {
         for ([taken, value], access) in waiting.remove(id).unwrap_or_default() {
             if let Kind::Op(Op::Store(own)) = &mut editor.plan[id].kind {
-                *own = Access { align: own.align.min(access.align), class: if own.class == access.class { own.class } else { 0 }, ..*own };
+                *own = Access {
+                    align: own.align.min(access.align),
+                    class: if own.class == access.class { own.class } else { 0 },
+                    ..*own
+                };
             }
             let mask = editor.plan[id].mask.expect("its lanes are not those of another store");
             editor.plan[id].operands[1] = editor.select(taken, value, editor.plan[id].operands[1]);
@@ -36,7 +43,11 @@ pub(crate) fn merge_stores(loop_plan: &mut Recognizing, _: &Context) -> Outcome 
             return Rewrite::Keep;
         };
         let access = editor.plan[id].op().and_then(Op::access).expect("it is a store");
-        waiting.entry(partner).expect("it is in the plan").or_default().push(([mask, editor.plan[id].operands[1]], access));
+        waiting
+            .entry(partner)
+            .expect("it is in the plan")
+            .or_default()
+            .push(([mask, editor.plan[id].operands[1]], access));
         Rewrite::Remove
     });
     loop_plan.remove_dead();
@@ -54,7 +65,9 @@ fn partner(body: &Editor, anchored: &[RecipeId]) -> Option<RecipeId> {
     };
     let is_alike = |&id: &RecipeId| {
         let other = &body.plan[id];
-        matches!(other.op(), Some(Op::Store(_))) && other.operands[0] == store.operands[0] && body.plan.accessed_type(id) == body.plan.accessed_type(anchored[0])
+        matches!(other.op(), Some(Op::Store(_)))
+            && other.operands[0] == store.operands[0]
+            && body.plan.accessed_type(id) == body.plan.accessed_type(anchored[0])
     };
     anchored[1..].iter().take_while(passes).copied().find(is_alike)
 }

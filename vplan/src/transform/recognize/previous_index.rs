@@ -22,16 +22,19 @@ pub(crate) fn spell_previous_indices(loop_plan: &mut Recognizing, _: &Context) -
     let (mut evolution, mut spelled) = (loop_plan.evolution(), RecipeMap::new());
     let count = loop_plan.plan.phis(body).len();
     let formula = |phi| {
- let next = loop_plan.ends(phi).1;
- Some((phi, evolution.start_and_step(&mut loop_plan.body(), next)?))
-};
- let formulas: Vec<_> = phis.into_iter().filter_map(formula).collect();
+        let next = loop_plan.ends(phi).1;
+        Some((phi, evolution.start_and_step(&mut loop_plan.body(), next)?))
+    };
+    let formulas: Vec<_> = phis.into_iter().filter_map(formula).collect();
     let rest = loop_plan.plan[body].recipes.split_off(count);
     for (phi, (first, step)) in formulas {
         let (start, mut editor) = (loop_plan.ends(phi).0, loop_plan.body());
         let ([zero, one], back) = ([0, 1].map(|value| editor.index(value)), editor.negate(step));
         let before = editor.advance(first, back);
-        let (iteration, previous) = (editor.recipe(Kind::Induction, editor.index_type(), &[zero, one, index]), editor.recipe(Kind::Induction, editor.type_of(phi), &[before, step, index]));
+        let (iteration, previous) = (
+            editor.recipe(Kind::Induction, editor.index_type(), &[zero, one, index]),
+            editor.recipe(Kind::Induction, editor.type_of(phi), &[before, step, index]),
+        );
         let is_later = editor.compare(Predicate::UGE, iteration, one);
         spelled.insert(phi, if before == start { previous } else { editor.select(is_later, previous, start) });
     }

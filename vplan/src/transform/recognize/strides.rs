@@ -26,7 +26,12 @@ pub(crate) fn assume_unit_strides(loop_plan: &mut Recognizing, context: &Context
             // A bounds check can be counted for any step.
             let stays = if inverted { predicate } else { predicate.inverse() };
             let is_check = breaks.last() != Some(&exit) && stays == Predicate::ULT && editor.plan.is_invariant(y);
-            bets.extend([x, y].into_iter().filter(|_| !is_check).filter_map(|side| step_symbol(&mut editor, &mut evolution, side, 1)));
+            bets.extend(
+                [x, y]
+                    .into_iter()
+                    .filter(|_| !is_check)
+                    .filter_map(|side| step_symbol(&mut editor, &mut evolution, side, 1)),
+            );
         }
     }
     let is_row = |site: &Site| context.relations.is_some_and(|relations| relations.steps_by_rows(site.access.class));
@@ -35,7 +40,8 @@ pub(crate) fn assume_unit_strides(loop_plan: &mut Recognizing, context: &Context
         let Some(id) = site.recipe else { continue };
         let address = editor.plan[id].operands[0];
         let Some(symbol) = step_symbol(&mut editor, &mut evolution, address, site.bytes) else { continue };
-        let is_free = are_counted && sites.iter().all(|other| !other.writes || other.object.is_disjoint_from(site.object));
+        let is_free =
+            are_counted && sites.iter().all(|other| !other.writes || other.object.is_disjoint_from(site.object));
         if is_free && editor.plan[id].mask.is_none() && !context.abilities.lanes(8).scalable {
             editor.plan[id].flags |= Flags::SHORT_STEP;
         } else {

@@ -27,7 +27,11 @@ pub(crate) fn close_loop(loop_plan: &mut Proven, stage: Stage, control: Control,
         let (ty, is_worth_a_phi) = (recipe.ty, recipe.ty.is_vector() || bumps_pointers);
         (recipe.kind == Kind::Induction)
             .then(|| {
-                if !is_worth_a_phi || stage.tail == Tail::Overlap || ty.is_float() && !steps_floats || !editor.plan.is_invariant(first) {
+                if !is_worth_a_phi
+                    || stage.tail == Tail::Overlap
+                    || ty.is_float() && !steps_floats
+                    || !editor.plan.is_invariant(first)
+                {
                     return lanes_at(editor, ty, first, step, now);
                 }
                 let first = lanes_at(editor, ty, first, step, control.search.map_or(start, |search| search.first));

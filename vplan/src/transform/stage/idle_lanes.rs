@@ -14,16 +14,25 @@ const BUSY_SHARE: f32 = 0.97;
 
 pub(crate) fn spare_idle_lanes(loop_plan: &mut Proven, abilities: &dyn Abilities) {
     let plan = &loop_plan.plan;
-    let accesses = plan[loop_plan.body].recipes.iter().copied().filter(|&id| plan[id].kind.effects().intersects(Effects::READS | Effects::WRITES | Effects::OBSERVABLE));
+    let accesses = plan[loop_plan.body]
+        .recipes
+        .iter()
+        .copied()
+        .filter(|&id| plan[id].kind.effects().intersects(Effects::READS | Effects::WRITES | Effects::OBSERVABLE));
     let accesses: Vec<RecipeId> = accesses.collect();
     let is_visited = |id: RecipeId| masked_store(plan, id).is_some_and(|ty| abilities.has_slow_masked_store(ty));
     let is_skipped = |id: RecipeId| is_masked_load(plan, id) && abilities.has_slow_idle_load();
     if !accesses.iter().any(|&id| is_visited(id) || is_skipped(id)) {
         return;
     }
-    let joins = |[one, other]: [RecipeId; 2]| [one, other].iter().all(|&id| is_visited(id) && plan[id].flags.contains(Flags::APART)) && plan[one].mask == plan[other].mask;
-    let waits: RecipeMap<()> = accesses.windows(2).filter(|pair| joins([pair[0], pair[1]])).map(|pair| (pair[0], ())).collect();
-    let roles: RecipeMap<bool> = accesses.iter().filter(|&&id| is_visited(id) || is_skipped(id)).map(|&id| (id, is_visited(id))).collect();
+    let joins = |[one, other]: [RecipeId; 2]| {
+        [one, other].iter().all(|&id| is_visited(id) && plan[id].flags.contains(Flags::APART))
+            && plan[one].mask == plan[other].mask
+    };
+    let waits: RecipeMap<()> =
+        accesses.windows(2).filter(|pair| joins([pair[0], pair[1]])).map(|pair| (pair[0], ())).collect();
+    let roles: RecipeMap<bool> =
+        accesses.iter().filter(|&&id| is_visited(id) || is_skipped(id)).map(|&id| (id, is_visited(id))).collect();
     let mut stores = Vec::new();
     loop_plan.plan.rewrite(loop_plan.body, |editor, id| match roles.get(id) {
         None => Rewrite::Keep,
@@ -44,7 +53,8 @@ fn has_lane_mask(plan: &Plan, id: RecipeId) -> bool {
 }
 
 fn is_masked_load(plan: &Plan, id: RecipeId) -> bool {
-    let is_extending = matches!(&plan[id].kind, Kind::Expression(bundle) if matches!(bundle.members[0].op, Op::Load(_)));
+    let is_extending =
+        matches!(&plan[id].kind, Kind::Expression(bundle) if matches!(bundle.members[0].op, Op::Load(_)));
     (is_extending || matches!(plan[id].op(), Some(Op::Load(_)))) && has_lane_mask(plan, id)
 }
 
@@ -52,7 +62,14 @@ fn is_masked_load(plan: &Plan, id: RecipeId) -> bool {
 fn masked_store(plan: &Plan, id: RecipeId) -> Option<Type> {
     let (Kind::Op(Op::Store(_)) | Kind::Replicate(Op::Store(_))) = plan[id].kind else { return None };
     let is_front = plan[id].mask.is_some_and(|mask| plan[mask].op() == Some(&Op::FirstLanes));
-    Some(plan.accessed_type(id)).filter(|ty| has_lane_mask(plan, id) && !is_front && ty.fills_lanes() && !ty.lanes.scalable && ty.lanes.min <= 64 && ty.lanes.min.is_power_of_two())
+    Some(plan.accessed_type(id)).filter(|ty| {
+        has_lane_mask(plan, id)
+            && !is_front
+            && ty.fills_lanes()
+            && !ty.lanes.scalable
+            && ty.lanes.min <= 64
+            && ty.lanes.min.is_power_of_two()
+    })
 }
 
 fn load_if_any(editor: &mut Editor, load: Recipe) -> RecipeId {
@@ -78,7 +95,9 @@ fn visit_bits(editor: &mut Editor, stores: &[Recipe]) {
     let lane = each.unary(UnaryOp::TrailingZeros, left);
     let lane = each.resize(Sign::Unsigned, lane, each.index_type().bits());
     for store in stores {
-        let (Kind::Op(Op::Store(access)) | Kind::Replicate(Op::Store(access))) = store.kind else { unreachable!("it is a store") };
+        let (Kind::Op(Op::Store(access)) | Kind::Replicate(Op::Store(access))) = store.kind else {
+            unreachable!("it is a store")
+        };
         let value = each.extract(store.operands[1], lane);
         let bytes = each.type_of(value).element.bytes(each.index_type().bits() as u8);
         let offset = each.scale(lane, bytes.into());

@@ -34,9 +34,11 @@ pub(crate) fn pack_fields(loop_plan: &mut Proven) {
         let Some(values) = folds.iter().map(|&fold| slices.get(fold).copied()).collect::<Option<Vec<_>>>() else {
             return Rewrite::Replace(operands[0]);
         };
-        let (packed, ty, mut fold) = (packer.pack(editor, &values, DEPTH), editor.type_of(values[0]), editor.plan[id].clone());
+        let (packed, ty, mut fold) =
+            (packer.pack(editor, &values, DEPTH), editor.type_of(values[0]), editor.plan[id].clone());
         let fold_slice = |sums, place: usize| {
-            (fold.operands[0], fold.operands[1]) = (sums, editor.emit(Op::Slice(place as u16 * ty.lanes.min), ty, &[packed]));
+            (fold.operands[0], fold.operands[1]) =
+                (sums, editor.emit(Op::Slice(place as u16 * ty.lanes.min), ty, &[packed]));
             editor.add(fold.clone())
         };
         Rewrite::Replace((0..values.len()).fold(operands[0], fold_slice))
@@ -49,10 +51,15 @@ fn summed_fields(loop_plan: &Proven, uses: &RecipeMap<u32>) -> Vec<Vec<RecipeId>
     let plan = &loop_plan.plan;
     let is_fold = |&id: &RecipeId| {
         let recipe = &plan[id];
-        recipe.ty.is_vector() && recipe.mask.or(recipe.length).is_none() && plan[recipe.operands[1]].ty == recipe.ty && uses[id] == 1
+        recipe.ty.is_vector()
+            && recipe.mask.or(recipe.length).is_none()
+            && plan[recipe.operands[1]].ty == recipe.ty
+            && uses[id] == 1
     };
     let accumulator = |id: RecipeId| {
-        let chain = std::iter::successors(Some(id), |&id| matches!(plan[id].kind, Kind::Accumulate(_)).then(|| plan[id].operands[0]));
+        let chain = std::iter::successors(Some(id), |&id| {
+            matches!(plan[id].kind, Kind::Accumulate(_)).then(|| plan[id].operands[0])
+        });
         chain.last()
     };
     let folds = loop_plan.find(|kind| matches!(kind, Kind::Accumulate(_))).into_iter().filter(is_fold);
@@ -62,14 +69,20 @@ fn summed_fields(loop_plan: &Proven, uses: &RecipeMap<u32>) -> Vec<Vec<RecipeId>
     });
     let records = keyed.sorted().chunk_by(|each| each.0);
     let records = records.into_iter().map(|(_, folds)| folds.map(|each| each.2).collect_vec());
-    records.filter(|folds| folds.len() > 1 && gain(plan, &folds.iter().map(|&id| plan[id].operands[1]).collect_vec(), DEPTH) > 1).collect()
+    records
+        .filter(|folds| {
+            folds.len() > 1 && gain(plan, &folds.iter().map(|&id| plan[id].operands[1]).collect_vec(), DEPTH) > 1
+        })
+        .collect()
 }
 
 /// The load and the member of the first field that `id` is made of.
 fn first_field(plan: &Plan, id: RecipeId, depth: u32) -> Option<(RecipeId, u8)> {
     match plan.operation(id).filter(|_| depth > 0)? {
         (&Op::Deinterleave { member, .. }, &[record]) => Some((record, member)),
-        (op, operands) if op.is_lane_wise() => operands.iter().take(2).find_map(|&operand| first_field(plan, operand, depth / 2)),
+        (op, operands) if op.is_lane_wise() => {
+            operands.iter().take(2).find_map(|&operand| first_field(plan, operand, depth / 2))
+        }
         _ => None,
     }
 }
@@ -84,7 +97,9 @@ enum Shape {
 }
 
 fn shape(plan: &Plan, values: &[RecipeId], depth: u32) -> Shape {
-    let Some(definitions) = values.iter().map(|&value| plan.operation(value)).collect::<Option<Vec<_>>>() else { return Shape::Other };
+    let Some(definitions) = values.iter().map(|&value| plan.operation(value)).collect::<Option<Vec<_>>>() else {
+        return Shape::Other;
+    };
     let (op, operands) = definitions[0];
     let member = |&(op, own): &(&Op, &[RecipeId])| match *op {
         Op::Deinterleave { factor, member } if usize::from(factor) == values.len() && own == operands => Some(member),
@@ -93,9 +108,19 @@ fn shape(plan: &Plan, values: &[RecipeId], depth: u32) -> Shape {
     if let Some(members) = definitions.iter().map(member).collect() {
         return Shape::Fields(operands[0], members);
     }
-    let is_alike = |&(other, own): &(&Op, &[RecipeId])| other == op && own.iter().map(|&id| plan[id].ty).eq(operands.iter().map(|&id| plan[id].ty));
-    let is_plain = op.is_lane_wise() && op.effects().is_empty() && *op != Op::Cast(CastOp::Bitcast) && operands.iter().all(|&id| plan[id].ty.is_vector());
-    if depth == 0 || !is_plain || values.iter().all_equal() || plan.is_invariant(values[0]) || !definitions.iter().all(is_alike) {
+    let is_alike = |&(other, own): &(&Op, &[RecipeId])| {
+        other == op && own.iter().map(|&id| plan[id].ty).eq(operands.iter().map(|&id| plan[id].ty))
+    };
+    let is_plain = op.is_lane_wise()
+        && op.effects().is_empty()
+        && *op != Op::Cast(CastOp::Bitcast)
+        && operands.iter().all(|&id| plan[id].ty.is_vector());
+    if depth == 0
+        || !is_plain
+        || values.iter().all_equal()
+        || plan.is_invariant(values[0])
+        || !definitions.iter().all(is_alike)
+    {
         return Shape::Other;
     }
     let place = |place: usize| definitions.iter().map(|own| own.1[place]).collect();
@@ -128,7 +153,8 @@ impl Packer {
     fn pack(&mut self, editor: &mut Editor, values: &[RecipeId], depth: u32) -> RecipeId {
         let (own, count) = (editor.type_of(values[0]), values.len() as u16);
         let ty = own.with_lanes(own.lanes.times(count.into()));
-        let is_uniform = values.iter().all_equal() && matches!(editor.definition(values[0]), Some((Op::Const(_) | Op::Broadcast, _)));
+        let is_uniform = values.iter().all_equal()
+            && matches!(editor.definition(values[0]), Some((Op::Const(_) | Op::Broadcast, _)));
         let packed = match shape(editor.plan, values, depth) {
             _ if let Some(&known) = self.0.get(values) => known,
             Shape::Fields(record, members) if members.iter().copied().eq(0..count as u8) => record,

@@ -32,15 +32,24 @@ enum Pattern {
 
 impl Repeats {
     pub fn of(loop_plan: &Proven, Stage { vf, tail, .. }: Stage) -> Option<Self> {
-        let (index, preheader, is_aligned) = (loop_plan.index, loop_plan.preheader, loop_plan.known.rounds == Rounds::One);
-        (tail == Tail::Epilogue && !vf.scalable && !loop_plan.has_early_exit()).then_some(Self { lanes: vf.min.into(), index, preheader, is_aligned })
+        let (index, preheader, is_aligned) =
+            (loop_plan.index, loop_plan.preheader, loop_plan.known.rounds == Rounds::One);
+        (tail == Tail::Epilogue && !vf.scalable && !loop_plan.has_early_exit()).then_some(Self {
+            lanes: vf.min.into(),
+            index,
+            preheader,
+            is_aligned,
+        })
     }
 
     /// The lanes of `load`, if its index repeats.
     pub fn load(self, editor: &mut Editor, load: &Recipe) -> Option<RecipeId> {
         let address = &editor.plan[load.operands[0]];
-        let (Some(Op::Load(_)), None, &Kind::Indexed(scale)) = (load.op(), load.mask, &address.kind) else { return None };
-        let (base, index, ty) = (address.operands[0], address.operands[1], load.ty.with_lanes(Lanes::fixed(self.lanes as u32)));
+        let (Some(Op::Load(_)), None, &Kind::Indexed(scale)) = (load.op(), load.mask, &address.kind) else {
+            return None;
+        };
+        let (base, index, ty) =
+            (address.operands[0], address.operands[1], load.ty.with_lanes(Lanes::fixed(self.lanes as u32)));
         let element = |editor: &mut Editor, from: RecipeId, lane: u64| {
             let iteration = editor.binary_constant(BinaryOp::Add, from, lane);
             let index = lane_value(editor, index, iteration);
@@ -50,7 +59,12 @@ impl Repeats {
             editor.recipe(load.kind.clone(), load.ty, &[address])
         };
         match self.pattern(editor.plan, index, DEPTH)? {
-            Pattern::Period(period) if period <= self.lanes && load.flags.contains(Flags::APART) && editor.plan.is_invariant(base) && !load.ty.is_boolean() => {
+            Pattern::Period(period)
+                if period <= self.lanes
+                    && load.flags.contains(Flags::APART)
+                    && editor.plan.is_invariant(base)
+                    && !load.ty.is_boolean() =>
+            {
                 let (start, mut before) = (editor.plan[self.index].operands[0], editor.at(self.preheader));
                 let elements: Vec<_> = (0..period).map(|lane| element(&mut before, start, lane)).collect();
                 let lanes: Vec<_> = elements.into_iter().cycle().take(self.lanes as usize).collect();
@@ -69,16 +83,22 @@ impl Repeats {
     }
 
     fn pattern(self, plan: &Plan, id: RecipeId, depth: u32) -> Option<Pattern> {
-        let (op, operands) = plan.operation(id).filter(|(op, _)| op.is_lane_wise() && op.effects().is_empty() && depth > 0)?;
+        let (op, operands) =
+            plan.operation(id).filter(|(op, _)| op.is_lane_wise() && op.effects().is_empty() && depth > 0)?;
         let constant = operands.get(1).and_then(|&y| plan.constant(y));
         match (op, constant, counter(plan, operands[0], self.index)) {
-            (Op::Binary(BinaryOp::And), Some(mask @ 1..256), Some(_)) => Some(Pattern::Period((mask + 1).next_power_of_two())),
+            (Op::Binary(BinaryOp::And), Some(mask @ 1..256), Some(_)) => {
+                Some(Pattern::Period((mask + 1).next_power_of_two()))
+            }
             (Op::Binary(BinaryOp::LShr | BinaryOp::AShr), Some(shift @ 1..16), Some(Some(first))) => {
                 first.is_multiple_of(1 << shift).then_some(Pattern::Run(1 << shift))
             }
             _ => {
                 let mut moving = operands.iter().filter(|&&operand| !is_fixed(plan, operand));
-                moving.next().filter(|_| moving.next().is_none()).and_then(|&operand| self.pattern(plan, operand, depth - 1))
+                moving
+                    .next()
+                    .filter(|_| moving.next().is_none())
+                    .and_then(|&operand| self.pattern(plan, operand, depth - 1))
             }
         }
     }
@@ -97,7 +117,9 @@ pub(super) fn counter(plan: &Plan, id: RecipeId, index: RecipeId) -> Option<Opti
             (now == index && plan.constant(step) == Some(1) && plan.is_invariant(first)).then(|| plan.constant(first))
         }
         (Kind::Op(Op::Cast(CastOp::Trunc)), &[x]) => counter(plan, x, index),
-        (Kind::Op(Op::Binary(BinaryOp::Add)), &[x, y] | &[y, x]) if is_fixed(plan, y) && plan[x].kind == Kind::Induction => {
+        (Kind::Op(Op::Binary(BinaryOp::Add)), &[x, y] | &[y, x])
+            if is_fixed(plan, y) && plan[x].kind == Kind::Induction =>
+        {
             counter(plan, x, index).map(|first| Some(first?.wrapping_add(plan.constant(y)?)))
         }
         _ => None,
@@ -111,7 +133,8 @@ pub(super) fn lane_value(editor: &mut Editor, id: RecipeId, iteration: RecipeId)
         Kind::Induction => editor.step_to(operands[0], operands[1], iteration),
         Kind::Op(Op::Broadcast) => operands[0],
         Kind::Op(op) => {
-            let operands: SmallVec<[_; 3]> = operands.iter().map(|&operand| lane_value(editor, operand, iteration)).collect();
+            let operands: SmallVec<[_; 3]> =
+                operands.iter().map(|&operand| lane_value(editor, operand, iteration)).collect();
             editor.emit(op, ty.lane(), &operands)
         }
         _ => unreachable!("it has been matched"),

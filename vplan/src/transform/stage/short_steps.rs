@@ -12,19 +12,30 @@ const LIKELY_SHARE: f32 = 0.98;
 pub(crate) fn test_short_steps(loop_plan: &mut Proven) {
     let is_short = |recipe: &Recipe| {
         let is_strided = matches!(recipe.kind, Kind::Op(Op::LoadStrided(_)) | Kind::Replicate(Op::LoadStrided(_)));
-        is_strided && recipe.flags.contains(Flags::SHORT_STEP) && recipe.mask.or(recipe.length).is_none() && recipe.ty.fills_lanes() && !recipe.ty.lanes.scalable
+        is_strided
+            && recipe.flags.contains(Flags::SHORT_STEP)
+            && recipe.mask.or(recipe.length).is_none()
+            && recipe.ty.fills_lanes()
+            && !recipe.ty.lanes.scalable
     };
     if loop_plan.plan.recipes.values().any(is_short) {
-        loop_plan.plan.rewrite(loop_plan.body, |editor, id| is_short(&editor.plan[id]).then(|| by_step(editor, &editor.plan[id].clone(), &[1, 0, -1])).into());
+        loop_plan.plan.rewrite(loop_plan.body, |editor, id| {
+            is_short(&editor.plan[id]).then(|| by_step(editor, &editor.plan[id].clone(), &[1, 0, -1])).into()
+        });
         loop_plan.plan.remove_dead();
     }
 }
 
 /// `load`, with a way of its own for each of `steps`.
 fn by_step(editor: &mut Editor, load: &Recipe, steps: &[i64]) -> RecipeId {
-    let (Kind::Op(Op::LoadStrided(access)) | Kind::Replicate(Op::LoadStrided(access))) = load.kind else { unreachable!("it is strided") };
-    let Some((&step, others)) = steps.split_first() else { return editor.add(Recipe { flags: Flags::empty(), ..load.clone() }) };
-    let (first, ty, bytes) = (load.operands[0], load.ty, i64::from(load.ty.element.bytes(editor.index_type().bits() as u8)));
+    let (Kind::Op(Op::LoadStrided(access)) | Kind::Replicate(Op::LoadStrided(access))) = load.kind else {
+        unreachable!("it is strided")
+    };
+    let Some((&step, others)) = steps.split_first() else {
+        return editor.add(Recipe { flags: Flags::empty(), ..load.clone() });
+    };
+    let (first, ty, bytes) =
+        (load.operands[0], load.ty, i64::from(load.ty.element.bytes(editor.index_type().bits() as u8)));
     let stride = editor.unary(UnaryOp::Freeze, load.operands[1]);
     let is_taken = editor.compare_constant(Predicate::EQ, stride, (step * bytes) as u64);
     let regions = ["step.known", "step.other"].map(|name| editor.plan.add_region(name));

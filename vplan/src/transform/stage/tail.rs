@@ -85,7 +85,8 @@ pub(crate) fn fold_tail(loop_plan: &mut Proven, stage: Stage) -> Outcome<Control
 fn can_overlap(loop_plan: &Proven, stage: Stage) -> bool {
     let looks_back =
         |kind: &Kind| matches!(kind, Kind::Splice | Kind::Scan(_) | Kind::HornerScan | Kind::Packed | Kind::Active);
-    loop_plan.known.order.is_repeatable && stage.uf == 1 && loop_plan.find(looks_back).is_empty()
+    let (plan, is_repeatable) = (&loop_plan.plan, loop_plan.known.order.is_repeatable);
+    is_repeatable && stage.uf == 1 && !plan.walk(loop_plan.body).into_iter().any(|id| looks_back(&plan[id].kind))
 }
 
 fn step_back(loop_plan: &mut Proven, stage: Stage, lanes: RecipeId) -> (Control, Header) {

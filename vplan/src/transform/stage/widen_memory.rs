@@ -234,7 +234,12 @@ impl Lanewise {
         stored: Option<RecipeId>,
     ) -> RecipeId {
         let (op, ty) = if stored.is_some() { (store, Type::VOID) } else { (load, self.ty) };
-        let mut recipe = Recipe { mask: self.mask, length: self.length, flags: self.flags, ..Recipe::new(Kind::Op(op), ty, address) };
+        let mut recipe = Recipe {
+            mask: self.mask,
+            length: self.length,
+            flags: self.flags,
+            ..Recipe::new(Kind::Op(op), ty, address)
+        };
         recipe.operands.extend(stored);
         editor.add(recipe)
     }

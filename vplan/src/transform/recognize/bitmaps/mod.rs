@@ -40,7 +40,9 @@ impl Bitmap {
         let (counter, shift) = by_constant(words, LShr).or(by_constant(words, AShr))?;
         let (mut same, low) = by_constant(uncast(body, position), And)?;
         // A shift is modulo the width, and the source may have said so again.
-        while let Some((inner, _)) = by_constant(uncast(body, same), And).filter(|inner| inner.1 & low == low && uncast(body, same) != uncast(body, counter)) {
+        while let Some((inner, _)) = by_constant(uncast(body, same), And)
+            .filter(|inner| inner.1 & low == low && uncast(body, same) != uncast(body, counter))
+        {
             same = inner;
         }
         let splits = shift == bits.ilog2().into() && low == (bits - 1).into();
