@@ -23,7 +23,7 @@ use crate::template::{loops_in, named};
 fn every_loop_vectorizes_and_agrees(
     #[case] cpu: &str,
     #[case] turn: usize,
-    #[values("sums", "searches", "exits", "memory", "lanes", "beyond", "near_misses", "regressions")] file: &str,
+    #[values("sums", "searches", "exits", "memory", "lanes", "beyond", "everyday", "near_misses", "regressions")] file: &str,
 ) {
     let setups = (1..=4).cycle().skip(turn).map(|uf| setup(cpu, uf, None));
     check_all(loops_in(file).zip(setups), |source, _, subject| agrees(source, subject));

@@ -28,13 +28,14 @@ pub struct Loop {
     pub text: String,
 }
 
-const FILES: [(&str, &str); 8] = [
+const FILES: [(&str, &str); 9] = [
     ("sums", include_str!("loops/sums.loops")),
     ("searches", include_str!("loops/searches.loops")),
     ("exits", include_str!("loops/exits.loops")),
     ("memory", include_str!("loops/memory.loops")),
     ("lanes", include_str!("loops/lanes.loops")),
     ("beyond", include_str!("loops/beyond.loops")),
+    ("everyday", include_str!("loops/everyday.loops")),
     ("near_misses", include_str!("loops/near_misses.loops")),
     ("regressions", include_str!("loops/regressions.loops")),
 ];

@@ -62,18 +62,6 @@ impl<'m> Lifter<'m> {
         if call.has_bundles || attributes.has("returns_twice") {
             return Err(Obstacle::Feature("a call that has operand bundles or returns twice"));
         }
-        let rounds = matches!(name.strip_suffix('f').unwrap_or(name), "lrint" | "llrint" | "lround" | "llround");
-        // LLVM gives a function these attributes only if it is the C library's. That need not set `errno` here.
-        let is_library = attributes.has("willreturn")
-            && attributes.has("nofree")
-            && !attributes.has("nobuiltin")
-            && !attributes.has("strictfp");
-        if let Some(result) = instruction.ty.filter(|_| rounds && is_library && module.definition(name).is_none())
-            && let (&[ty], arguments @ [_]) = (&self.field_types(result)?[..], &instruction.operands[1..])
-            && let Some(value) = self.round_to_integer(name, arguments, ty)?
-        {
-            return Ok([value].into_iter().collect());
-        }
         // The calls in a loop are written again as they were, so how they pass arguments does not matter.
         let is_special = call.argument_attributes.iter().any(is_passed_specially) || !follows_c_convention(&attributes);
         if self.header.is_none() && (call.variadic || is_special) {
