@@ -230,6 +230,10 @@ impl Legalizer<'_> {
             return Some(self.pend(instruction.clone(), None));
         }
         self.unify(instruction);
+        // A mask that has only now been made may have come out in parts.
+        if matches!(instruction.op, Op::Slice(_)) && self.joined(instruction.operands[0]).is_some() {
+            return self.restructure(instruction);
+        }
         let reads_lanes = matches!(
             instruction.op,
             Op::AnyLane | Op::FirstLane | Op::LastLane | Op::CountLanes | Op::Cast(CastOp::Bitcast) | Op::Machine(_)

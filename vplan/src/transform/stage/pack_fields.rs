@@ -20,10 +20,14 @@ pub(crate) fn pack_fields(loop_plan: &mut Proven) {
     if fields.first().is_none_or(|&field| loop_plan.plan[field].ty.lanes.scalable) {
         return;
     }
-    let uses = loop_plan.plan.use_counts();
+    let (uses, body) = (loop_plan.plan.use_counts(), loop_plan.body);
     let (mut packer, mut slices) = (Packer::default(), RecipeMap::new());
     let sums = summed_fields(loop_plan, &uses);
     loop_plan.plan.rewrite(loop_plan.body, |editor, id| {
+        // What an inner loop packed would not be there after it.
+        if editor.region != body {
+            return Rewrite::Keep;
+        }
         let operands = editor.plan[id].operands.clone();
         if editor.plan[id].op() == Some(&Op::Interleave) && gain(editor.plan, &operands, DEPTH) > 0 {
             return Rewrite::Replace(packer.pack(editor, &operands, DEPTH));
@@ -52,6 +56,7 @@ fn summed_fields(loop_plan: &Proven, uses: &RecipeMap<u32>) -> Vec<Vec<RecipeId>
     let is_fold = |&id: &RecipeId| {
         let recipe = &plan[id];
         recipe.ty.is_vector()
+            && recipe.region == Some(loop_plan.body)
             && recipe.mask.or(recipe.length).is_none()
             && plan[recipe.operands[1]].ty == recipe.ty
             && uses[id] == 1

@@ -1,7 +1,7 @@
 //! Loads whose index repeats: `key[i & 3]` in each vector, and `scale[i >> 3]` from lane to lane.
 //!
-//! Each element is loaded once. The first kind is loaded before the loop, so no store may reach it. The second needs
-//! vectors that start at a multiple of their lanes.
+//! Each element is loaded once. The first kind is loaded before the loop, so no store may reach it and no inner
+//! loop hold it. The second needs vectors that start at a multiple of their lanes.
 
 use smallvec::SmallVec;
 
@@ -18,6 +18,7 @@ pub(super) struct Repeats {
     lanes: u64,
     index: RecipeId,
     preheader: RegionId,
+    body: RegionId,
     is_aligned: bool,
 }
 
@@ -38,6 +39,7 @@ impl Repeats {
             lanes: vf.min.into(),
             index,
             preheader,
+            body: loop_plan.body,
             is_aligned,
         })
     }
@@ -61,6 +63,7 @@ impl Repeats {
         match self.pattern(editor.plan, index, DEPTH)? {
             Pattern::Period(period)
                 if period <= self.lanes
+                    && editor.region == self.body
                     && load.flags.contains(Flags::APART)
                     && editor.plan.is_invariant(base)
                     && !load.ty.is_boolean() =>
