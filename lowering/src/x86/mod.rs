@@ -74,12 +74,13 @@ impl InstructionSet for X86 {
             Op::Scatter(..) | Op::StoreStrided(_) if masked => is_wide && target.has(Features::AVX512F),
             Op::Compress | Op::Expand if target.has(Features::AVX2) => {
                 // The intrinsic that expands takes whole registers only.
-                let is_direct = target.has(FULL_AVX512 | Features::AVX512VBMI2)
-                    && (*op == Op::Compress || ty.bits() * lanes >= 128);
+                let has_instruction =
+                    |bits: u32| target.has(FULL_AVX512) && (*op == Op::Compress || bits * lanes >= 128);
+                let is_direct = target.has(Features::AVX512VBMI2) && has_instruction(ty.bits());
                 let bits = if is_direct { ty.bits() } else { ty.bits().max(32) };
                 let register = self.register_bits(target, Scalar::Int(32), false);
                 // Without the instruction, it takes a permute of 256 bits.
-                bits.next_power_of_two().max(8) * lanes <= register && (register >= 256 || target.has(FULL_AVX512))
+                bits.next_power_of_two().max(8) * lanes <= register && (register >= 256 || has_instruction(bits))
             }
             Op::Compress | Op::Expand | Op::Call(_) => false,
             Op::Binary(BinaryOp::SMin | BinaryOp::SMax | BinaryOp::UMin | BinaryOp::UMax) => {
