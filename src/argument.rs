@@ -6,7 +6,7 @@ use self::sealed::Private;
 use crate::{Primitive, Scalar, Type};
 
 /// One argument of a call: a number, a `bool`, a [`Scalar`], a raw pointer, or a reference to a slice, array or `Vec`
-/// of numbers.
+/// of numbers or booleans.
 #[derive(Debug)]
 pub struct Argument<'a> {
     pub(crate) ty: Type,
@@ -20,11 +20,11 @@ pub(crate) enum Passed<'a> {
     Exclusive { bytes: &'a mut [u8], length: usize },
 }
 
-/// All arguments of a call: a tuple of things that convert to [`Argument`], or a `Vec<Argument>` where their number
-/// is known only at run time.
+/// All arguments of a call: a tuple of up to 16 things that convert to [`Argument`], or a `Vec<Argument>` where their
+/// number is known only at run time.
 pub trait Arguments<'a>: sealed::Arguments<'a> {}
 
-/// A number that a slice can hold.
+/// A number or a `bool`, which a slice can hold.
 pub trait Element: Primitive + sealed::Plain {}
 
 /// What a call can return: `()`, a number, a `bool`, or an `Option<Scalar>` for whatever the function has. An address
@@ -154,6 +154,20 @@ macro_rules! numbers {
 }
 
 scalars!(Bool bool);
+impl Element for bool {}
+
+impl sealed::Plain for bool {
+    fn bytes(slice: &[Self], _: Private) -> &[u8] {
+        bytemuck::cast_slice(slice)
+    }
+
+    #[expect(unsafe_code, reason = "not every byte is a bool")]
+    fn bytes_mut(slice: &mut [Self], _: Private) -> &mut [u8] {
+        // SAFETY: a function stores only 0 or 1 to a slice of booleans, and one with raw pointers is not given any.
+        unsafe { std::slice::from_raw_parts_mut(slice.as_mut_ptr().cast(), slice.len()) }
+    }
+}
+
 numbers!(I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, F32 f32, F64 f64);
 
 impl Returned for () {}
@@ -202,5 +216,12 @@ impl<'a> sealed::Arguments<'a> for () {
 
 tuples! {
     (A 0) (A 0 B 1) (A 0 B 1 C 2) (A 0 B 1 C 2 D 3) (A 0 B 1 C 2 D 3 E 4) (A 0 B 1 C 2 D 3 E 4 F 5)
-    (A 0 B 1 C 2 D 3 E 4 F 5 G 6) (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6) (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7) (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11 M 12)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11 M 12 N 13)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11 M 12 N 13 O 14)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11 M 12 N 13 O 14 P 15)
 }

@@ -40,6 +40,10 @@ pub enum ErrorKind {
     DivisionOverflow,
     /// The interpreter met undefined behaviour, in a function with raw pointers or from LLVM IR.
     Undefined,
+    /// A call stopped at checked arithmetic whose result does not fit.
+    Overflow,
+    /// A call stopped at a [requirement](crate::Builder::require) that does not hold.
+    Requirement,
 }
 
 impl Error {
@@ -67,10 +71,13 @@ impl Error {
     }
 
     pub(crate) fn of_trap(trap: Trap, source: &ir::Source) -> Self {
+        let name = source.name.as_deref().unwrap_or_default();
         let (kind, message) = match trap {
-            Trap::OutOfBounds => (ErrorKind::OutOfBounds, "an index is out of bounds"),
+            Trap::OutOfBounds => (ErrorKind::OutOfBounds, &*format!("an index is out of bounds of `{name}`")),
             Trap::DivisionByZero => (ErrorKind::DivisionByZero, "a divisor is zero"),
             Trap::DivisionOverflow => (ErrorKind::DivisionOverflow, "a division overflows"),
+            Trap::Overflow => (ErrorKind::Overflow, "a result does not fit its type"),
+            Trap::Requirement => (ErrorKind::Requirement, name),
         };
         Self::new(kind, message).in_source(source)
     }

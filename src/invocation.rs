@@ -35,6 +35,10 @@ impl<'f, 'a> Invocation<'f, 'a> {
                     (spell(parameter.kind(), parameter.ty()), spell(kind_of(argument), argument.ty));
                 return Err(mismatch(format!("takes {expected} as `{}`, not {found}", parameter.name())));
             }
+            // A raw pointer could leave any byte there.
+            if built.uses_raw_pointers && argument.ty == Type::Bool && kind_of(argument) == ParameterKind::SliceMut {
+                return Err(mismatch(format!("has raw pointers, so `{}` cannot be a &mut [bool]", parameter.name())));
+            }
             let (word, length) = match &mut argument.passed {
                 Passed::Word(word) => (*word, 0),
                 Passed::Shared { bytes, length } => (bytes.as_ptr().expose_provenance() as u64, *length),

@@ -41,8 +41,8 @@ impl Kernel {
     ///
     /// # Errors
     /// [`ErrorKind::Signature`] if the arguments or `R` do not fit, or if the function uses raw pointers or comes from
-    /// LLVM IR; nothing has run then. [`ErrorKind::OutOfBounds`], [`ErrorKind::DivisionByZero`] or
-    /// [`ErrorKind::DivisionOverflow`] if a check fails; the slices then hold just what the scalar code had stored.
+    /// LLVM IR; nothing has run then. [`ErrorKind::OutOfBounds`] or another kind if a check fails; the slices then hold
+    /// just what the scalar code had stored.
     #[expect(unsafe_code, reason = "forwards to the native back end")]
     pub fn call<'a, R: Returned>(&self, arguments: impl Arguments<'a>) -> Result<R, Error> {
         if self.source.0.uses_raw_pointers {

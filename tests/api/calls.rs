@@ -72,6 +72,91 @@ fn a_division_that_would_fault_is_an_error() {
 }
 
 #[test]
+fn checked_arithmetic_stops_where_rust_gives_none() {
+    macro_rules! check {
+        ($($method:ident $ty:ident $rust:ty),*) => {$(
+            let function = Function::build("checked", |b| {
+                let (values, by) = (b.slice_mut("values", Type::$ty), b.parameter("by", Type::$ty));
+                b.for_range(0, values.len(), |i| values.set(i, values.get(i).$method(by)));
+            });
+            for (kernel, last) in itertools::iproduct!(&kernels(&function.unwrap()), [<$rust>::MIN, 9, <$rust>::MAX]) {
+                let mut values: [$rust; 100] = std::array::from_fn(|i| if i == 77 { last } else { 7 });
+                let (mut expected, outcome) = (values, kernel.call::<()>((&mut values, 3 as $rust)));
+                let fits = expected.iter_mut().try_for_each(|value| value.$method(3).map(|result| *value = result));
+                assert_eq!((outcome.map_err(|error| error.kind()), values), (fits.ok_or(ErrorKind::Overflow), expected));
+            }
+        )*};
+    }
+    check!(checked_add I32 i32, checked_add U8 u8, checked_sub I64 i64, checked_sub U16 u16);
+    check!(checked_mul I16 i16, checked_mul U32 u32, checked_mul I64 i64, checked_mul U64 u64);
+}
+
+#[test]
+fn a_requirement_fails_in_the_callers_words() {
+    let roots = Function::build("roots", |b| {
+        let values = b.slice_mut("values", Type::F32);
+        b.for_range(0, values.len(), |i| {
+            b.require(values.get(i).ge(0), "no root of a negative number");
+            values.set(i, values.get(i).sqrt());
+        });
+    });
+    for kernel in kernels(&roots.unwrap()) {
+        let mut values: [f32; 100] = std::array::from_fn(|i| if i == 77 { -1.0 } else { 4.0 });
+        let error = kernel.call::<()>((&mut values,)).unwrap_err();
+        assert_eq!((error.kind(), error.message()), (ErrorKind::Requirement, "no root of a negative number"));
+        assert_eq!(values[76..79], [2.0, -1.0, 4.0]);
+    }
+}
+
+#[test]
+fn an_unaligned_number_lies_wholly_in_its_slice() {
+    let spread = Function::build("spread", |b| {
+        let (bytes, out) = (b.slice("bytes", Type::U8), b.slice_mut("out", Type::U32));
+        b.for_range(0, out.len(), |i| out.set(i, bytes.get_unaligned(i * 5 + 1, Type::U32).mul_high(1_000_000)));
+    });
+    let bytes: Vec<u8> = (0..500u32).map(|i| (i * 37) as u8).collect();
+    let word = |i: usize| u64::from(u32::from_le_bytes(bytes[5 * i + 1..][..4].try_into().unwrap()));
+    for kernel in kernels(&spread.unwrap()) {
+        let mut out = [0u32; 100];
+        let error = kernel.call::<()>((&bytes[..499], &mut out)).unwrap_err();
+        assert_eq!((error.message(), out[99]), ("an index is out of bounds of `bytes`", 0));
+        kernel.call::<()>((&bytes, &mut out)).unwrap();
+        assert_eq!(out, std::array::from_fn(|i| ((word(i) * 1_000_000) >> 32) as u32));
+    }
+}
+
+#[test]
+fn slices_hold_booleans_unless_a_raw_pointer_could_spoil_them() {
+    let filter = |leaks: bool| {
+        let built = Function::build("filter", |b| {
+            let (wanted, kept) = (b.slice("wanted", Type::Bool), b.slice_mut("kept", Type::Bool));
+            b.for_range(0, kept.len(), |i| kept.set(i, wanted.get(i) & !kept.get(i)));
+            _ = leaks.then(|| kept.as_pointer());
+        });
+        built.unwrap()
+    };
+    let [wanted, before]: [[bool; 100]; 2] = [2, 3].map(|period| std::array::from_fn(|i| i % period == 0));
+    for kernel in kernels(&filter(false)) {
+        let mut kept = before;
+        kernel.call::<()>((&wanted, &mut kept)).unwrap();
+        assert_eq!(kept.map(u8::from), std::array::from_fn(|i| u8::from(wanted[i] && !before[i])));
+    }
+    let error = filter(true).interpret::<()>((&wanted, &mut { before })).unwrap_err();
+    assert_eq!(error.message(), "`filter` has raw pointers, so `kept` cannot be a &mut [bool]");
+}
+
+#[test]
+fn a_tuple_holds_sixteen_arguments() {
+    let digits = Function::build("digits", |b| {
+        let digits = (0..16).map(|_| b.parameter("digit", Type::I32).cast(Type::U64));
+        b.return_value(digits.reduce(|number, digit| number * 16 + digit).unwrap());
+    });
+    let number =
+        digits.unwrap().jit(&Options::new()).unwrap().call((0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+    assert_eq!(number, Ok(0x0123_4567_89ab_cdef_u64));
+}
+
+#[test]
 fn arguments_and_results_can_be_of_types_that_only_run_time_knows() {
     let values = (0..7).flat_map(|n: u8| [Scalar::I8(-1 - n as i8), Scalar::F32(n.into()), Scalar::U16(65_000)]);
     let weigh = Function::build("weigh", |b| {

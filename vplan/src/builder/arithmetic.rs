@@ -15,7 +15,7 @@ pub(super) const FLOAT: Kind = Kind("a float", Type::is_float);
 pub(super) const NUMBER: Kind = Kind("a number", |ty| ty.is_integer() || ty.is_float());
 pub(super) const SIGNED: Kind = Kind("a signed integer or a float", |ty| ty.sign() == Sign::Signed || ty.is_float());
 pub(super) const BITS: Kind = Kind("an integer or a bool", |ty| ty.ir().is_int());
-pub(super) const STORABLE: Kind = Kind("a number or a pointer", |ty| ty != Type::Bool);
+pub(super) const ELEMENT: Kind = Kind("a number or a bool", |ty| ty != Type::Pointer);
 
 impl Kind {
     pub fn require(self, ty: Type) -> Result<Type, Mistake> {
@@ -40,6 +40,17 @@ impl State {
         }
         let flags = if ty.is_float() { self.permissions } else { Flags::empty() };
         Ok(self.emit(ty, |cursor| cursor.emit_with(op, ty.ir(), &values, flags)))
+    }
+
+    /// `x op y`, which stops the call unless it fits.
+    pub fn checked(&mut self, op: BinaryOp, x: Operand, y: Operand) -> Result<Typed, Mistake> {
+        let (x, y, ty) = self.read_pair(x, y)?;
+        let overflows = Op::Compound(Compound::Overflows(op, INTEGER.require(ty)?.sign()));
+        self.check(Trap::Overflow, |cursor| {
+            let overflows = cursor.emit(overflows, ir::Type::BOOL, &[x, y]);
+            cursor.not(overflows)
+        });
+        Ok(self.emit(ty, |cursor| cursor.binary(op, x, y)))
     }
 
     fn check_division(&mut self, dividend: ir::Value, divisor: ir::Value, ty: Type) {

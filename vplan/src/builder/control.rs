@@ -76,6 +76,17 @@ impl Builder {
         self.attempt("continue_loop", |state| state.depart(|open| &mut open.continues));
     }
 
+    /// Stops the call unless `condition` holds, with an error whose message is `message`.
+    #[track_caller]
+    pub fn require<'b>(&'b self, condition: impl Into<Operand<'b>>, message: &str) {
+        let condition = condition.into();
+        self.attempt("require", |state| {
+            let condition = state.read_as(condition, Type::Bool)?;
+            state.check_named(ir::Trap::Requirement, Some(message), |_| condition);
+            Ok(())
+        });
+    }
+
     /// Tells the planner how many iterations the innermost loop usually runs. Any other number still works.
     #[track_caller]
     pub fn expect_iterations(&self, count: u32) {

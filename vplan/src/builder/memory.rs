@@ -1,12 +1,12 @@
 //! Slices, whose accesses are checked, and raw pointers, whose accesses are not.
 
-use super::arithmetic::{INTEGER, NUMBER, STORABLE};
+use super::arithmetic::{ELEMENT, INTEGER, NUMBER};
 use super::error::Mistake;
 use super::state::{State, Typed};
 use super::{Builder, Operand, Parameter, ParameterKind, Type, Value};
 use crate::ir::{self, Access, BinaryOp, Emit, Facts, Flags, Object, Op, Predicate, Sign, Trap};
 
-/// Numbers in memory, with a length. An index may be of any integer type; one out of range stops the call with an
+/// Numbers or booleans in memory, with a length. An index may be of any integer type; one out of range stops the call with an
 /// error.
 ///
 /// An index that counts up to the slice's own length needs no check. [`Slice::take`] gives other slices that
@@ -16,6 +16,8 @@ pub struct Slice<'b> {
     start: Pointer<'b>,
     length: Value<'b>,
     mutable: bool,
+    /// The place of the parameter that it is a part of.
+    parameter: usize,
 }
 
 /// An address and the type of what is there. Nothing checks an access through it, so a function that has one can
@@ -48,10 +50,11 @@ impl Builder {
     #[track_caller]
     fn declare_slice(&self, operation: &'static str, parameter: Parameter) -> Slice<'_> {
         let (element, mutable) = (parameter.ty(), parameter.kind() == ParameterKind::SliceMut);
-        self.attempt(operation, |_| NUMBER.require(element));
+        self.attempt(operation, |_| ELEMENT.require(element));
+        let place = self.state.borrow().parameters.len();
         let [address, length] =
             self.state.borrow_mut().add_slice(parameter).map(|typed| Value { builder: self, typed });
-        Slice { start: Pointer { address, element }, length, mutable }
+        Slice { start: Pointer { address, element }, length, mutable, parameter: place }
     }
 }
 
@@ -59,10 +62,7 @@ impl<'b> Value<'b> {
     /// This address as a pointer to `element`s.
     #[track_caller]
     pub fn pointer_to(self, element: Type) -> Pointer<'b> {
-        self.builder.attempt("pointer_to", |state| {
-            state.read_as(self.into(), Type::Pointer)?;
-            STORABLE.require(element)
-        });
+        self.builder.attempt("pointer_to", |state| state.read_as(self.into(), Type::Pointer));
         Pointer { address: self, element }
     }
 }
@@ -86,6 +86,14 @@ impl<'b> Slice<'b> {
             let address = state.checked_address(self, index)?;
             Ok(state.load(address, self.element()))
         })
+    }
+
+    /// The little-endian number of type `ty` whose bytes start at `self[index]`, however that is aligned. The elements
+    /// must be `u8`.
+    #[track_caller]
+    pub fn get_unaligned(self, index: impl Into<Operand<'b>>, ty: Type) -> Value<'b> {
+        let index = index.into();
+        self.length.builder.value("get_unaligned", |state| state.load_unaligned(self, index, ty))
     }
 
     /// `self[index] = value`.
@@ -192,15 +200,30 @@ impl State {
     fn checked_address(&mut self, slice: Slice, index: Operand) -> Result<Typed, Mistake> {
         let (length, position) = (self.read_as(slice.length.into(), Type::U64)?, self.read_index(index)?);
         if !self.counts_below(position, length) {
-            self.check(Trap::OutOfBounds, |cursor| cursor.compare(Predicate::ULT, position, length));
+            self.check_bound(slice, Predicate::ULT, position, length);
         }
         self.address(slice.start, index)
     }
 
     fn checked_count(&mut self, slice: Slice, count: Operand) -> Result<Typed, Mistake> {
         let (length, count) = (self.read_as(slice.length.into(), Type::U64)?, self.read_index(count)?);
-        self.check(Trap::OutOfBounds, |cursor| cursor.compare(Predicate::ULE, count, length));
+        self.check_bound(slice, Predicate::ULE, count, length);
         Ok(self.typed(count, Type::U64))
+    }
+
+    fn check_bound(&mut self, slice: Slice, predicate: Predicate, position: ir::Value, length: ir::Value) {
+        let name = self.parameters[slice.parameter].name().to_owned();
+        self.check_named(Trap::OutOfBounds, Some(&name), |cursor| cursor.compare(predicate, position, length));
+    }
+
+    fn load_unaligned(&mut self, slice: Slice, index: Operand, ty: Type) -> Result<Typed, Mistake> {
+        let (expected, found) = (Type::U8, slice.element());
+        (found == expected).then_some(()).ok_or(Mistake::Expected { expected, found })?;
+        let (bytes, address) = (NUMBER.require(ty)?.bytes(), self.checked_address(slice, index)?);
+        let (length, first) = (self.read_as(slice.length.into(), Type::U64)?, self.read_index(index)?);
+        let last = self.cursor().binary_constant(BinaryOp::Add, first, u64::from(bytes) - 1);
+        self.check_bound(slice, Predicate::ULT, last, length);
+        Ok(self.emit(ty, |cursor| cursor.emit(Op::Load(Access::aligned(1)), ty.ir(), &[address.value])))
     }
 
     /// Whether `index` is the unsigned counter of a loop that ends at `length`, or at a minimum of it and others.
@@ -223,11 +246,18 @@ impl State {
     }
 
     fn load(&mut self, address: Typed, element: Type) -> Typed {
-        self.emit(element, |cursor| cursor.emit(Op::Load(access(element)), element.ir(), &[address.value]))
+        self.emit(element, |cursor| match element {
+            Type::Bool => {
+                let byte = cursor.emit(Op::Load(access(element)), Type::U8.ir(), &[address.value]);
+                cursor.compare_constant(Predicate::NE, byte, 0)
+            }
+            _ => cursor.emit(Op::Load(access(element)), element.ir(), &[address.value]),
+        })
     }
 
     fn store(&mut self, address: Typed, value: Operand, element: Type) -> Result<(), Mistake> {
         let value = self.read_as(value, element)?;
+        let value = if element == Type::Bool { self.cursor().resize(Sign::Unsigned, value, 8) } else { value };
         self.cursor().emit(Op::Store(access(element)), ir::Type::VOID, &[address.value, value]);
         Ok(())
     }

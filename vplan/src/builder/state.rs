@@ -190,12 +190,17 @@ impl State {
 
     /// Stops the call unless the condition that `holds` writes is true.
     pub fn check(&mut self, trap: Trap, holds: impl FnOnce(&mut Cursor) -> ir::Value) {
+        self.check_named(trap, None, holds);
+    }
+
+    /// The same, with a `name` for the error to give.
+    pub fn check_named(&mut self, trap: Trap, name: Option<&str>, holds: impl FnOnce(&mut Cursor) -> ir::Value) {
         let mut cursor = self.cursor();
-        let (condition, origin) = (holds(&mut cursor), cursor.origin);
+        let (condition, unnamed) = (holds(&mut cursor), cursor.origin);
         if cursor.as_constant(condition) != Some(1) {
-            let failed = self.fork(condition);
+            let (failed, origin) = (self.fork(condition), name.map_or(unnamed, |name| self.origin(Some(name))));
             self.function[failed].terminator = Terminator::Trap(trap, origin);
-            self.function[failed].origin = origin;
+            self.function[failed].origin = unnamed;
         }
     }
 }

@@ -167,6 +167,14 @@ impl<'b> Value<'b> {
         saturating_add: |state, x, y| state.apply(INTEGER, &[x, y], |ty| Op::Compound(Compound::AddSat(ty.sign())));
         /// The difference of integers, clamped to their type.
         saturating_sub: |state, x, y| state.apply(INTEGER, &[x, y], |ty| Op::Compound(Compound::SubSat(ty.sign())));
+        /// The sum of integers. One that does not fit stops the call with an error.
+        checked_add: |state, x, y| state.checked(Add, x, y);
+        /// The difference of integers. One that does not fit stops the call with an error.
+        checked_sub: |state, x, y| state.checked(Sub, x, y);
+        /// The product of integers. One that does not fit stops the call with an error.
+        checked_mul: |state, x, y| state.checked(Mul, x, y);
+        /// The upper half of the product of integers, taken at twice their width.
+        mul_high: |state, x, y| state.apply(INTEGER, &[x, y], |ty| Op::Compound(Compound::MulHigh(ty.sign())));
         /// The product of an index and a stride, for use as an index. Where the access is in bounds it equals
         /// `self * other`, and a shader may compute it with a 24-bit multiply.
         amul: |state, x, y| state.apply(INTEGER, &[x, y], |_| Op::Shading(ShadingOp::Amul));

@@ -106,6 +106,10 @@ pub enum Trap {
     DivisionByZero,
     /// The least signed integer is divided by -1.
     DivisionOverflow,
+    /// The result of checked arithmetic does not fit its type.
+    Overflow,
+    /// A condition of the user's does not hold.
+    Requirement,
 }
 
 /// The end of a block.
