@@ -49,8 +49,8 @@ impl Variation {
             Kind::Op(_) | Kind::Bit | Kind::Indexed(_) | Kind::Merge | Kind::Final | Kind::Expression(_) => {
                 any_operand()
             }
-            Kind::HornerScan | Kind::Replicate(_) | Kind::BuildStructVector => true,
-            Kind::SetBit | Kind::Horner | Kind::LastLane | Kind::Across(_) | Kind::EndPointer(_) => false,
+            Kind::HornerScan(_) | Kind::Replicate(_) | Kind::BuildStructVector => true,
+            Kind::SetBit | Kind::Horner(_) | Kind::LastLane | Kind::Across(_) | Kind::EndPointer(_) => false,
             Kind::Input(_) | Kind::Quantity(_) | Kind::State(_) => false,
             Kind::Block(_) | Kind::If(_) | Kind::Loop(_) | Kind::Break | Kind::Yield(_) => false,
         }

@@ -148,8 +148,8 @@ impl Names<'_> {
                 (if is_partial { "PARTIAL-REDUCE" } else { "REDUCE" }, Op::Binary(*op).to_string())
             }
             Kind::Scan(op) => ("SCAN", Op::Binary(*op).to_string()),
-            Kind::Horner => ("REDUCE", "horner".into()),
-            Kind::HornerScan => ("SCAN", "horner".into()),
+            Kind::Horner(_) => ("REDUCE", "horner".into()),
+            Kind::HornerScan(_) => ("SCAN", "horner".into()),
             Kind::Splice => ("EMIT", "first-order-splice".into()),
             Kind::LastLane => ("EMIT", "extract-last-lane".into()),
             Kind::Packed => ("EMIT", "packed-address".into()),

@@ -93,10 +93,11 @@ pub enum Kind {
     Accumulate(BinaryOp),
     /// `(x)`: lane `l` is the active lanes of `x` up to `l`, folded.
     Scan(BinaryOp),
-    /// `(h, x, factor)`: the scalar `h` after `h = h * factor + x` for each active lane in order.
-    Horner,
+    /// `(h, x, factor)`: the scalar `h` after `h = h * factor + x` for each active lane in order. The product is a
+    /// `Mul`, or an `And` with a factor of all ones or none.
+    Horner(BinaryOp),
     /// `(x, factor)`: lane `l` is such an `h` after the lanes up to `l`, from zero.
-    HornerScan,
+    HornerScan(BinaryOp),
     /// `(previous, x)`: each lane is the lane of `x` before it, and the first is the last of `previous`.
     Splice,
     /// `(x)`: its last lane, or the last within `length`, as a scalar.
@@ -232,8 +233,8 @@ impl Kind {
             | Self::EndPointer(_)
             | Self::Accumulate(_)
             | Self::Scan(_)
-            | Self::Horner
-            | Self::HornerScan
+            | Self::Horner(_)
+            | Self::HornerScan(_)
             | Self::Splice
             | Self::LastLane
             | Self::Packed

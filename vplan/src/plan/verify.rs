@@ -41,7 +41,7 @@ fn lifetime(kind: &Kind) -> RangeInclusive<Phase> {
         Kind::Phi(_) | Kind::Quantity(_) | Kind::State(_) | Kind::Yield(_) | Kind::Across(_) => Recognize..=Final,
         Kind::Accumulate(_) | Kind::Scan(_) | Kind::Splice | Kind::LastLane => Recognize..=Final,
         Kind::Bit | Kind::SetBit | Kind::Packed | Kind::Active => Recognize..=Tail,
-        Kind::Induction | Kind::Horner | Kind::HornerScan => Recognize..=Widened,
+        Kind::Induction | Kind::Horner(_) | Kind::HornerScan(_) => Recognize..=Widened,
         Kind::Final => Recognize..=Closed,
         Kind::Indexed(_) => Prove..=Tail,
         Kind::If(_) | Kind::Expression(_) => Prove..=Final,
@@ -162,7 +162,7 @@ impl Verifier<'_> {
             Kind::Final
             | Kind::Accumulate(_)
             | Kind::Scan(_)
-            | Kind::Horner
+            | Kind::Horner(_)
             | Kind::Splice
             | Kind::Packed
             | Kind::Active
@@ -186,7 +186,7 @@ impl Verifier<'_> {
                 matches!(types[..], [Type::PTR, at, clear, set] if at == index && clear.is_boolean() && set.is_boolean()),
                 "it takes a pointer, an index and two booleans",
             ),
-            Kind::HornerScan => {
+            Kind::HornerScan(_) => {
                 require(types.len() == 2 && keeps_type(2) && recipe.ty.is_int(), "it takes two of its integers")
             }
             Kind::Indexed(_) => require(

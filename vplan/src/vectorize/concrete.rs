@@ -38,8 +38,8 @@ impl Executor {
             Kind::Induction
             | Kind::Bit
             | Kind::SetBit
-            | Kind::Horner
-            | Kind::HornerScan
+            | Kind::Horner(_)
+            | Kind::HornerScan(_)
             | Kind::Packed
             | Kind::Indexed(_)
             | Kind::Final => {

@@ -5,14 +5,15 @@
 //! its later factors. Where the loop uses the running values, they come of a scan in steps of 1, 2, 4 and so on.
 
 use crate::analysis::linear::Arithmetic;
-use crate::ir::BinaryOp::{Add, Mul};
+use crate::ir::BinaryOp::{self, Add, Mul};
 use crate::ir::{Emit, Lanes, Op, Type, low_bits};
 use crate::lanes::{Outcome, Proven, Reason, Stage};
 use crate::plan::{Across, Carry, Editor, Kind, RecipeId, RecipeMap};
 
 pub(crate) fn lower_horner(loop_plan: &mut Proven, stage: Stage) -> Outcome {
-    let found = loop_plan.find(|kind| matches!(kind, Kind::Horner | Kind::HornerScan));
-    if let Some(&scan) = found.iter().find(|&&id| stage.vf.scalable && loop_plan.plan[id].kind == Kind::HornerScan) {
+    let found = loop_plan.find(|kind| matches!(kind, Kind::Horner(_) | Kind::HornerScan(_)));
+    let is_scan = |&&id: &&RecipeId| matches!(loop_plan.plan[id].kind, Kind::HornerScan(_));
+    if let Some(&scan) = found.iter().find(is_scan).filter(|_| stage.vf.scalable) {
         return loop_plan.blocked(Reason::Impossible("a scan with a factor needs a fixed vector length".into()), scan);
     }
     if found.is_empty() {
@@ -24,18 +25,19 @@ pub(crate) fn lower_horner(loop_plan: &mut Proven, stage: Stage) -> Outcome {
         recipe
             .map(|recipe| {
                 let &[.., mut x, mut factor] = &recipe.operands[..] else { unreachable!("it has both operands") };
+                let (Kind::Horner(times) | Kind::HornerScan(times)) = recipe.kind else { unreachable!("it was found") };
                 if let Some(mask) = recipe.mask {
-                    let [zero, one] = [0, 1].map(|bits| body.constant(body.type_of(x), bits));
+                    let [zero, one] = [0, unit(times)].map(|bits| body.constant(body.type_of(x), bits));
                     (x, factor) = (body.select(mask, x, zero), body.select(mask, factor, one));
                 }
                 let carried = recipe.operands[0];
-                match body.as_constant(factor).filter(|_| !stage.vf.scalable) {
-                    _ if recipe.kind == Kind::HornerScan => scan(body, x, factor),
+                match body.as_constant(factor).filter(|_| !stage.vf.scalable && times == Mul) {
+                    _ if recipe.kind == Kind::HornerScan(times) => scan(body, times, x, factor),
                     Some(factor) => {
                         deferred.insert(carried, (by_lane(body, x, factor, stage), factor));
                         body.binary_constant(Mul, carried, factor.wrapping_pow(stage.vf.min.into()))
                     }
-                    None => by_vector(body, carried, x, factor),
+                    None => by_vector(body, times, carried, x, factor),
                 }
             })
             .into()
@@ -72,19 +74,25 @@ fn weigh(middle: &mut Editor, lanes: RecipeId, factor: u64, vf: Lanes) -> Recipe
     middle.emit(Op::Reduce(Add), ty.lane(), &[weighted])
 }
 
-fn by_vector(body: &mut Editor, carried: RecipeId, x: RecipeId, factors: RecipeId) -> RecipeId {
-    let ty = body.type_of(x);
-    let (backwards, one) = (body.emit(Op::Reverse, ty, &[factors]), body.constant(ty, 1));
-    let products = body.emit(Op::Scan(Mul), ty, &[backwards]);
-    let later = body.emit(Op::Splice, ty, &[one, products]);
-    let weights = body.emit(Op::Reverse, ty, &[later]);
-    let weighted = body.binary(Mul, x, weights);
-    let (sum, all) =
-        (body.emit(Op::Reduce(Add), ty.lane(), &[weighted]), body.recipe(Kind::LastLane, ty.lane(), &[products]));
-    body.multiply_add(carried, all, sum)
+/// The factor that changes nothing.
+fn unit(times: BinaryOp) -> u64 {
+    if times == Mul { 1 } else { u64::MAX }
 }
 
-fn scan(body: &mut Editor, mut sums: RecipeId, mut factors: RecipeId) -> RecipeId {
+fn by_vector(body: &mut Editor, times: BinaryOp, carried: RecipeId, x: RecipeId, factors: RecipeId) -> RecipeId {
+    let ty = body.type_of(x);
+    let (backwards, one) = (body.emit(Op::Reverse, ty, &[factors]), body.constant(ty, unit(times)));
+    let products = body.emit(Op::Scan(times), ty, &[backwards]);
+    let later = body.emit(Op::Splice, ty, &[one, products]);
+    let weights = body.emit(Op::Reverse, ty, &[later]);
+    let weighted = body.binary(times, x, weights);
+    let (sum, all) =
+        (body.emit(Op::Reduce(Add), ty.lane(), &[weighted]), body.recipe(Kind::LastLane, ty.lane(), &[products]));
+    let kept = body.binary(times, carried, all);
+    body.binary(Add, kept, sum)
+}
+
+fn scan(body: &mut Editor, times: BinaryOp, mut sums: RecipeId, mut factors: RecipeId) -> RecipeId {
     let ty: Type = body.type_of(sums);
     for distance in (0..ty.lanes.min.ilog2()).map(|power| 1 << power) {
         let earlier = |body: &mut Editor, value, filler| {
@@ -93,10 +101,12 @@ fn scan(body: &mut Editor, mut sums: RecipeId, mut factors: RecipeId) -> RecipeI
             body.emit(Op::Shuffle(lanes.collect()), ty, &[filler, value])
         };
         let earlier_sums = earlier(body, sums, 0);
-        sums = body.multiply_add(earlier_sums, factors, sums);
+        let kept = body.binary(times, earlier_sums, factors);
+        sums = body.binary(Add, kept, sums);
         // The first lanes only ever multiply zeros, so a constant factor can stay the same in every lane.
-        let earlier_factors = if body.as_constant(factors).is_some() { factors } else { earlier(body, factors, 1) };
-        factors = body.binary(Mul, factors, earlier_factors);
+        let earlier_factors =
+            if body.as_constant(factors).is_some() { factors } else { earlier(body, factors, unit(times)) };
+        factors = body.binary(times, factors, earlier_factors);
     }
     sums
 }

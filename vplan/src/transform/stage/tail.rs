@@ -84,7 +84,7 @@ pub(crate) fn fold_tail(loop_plan: &mut Proven, stage: Stage) -> Outcome<Control
 
 fn can_overlap(loop_plan: &Proven, stage: Stage) -> bool {
     let looks_back =
-        |kind: &Kind| matches!(kind, Kind::Splice | Kind::Scan(_) | Kind::HornerScan | Kind::Packed | Kind::Active);
+        |kind: &Kind| matches!(kind, Kind::Splice | Kind::Scan(_) | Kind::HornerScan(_) | Kind::Packed | Kind::Active);
     let (plan, is_repeatable) = (&loop_plan.plan, loop_plan.known.order.is_repeatable);
     is_repeatable && stage.uf == 1 && !plan.walk(loop_plan.body).into_iter().any(|id| looks_back(&plan[id].kind))
 }
@@ -143,7 +143,7 @@ impl Header {
                 return Rewrite::Replace(editor.index(0));
             }
             Kind::Accumulate(_) => self.restrict(editor, id, variation.varies(id)),
-            Kind::Expression(_) | Kind::Scan(_) | Kind::Horner | Kind::HornerScan | Kind::Bit | Kind::SetBit => {
+            Kind::Expression(_) | Kind::Scan(_) | Kind::Horner(_) | Kind::HornerScan(_) | Kind::Bit | Kind::SetBit => {
                 self.restrict(editor, id, false)
             }
             Kind::Op(_) | Kind::Break | Kind::If(_) | Kind::Block(_) | Kind::Loop(_) | Kind::Merge | Kind::Yield(_) => {

@@ -117,8 +117,8 @@ impl Widener<'_> {
             Kind::LastLane if !is_wide(editor, first) => return first.into(),
             // A counter adds its one step for each active lane.
             Kind::Accumulate(BinaryOp::Add) if !self.variation.varies(id) => broadcast(editor, id, 0..0, self.vf),
-            Kind::Accumulate(_) | Kind::Horner => broadcast(editor, id, 1..usize::MAX, self.vf),
-            Kind::Scan(_) | Kind::HornerScan | Kind::Splice => broadcast(editor, id, 0..usize::MAX, self.vf),
+            Kind::Accumulate(_) | Kind::Horner(_) => broadcast(editor, id, 1..usize::MAX, self.vf),
+            Kind::Scan(_) | Kind::HornerScan(_) | Kind::Splice => broadcast(editor, id, 0..usize::MAX, self.vf),
             Kind::Across(across) if !is_wide(editor, editor.plan[id].operands.last().copied()) => {
                 broadcast(editor, id, across.leading_operands()..usize::MAX, self.vf);
             }
