@@ -146,6 +146,7 @@ impl Price {
         let unspilled = self.throughput(&load);
         self.demand.spill(factor, &self.target, &mut load);
         let mut busy = self.throughput(&load);
+        busy.cycles += self.demand.spilled_chain_cycles(factor, &self.target);
         if busy.cycles > 1.1 * unspilled.cycles {
             busy.bottleneck = Bottleneck::Spills;
         }

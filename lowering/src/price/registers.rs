@@ -22,6 +22,9 @@ struct Bank {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Demand([Bank; 3]);
 
+/// About what x86 and Arm cores take to forward a stored vector to a load.
+const STORE_AND_RELOAD_CYCLES: f32 = 10.0;
+
 const GENERAL: usize = 0;
 const VECTOR: usize = 1;
 const MASK: usize = 2;
@@ -64,6 +67,12 @@ impl Demand {
         let unrolled = |bank: Bank| bank.invariant + bank.peak + bank.carried * (factor - 1);
         let general = self.0[GENERAL].invariant + self.0[GENERAL].peak;
         Registers { general, vector: unrolled(self.0[VECTOR]), mask: unrolled(self.0[MASK]) }
+    }
+
+    /// How long the trip through memory takes that a carried vector makes, if they leave no two registers to work in.
+    pub fn spilled_chain_cycles(&self, factor: u32, target: &Target) -> f32 {
+        let is_spilled = self.0[VECTOR].carried * factor + 2 > target.registers().vector;
+        if is_spilled { STORE_AND_RELOAD_CYCLES } else { 0.0 }
     }
 
     /// Adds the spill code of `factor` parts to `load`. Invariants go first, since they need no store.

@@ -75,6 +75,16 @@ fn object(plan: &Plan, pointer: RecipeId) -> Object {
 }
 
 impl Site {
+    /// Whether both start at some offset from one pointer.
+    pub fn shares_base_with(&self, other: &Self, plan: &Plan) -> bool {
+        let gap = self
+            .footprint
+            .start()
+            .zip(other.footprint.start())
+            .map(|(own, other)| own.plus(-1, other, plan.index_type.bits()));
+        gap.is_some_and(|gap| gap.terms.iter().all(|term| !plan[term.0].ty.is_pointer()))
+    }
+
     /// The site of the load or store `id`, with its footprint still unknown.
     pub fn of(plan: &Plan, id: RecipeId) -> Option<Self> {
         let recipe = &plan[id];

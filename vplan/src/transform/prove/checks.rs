@@ -14,7 +14,7 @@ use crate::lanes::dependence::{Conflict, Dependence, between};
 use crate::lanes::evolution::Linear;
 use crate::lanes::site::{Footprint, Site};
 use crate::lanes::{Blocked, Context, Dependences, Order, Ordered, Outcome, Proving, Reason};
-use crate::plan::{Editor, Quantity, RecipeId, RecipeMap};
+use crate::plan::{Editor, Plan, Quantity, RecipeId, RecipeMap};
 
 const MOST_CHECKS: usize = 64;
 
@@ -64,7 +64,7 @@ pub(crate) fn check_dependences(mut proving: Proving, context: &Context) -> Outc
             Dependence::Ranges if first.footprint.start() == second.footprint.start() => {
                 return Err(Blocked { reason: Reason::UnknownDependence, origin });
             }
-            Dependence::Ranges => checks.add_ranges(first, second),
+            Dependence::Ranges => checks.add_ranges(&loop_plan.plan, first, second),
         }
     }
     if checks.conflicts.len() + checks.apart.len() > MOST_CHECKS {
@@ -155,14 +155,16 @@ impl Checks {
         }
     }
 
-    fn add_ranges(&mut self, first: &Site, second: &Site) {
-        let (one, other) = (self.cluster(first), self.cluster(second));
+    fn add_ranges(&mut self, plan: &Plan, first: &Site, second: &Site) {
+        // Rows of one table lie between each other, so clusters of several rows would always meet.
+        let width = if first.shares_base_with(second, plan) { 64 } else { 4096 };
+        let (one, other) = (self.cluster(first, width), self.cluster(second, width));
         if !self.apart.contains(&(one.min(other), one.max(other))) {
             self.apart.push((one.min(other), one.max(other)));
         }
     }
 
-    fn cluster(&mut self, site: &Site) -> usize {
+    fn cluster(&mut self, site: &Site, width: i64) -> usize {
         let mut shape = site.footprint.clone();
         let (Footprint::Stream { start, .. }
         | Footprint::Table { start, .. }
@@ -172,7 +174,7 @@ impl Checks {
             unreachable!("only bounded sites are checked")
         };
         // Far constants stay in the start, so that a cluster is never much wider than its sites.
-        let low = start.constant % 4096;
+        let low = start.constant % width;
         start.constant -= low;
         let place = self.clusters.iter().position(|known| known.shape == shape).unwrap_or_else(|| {
             self.clusters.push(Cluster { shape, low, high: low, bytes: 0 });

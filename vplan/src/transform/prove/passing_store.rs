@@ -19,7 +19,6 @@ pub(super) fn end_round_at_cell(loop_plan: &mut Proving, pair: [usize; 2]) -> bo
         return false;
     };
     let gap = at.plus(-1, start, loop_plan.plan.index_type.bits());
-    let is_one_array = gap.terms.iter().all(|term| !loop_plan.plan[term.0].ty.is_pointer());
     let later = &loop_plan.known.sites[pair[0].max(pair[1])..];
     let is_read_first = later.iter().all(|site| site.cell != cell.cell)
         && loop_plan.known.sites.iter().all(|site| site.cell != cell.cell || !site.writes);
@@ -27,7 +26,11 @@ pub(super) fn end_round_at_cell(loop_plan: &mut Proving, pair: [usize; 2]) -> bo
         && store.recipe.is_some()
         && !loop_plan.has_early_exit()
         && loop_plan.plan.frame.pieces.is_empty();
-    if !(is_one_array && is_read_first && is_plain && stays_in_loop(loop_plan, address)) {
+    if !(cell.shares_base_with(&store, &loop_plan.plan)
+        && is_read_first
+        && is_plain
+        && stays_in_loop(loop_plan, address))
+    {
         return false;
     }
     let mut setup = loop_plan.setup();
