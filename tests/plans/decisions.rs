@@ -48,6 +48,7 @@ fn the_target_gets_its_instruction(#[case] name: &str, #[case] cpu: &str, #[case
 #[rstest]
 #[case::no_reverse("numbered_backwards", "vperm", 0)]
 #[case::nothing_crosses_blocks("numbered_pairs", "vperm", 0)]
+#[case::a_ring_needs_no_division("key_of_any_length", "vpmuludq", 0)]
 #[case::one_exit_test("find_above_a_bound", "vpcmp", 1)]
 #[case::splices_share_a_permute("third_order_recurrence", "vperm2", 7)]
 fn an_unrolled_loop_does_without(#[case] name: &str, #[case] mnemonic: &str, #[case] most: usize) {

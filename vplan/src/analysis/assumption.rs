@@ -44,6 +44,8 @@ pub enum Guard {
     InnerLoopRuns,
     /// An index is not held at its bound.
     NoClamp,
+    /// An array that is read under a condition is not at a null pointer.
+    NotNull,
     /// A mask on an index is a run of low bits.
     LowBitMask,
     /// An index wraps seldom enough for vectors to pay.
@@ -76,6 +78,7 @@ impl Guard {
             Self::NoExitAtOnce => "no exit at once",
             Self::InnerLoopRuns => "inner loop runs",
             Self::NoClamp => "no clamp",
+            Self::NotNull => "not null",
             Self::LowBitMask => "low-bit mask",
             Self::LongPeriod => "long period",
             Self::RingSize => "ring size",

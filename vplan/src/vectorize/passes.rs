@@ -51,6 +51,7 @@ pub(super) const ACCESSES: &[Pass<Proving>] = &[
     optional("unmask-loads", prove::unmask_loads),
     optional("interleave-groups", prove::form_groups),
     required("speculate", prove::speculate),
+    required("absent-arrays", prove::guard_absent_arrays),
     optional("align", prove::peel_for_alignment),
 ];
 

@@ -84,7 +84,9 @@ impl Meaning {
 
 /// Whether the last mention of `feature` among a function's `attributes` turns it on, if there is one.
 pub fn has_feature(attributes: &Attributes, feature: &str) -> Option<bool> {
-    let mut edits = attributes.get(FEATURES)?.rsplit(',').filter_map(|edit| edit.split_at_checked(1));
+    // The list is long, and a search of it is much quicker than splitting it.
+    let list = attributes.get(FEATURES).filter(|list| list.contains(feature))?;
+    let mut edits = list.rsplit(',').filter_map(|edit| edit.split_at_checked(1));
     edits.find(|&(_, name)| name == feature).map(|(sign, _)| sign == "+")
 }
 

@@ -1,5 +1,6 @@
 //! Makes it safe, and then cheap, to run many iterations at once, whatever their number.
 
+mod absent;
 mod addresses;
 mod align;
 mod bundle;
@@ -13,6 +14,7 @@ mod seal;
 mod skip_ahead;
 mod speculation;
 
+pub(crate) use absent::guard_absent_arrays;
 pub(crate) use addresses::analyse_addresses;
 pub(crate) use align::peel_for_alignment;
 pub(crate) use bundle::{Sum, bundle_sums, sums};

@@ -6,10 +6,13 @@
 use crate::ir::BinaryOp::{self, *};
 use crate::ir::{Compound, Emit, Op, Predicate, Sign, UnaryOp};
 use crate::lanes::{Context, Outcome, Recognizing};
-use crate::plan::{Editor, RecipeId};
+use crate::plan::{Editor, Kind, RecipeId};
 
 pub(crate) fn divide_by_invariants(loop_plan: &mut Recognizing, _: &Context) -> Outcome {
-    let mut changed = false;
+    if loop_plan.find(|kind| matches!(kind, Kind::Op(Op::Binary(op)) if op.divides())).is_empty() {
+        return Ok(());
+    }
+    let (mut changed, mut evolution) = (false, loop_plan.evolution());
     loop_plan.plan.rewrite(loop_plan.body, |editor, id| {
         let recipe = &editor.plan[id];
         let (Some(&Op::Binary(op)), &[x, divisor]) = (recipe.op(), &recipe.operands[..]) else { return None.into() };
@@ -18,6 +21,8 @@ pub(crate) fn divide_by_invariants(loop_plan: &mut Recognizing, _: &Context) -> 
         // The reciprocal takes divisions of 64 bits.
         let applies =
             op.divides() && is_fixed && [16, 32, 64].contains(&recipe.ty.bits()) && editor.index_type().bits() == 64;
+        // The remainder of a counter is consecutive until it wraps, which is worth far more to an address.
+        let applies = applies && evolution.of(editor, id).is_none();
         changed |= applies;
         applies.then(|| divide(editor, op, x, divisor)).into()
     });

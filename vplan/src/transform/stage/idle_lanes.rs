@@ -1,16 +1,12 @@
-//! Spares lanes that are off their part in masked accesses, where the target makes them pay for it.
+//! Spares lanes that are off their part in masked stores, where the target makes them pay for it.
 //!
-//! A masked load is skipped if no lane is on, since its memory may then be unmapped, which takes a core hundreds of
-//! cycles to find out. A masked store that is slow or missing becomes a loop over the set bits of its mask. Stores that
-//! follow one another under one mask share that loop, if no other store reaches their bytes.
+//! A masked store that is slow or missing becomes a loop over the set bits of its mask. Stores that follow one another
+//! under one mask share that loop, if no other store reaches their bytes.
 
 use crate::analysis::linear::Arithmetic;
 use crate::ir::{Access, BinaryOp, CastOp, Effects, Emit, Flags, Op, Predicate, Sign, Type, UnaryOp};
 use crate::lanes::{Abilities, Proven};
 use crate::plan::{Carry, Editor, Kind, Plan, Recipe, RecipeId, RecipeMap, Rewrite};
-
-/// How often some lane is on. A branch on that is as good as certain, one way or the other.
-const BUSY_SHARE: f32 = 0.97;
 
 pub(crate) fn spare_idle_lanes(loop_plan: &mut Proven, abilities: &dyn Abilities) {
     let plan = &loop_plan.plan;
@@ -21,8 +17,8 @@ pub(crate) fn spare_idle_lanes(loop_plan: &mut Proven, abilities: &dyn Abilities
         .filter(|&id| plan[id].kind.effects().intersects(Effects::READS | Effects::WRITES | Effects::OBSERVABLE));
     let accesses: Vec<RecipeId> = accesses.collect();
     let is_visited = |id: RecipeId| masked_store(plan, id).is_some_and(|ty| abilities.has_slow_masked_store(ty));
-    let is_skipped = |id: RecipeId| is_masked_load(plan, id) && abilities.has_slow_idle_load();
-    if !accesses.iter().any(|&id| is_visited(id) || is_skipped(id)) {
+    let visited: RecipeMap<()> = accesses.iter().filter(|&&id| is_visited(id)).map(|&id| (id, ())).collect();
+    if visited.is_empty() {
         return;
     }
     let joins = |[one, other]: [RecipeId; 2]| {
@@ -31,31 +27,22 @@ pub(crate) fn spare_idle_lanes(loop_plan: &mut Proven, abilities: &dyn Abilities
     };
     let waits: RecipeMap<()> =
         accesses.windows(2).filter(|pair| joins([pair[0], pair[1]])).map(|pair| (pair[0], ())).collect();
-    let roles: RecipeMap<bool> =
-        accesses.iter().filter(|&&id| is_visited(id) || is_skipped(id)).map(|&id| (id, is_visited(id))).collect();
     let mut stores = Vec::new();
-    loop_plan.plan.rewrite(loop_plan.body, |editor, id| match roles.get(id) {
-        None => Rewrite::Keep,
-        Some(false) => Rewrite::Replace(load_if_any(editor, editor.plan[id].clone())),
-        Some(true) => {
-            stores.push(editor.plan[id].clone());
-            if !waits.contains_key(id) {
-                visit_bits(editor, &std::mem::take(&mut stores));
-            }
-            Rewrite::Remove
+    loop_plan.plan.rewrite(loop_plan.body, |editor, id| {
+        if !visited.contains_key(id) {
+            return Rewrite::Keep;
         }
+        stores.push(editor.plan[id].clone());
+        if !waits.contains_key(id) {
+            visit_bits(editor, &std::mem::take(&mut stores));
+        }
+        Rewrite::Remove
     });
     loop_plan.plan.remove_dead();
 }
 
 fn has_lane_mask(plan: &Plan, id: RecipeId) -> bool {
     plan[id].mask.is_some_and(|mask| plan[mask].ty.is_vector() && !plan.is_invariant(mask)) && plan[id].length.is_none()
-}
-
-fn is_masked_load(plan: &Plan, id: RecipeId) -> bool {
-    let is_extending =
-        matches!(&plan[id].kind, Kind::Expression(bundle) if matches!(bundle.members[0].op, Op::Load(_)));
-    (is_extending || matches!(plan[id].op(), Some(Op::Load(_)))) && has_lane_mask(plan, id)
 }
 
 /// What `id` stores, if it is a masked store of consecutive lanes that fit a word of bits.
@@ -68,18 +55,9 @@ fn masked_store(plan: &Plan, id: RecipeId) -> Option<Type> {
             && ty.fills_lanes()
             && !ty.lanes.scalable
             && ty.lanes.min <= 64
+            && ty.bits() * u32::from(ty.lanes.min) >= 64
             && ty.lanes.min.is_power_of_two()
     })
-}
-
-fn load_if_any(editor: &mut Editor, load: Recipe) -> RecipeId {
-    let mask = editor.unary(UnaryOp::Freeze, load.mask.expect("it is masked"));
-    let (any, ty) = (editor.emit(Op::AnyLane, Type::BOOL, &[mask]), load.ty);
-    let regions = ["some.lane", "no.lane"].map(|name| editor.plan.add_region(name));
-    editor.plan[regions[0]].trips = BUSY_SHARE;
-    let (loaded, nothing) = (editor.at(regions[0]).add(load), editor.constant(ty, 0));
-    editor.recipe(Kind::If(regions), Type::VOID, &[any]);
-    editor.recipe(Kind::Merge, ty, &[loaded, nothing])
 }
 
 fn visit_bits(editor: &mut Editor, stores: &[Recipe]) {
