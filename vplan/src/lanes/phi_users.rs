@@ -1,6 +1,5 @@
 //! Which of a loop's phis each recipe depends on within one iteration.
 
-use crate::ir::Effects;
 use crate::lanes::{Outcome, Reason, Recognizing};
 use crate::plan::{Plan, RecipeId, RecipeMap};
 
@@ -38,7 +37,7 @@ impl PhiUsers {
                 // An inner loop may carry anything that it reads to anything that it yields.
                 sources |= nested;
             }
-            if plan[id].kind.effects().intersects(Effects::READS | Effects::WRITES | Effects::OBSERVABLE) {
+            if plan[id].kind.is_anchored() {
                 users.observed |= sources;
             }
             users.sources.insert(id, sources);

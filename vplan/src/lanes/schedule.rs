@@ -3,7 +3,6 @@
 //! What an exit test needs comes first, then the test, exit by exit. Memory accesses keep their source order unless
 //! that or an operand forces otherwise; the dependence analysis judges the order that results.
 
-use crate::ir::Effects;
 use crate::lanes::{LoopPlan, Outcome, Reason};
 use crate::plan::{Carry, Kind, Plan, RecipeId, RecipeMap, RegionId};
 
@@ -23,8 +22,7 @@ pub(crate) fn schedule<P>(loop_plan: &mut LoopPlan<P>) -> Outcome {
         }
         scheduler.place(exit).map_err(cycle)?;
     }
-    let is_anchored =
-        |id: &RecipeId| plan[*id].kind.effects().intersects(Effects::READS | Effects::WRITES | Effects::OBSERVABLE);
+    let is_anchored = |id: &RecipeId| plan[*id].kind.is_anchored();
     for &id in old.iter().filter(|id| is_anchored(id)).chain(old) {
         scheduler.place(id).map_err(cycle)?;
     }

@@ -220,6 +220,11 @@ impl Kind {
         }
     }
 
+    /// Whether it touches memory or can be observed, so that its order among other such recipes matters.
+    pub fn is_anchored(&self) -> bool {
+        self.effects().intersects(Effects::READS | Effects::WRITES | Effects::OBSERVABLE)
+    }
+
     /// What it may do besides yielding a value.
     pub fn effects(&self) -> Effects {
         match self {

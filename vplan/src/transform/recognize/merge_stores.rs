@@ -5,15 +5,14 @@
 
 use itertools::Itertools;
 
-use crate::ir::{Access, Effects, Emit, Op};
+use crate::ir::{Access, Emit, Op};
 use crate::lanes::logic::Logic;
 use crate::lanes::{Context, Outcome, Recognizing};
 use crate::plan::{Editor, Kind, Recipe, RecipeId, RecipeMap, Rewrite};
 
 pub(crate) fn merge_stores(loop_plan: &mut Recognizing, _: &Context) -> Outcome {
     let plan = &loop_plan.plan;
-    let is_anchored =
-        |id: &RecipeId| plan[*id].kind.effects().intersects(Effects::READS | Effects::WRITES | Effects::OBSERVABLE);
+    let is_anchored = |id: &RecipeId| plan[*id].kind.is_anchored();
     let anchored = plan[loop_plan.body].recipes.iter().copied().filter(is_anchored).collect_vec();
     let stores = anchored.iter().filter(|&&id| matches!(plan[id].op(), Some(Op::Store(_))));
     if stores.map(|&id| plan[id].operands[0]).all_unique() {

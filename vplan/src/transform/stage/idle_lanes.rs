@@ -4,17 +4,13 @@
 //! under one mask share that loop, if no other store reaches their bytes.
 
 use crate::analysis::linear::Arithmetic;
-use crate::ir::{Access, BinaryOp, CastOp, Effects, Emit, Flags, Op, Predicate, Sign, Type, UnaryOp};
+use crate::ir::{Access, BinaryOp, CastOp, Emit, Flags, Op, Predicate, Sign, Type, UnaryOp};
 use crate::lanes::{Abilities, Proven};
 use crate::plan::{Carry, Editor, Kind, Plan, Recipe, RecipeId, RecipeMap, Rewrite};
 
 pub(crate) fn spare_idle_lanes(loop_plan: &mut Proven, abilities: &dyn Abilities) {
     let plan = &loop_plan.plan;
-    let accesses = plan[loop_plan.body]
-        .recipes
-        .iter()
-        .copied()
-        .filter(|&id| plan[id].kind.effects().intersects(Effects::READS | Effects::WRITES | Effects::OBSERVABLE));
+    let accesses = plan[loop_plan.body].recipes.iter().copied().filter(|&id| plan[id].kind.is_anchored());
     let accesses: Vec<RecipeId> = accesses.collect();
     let is_visited = |id: RecipeId| masked_store(plan, id).is_some_and(|ty| abilities.has_slow_masked_store(ty));
     let visited: RecipeMap<()> = accesses.iter().filter(|&&id| is_visited(id)).map(|&id| (id, ())).collect();
@@ -22,7 +18,7 @@ pub(crate) fn spare_idle_lanes(loop_plan: &mut Proven, abilities: &dyn Abilities
         return;
     }
     let joins = |[one, other]: [RecipeId; 2]| {
-        [one, other].iter().all(|&id| is_visited(id) && plan[id].flags.contains(Flags::APART))
+        [one, other].iter().all(|&id| visited.contains_key(id) && plan[id].flags.contains(Flags::APART))
             && plan[one].mask == plan[other].mask
     };
     let waits: RecipeMap<()> =
@@ -41,23 +37,13 @@ pub(crate) fn spare_idle_lanes(loop_plan: &mut Proven, abilities: &dyn Abilities
     loop_plan.plan.remove_dead();
 }
 
-fn has_lane_mask(plan: &Plan, id: RecipeId) -> bool {
-    plan[id].mask.is_some_and(|mask| plan[mask].ty.is_vector() && !plan.is_invariant(mask)) && plan[id].length.is_none()
-}
-
 /// What `id` stores, if it is a masked store of consecutive lanes that fit a word of bits.
 fn masked_store(plan: &Plan, id: RecipeId) -> Option<Type> {
     let (Kind::Op(Op::Store(_)) | Kind::Replicate(Op::Store(_))) = plan[id].kind else { return None };
-    let is_front = plan[id].mask.is_some_and(|mask| plan[mask].op() == Some(&Op::FirstLanes));
-    Some(plan.accessed_type(id)).filter(|ty| {
-        has_lane_mask(plan, id)
-            && !is_front
-            && ty.fills_lanes()
-            && !ty.lanes.scalable
-            && ty.lanes.min <= 64
-            && ty.bits() * u32::from(ty.lanes.min) >= 64
-            && ty.lanes.min.is_power_of_two()
-    })
+    let (mask, ty) = (plan[id].mask.filter(|_| plan[id].length.is_none())?, plan.accessed_type(id));
+    let is_sparse = plan[mask].ty.is_vector() && !plan.is_invariant(mask) && plan[mask].op() != Some(&Op::FirstLanes);
+    let fits_word = !ty.lanes.scalable && ty.lanes.min <= 64 && ty.lanes.min.is_power_of_two();
+    (is_sparse && fits_word && ty.fills_lanes() && ty.bits() * u32::from(ty.lanes.min) >= 64).then_some(ty)
 }
 
 fn visit_bits(editor: &mut Editor, stores: &[Recipe]) {
