@@ -70,10 +70,14 @@ impl Error {
             .at(Some(Location::new(caller.file(), caller.line(), caller.column())), error.tag())
     }
 
-    pub(crate) fn of_trap(trap: Trap, source: &ir::Source) -> Self {
+    #[cold]
+    pub(crate) fn of_trap(trap: Trap, source: &ir::Source, reported: Option<[u64; 2]>) -> Self {
         let name = source.name.as_deref().unwrap_or_default();
+        // No length has its top bit set, so an index that has is one that went below zero.
+        let numbers = |[index, length]: [u64; 2]| format!(": the index is {}, and the length {length}", index as i64);
+        let numbers = reported.map(numbers).unwrap_or_default();
         let (kind, message) = match trap {
-            Trap::OutOfBounds => (ErrorKind::OutOfBounds, &*format!("an index is out of bounds of `{name}`")),
+            Trap::OutOfBounds => (ErrorKind::OutOfBounds, &*format!("an index is out of bounds of `{name}`{numbers}")),
             Trap::DivisionByZero => (ErrorKind::DivisionByZero, "a divisor is zero"),
             Trap::DivisionOverflow => (ErrorKind::DivisionOverflow, "a division overflows"),
             Trap::Overflow => (ErrorKind::Overflow, "a result does not fit its type"),

@@ -10,6 +10,7 @@ use vplan_core::ir;
 use vplan_lowering::planner;
 use vplan_native::Definition;
 
+use crate::argument::sealed::Private;
 use crate::invocation::Invocation;
 use crate::{Arguments, Builder, Compiled, Error, Kernel, Options, Parameter, Remark, Returned, Target, Type};
 
@@ -37,9 +38,14 @@ impl Function {
         &self.0.parameters
     }
 
-    /// What it returns.
+    /// What it returns, if that is one value.
     pub fn result(&self) -> Option<Type> {
-        self.0.result
+        self.0.results.iter().copied().exactly_one().ok()
+    }
+
+    /// All that it returns.
+    pub fn results(&self) -> &[Type] {
+        &self.0.results
     }
 
     /// Vectorizes it, and compiles it for calling. Where this host cannot run machine code for the target, the
@@ -84,7 +90,19 @@ impl Function {
     /// # Errors
     /// Those of [`Kernel::call`], and [`ErrorKind::Undefined`](crate::ErrorKind::Undefined).
     pub fn interpret<'a, R: Returned>(&self, arguments: impl Arguments<'a>) -> Result<R, Error> {
-        Invocation::new::<R>(&self.0, arguments)?.interpret(&self.0.function, Target::host())
+        self.interpret_as(&self.0.function, Target::host(), arguments)
+    }
+
+    /// Interprets `code`, which is this function or its vectorized form.
+    #[inline(never)]
+    pub(crate) fn interpret_as<'a, R: Returned>(
+        &self,
+        code: &ir::Function,
+        target: Target,
+        arguments: impl Arguments<'a>,
+    ) -> Result<R, Error> {
+        arguments
+            .with(|arguments, room| Invocation::new::<R>(&self.0, arguments, room)?.interpret(code, target), Private)
     }
 
     /// A name that a host function shares with another, or with this function.
@@ -99,17 +117,22 @@ impl Function {
     /// A copy with vector code before each loop that gains from it. A target with other pointers gets none.
     pub(crate) fn vectorized(&self, target: Target, options: &Options) -> (ir::Function, Vec<Remark>) {
         let mut function = self.0.function.clone();
-        let remarks = vectorize(&mut function, target, options);
+        let remarks = vectorize(&mut function, self.0.is_from_builder, target, options);
         (function, remarks)
     }
 }
 
-pub(crate) fn vectorize(function: &mut ir::Function, target: Target, options: &Options) -> Vec<Remark> {
+pub(crate) fn vectorize(
+    function: &mut ir::Function,
+    is_builder: bool,
+    target: Target,
+    options: &Options,
+) -> Vec<Remark> {
     if options.scalar || function.pointer_bits != target.0.architecture().pointer_bits() {
         return Vec::new();
     }
     let reports = planner::vectorize(function, &target.0, &options.planner);
-    reports.into_iter().map(|report| Remark::of(&function.name, target, report, options)).collect()
+    reports.into_iter().map(|report| Remark::of((&function.name, is_builder), target, report, options)).collect()
 }
 
 impl fmt::Display for Function {

@@ -1,53 +1,62 @@
 //! One call: its arguments checked against the signature, and run natively or in the interpreter.
 
 use smallvec::SmallVec;
-use vplan_core::builder::{self, Built, scalar_from_bits};
+use vplan_core::builder::{self, Built};
 use vplan_core::interpret::{self, Cause, Exit, Memory, Settings};
 use vplan_core::ir;
-use vplan_native::Executable;
+use vplan_native::{Executable, Trapped};
 
-use crate::argument::{self, Passed, sealed};
-use crate::{Argument, Arguments, Error, ErrorKind, Parameter, ParameterKind, Returned, Target, Type};
+use crate::argument::Passed;
+use crate::argument::sealed::Private;
+use crate::{Argument, Error, ErrorKind, Parameter, ParameterKind, Returned, Target, Type};
 
-/// Arguments that fit a function. The borrows of the slices last as long as this does.
-pub(crate) struct Invocation<'f, 'a> {
-    built: &'f Built,
-    arguments: sealed::List<'a>,
+/// Arguments that fit a function. For a tuple, all of this is inlined and folds to a comparison for each argument.
+pub(crate) struct Invocation<'c, 'a> {
+    built: &'c Built,
+    arguments: &'c mut [Argument<'a>],
     /// A word for each parameter of the IR.
-    words: SmallVec<[u64; 16]>,
+    words: &'c mut [u64],
 }
 
-impl<'f, 'a> Invocation<'f, 'a> {
-    pub fn new<R: Returned>(built: &'f Built, arguments: impl Arguments<'a>) -> Result<Self, Error> {
-        let mut arguments = arguments.into_list(sealed::Private);
-        let mismatch = |message| Error::new(ErrorKind::Signature, format_args!("`{}` {message}", built.function.name));
-        if arguments.len() != built.parameters.len() {
-            return Err(mismatch(format!("takes {} arguments, not {}", built.parameters.len(), arguments.len())));
+impl<'c, 'a> Invocation<'c, 'a> {
+    /// `room` has two words for each argument, and two more.
+    #[inline(always)]
+    pub fn new<R: Returned>(
+        built: &'c Built,
+        arguments: &'c mut [Argument<'a>],
+        room: &'c mut [u64],
+    ) -> Result<Self, Error> {
+        if arguments.len() != built.parameters.len() || !R::fits(&built.results, Private) {
+            return Err(wrong_shape(built, arguments.len(), std::any::type_name::<R>()));
         }
-        if !argument::fits::<R>(built.result) {
-            let result = built.result.map_or("nothing".to_owned(), |ty| ty.to_string());
-            return Err(mismatch(format!("returns {result}, not {}", std::any::type_name::<R>())));
-        }
-        let mut words = SmallVec::new();
-        for (parameter, argument) in built.parameters.iter().zip(&mut arguments) {
-            if !accepts(parameter, argument) {
-                let (expected, found) =
-                    (spell(parameter.kind(), parameter.ty()), spell(kind_of(argument), argument.ty));
-                return Err(mismatch(format!("takes {expected} as `{}`, not {found}", parameter.name())));
-            }
-            // A raw pointer could leave any byte there.
-            if built.uses_raw_pointers && argument.ty == Type::Bool && kind_of(argument) == ParameterKind::SliceMut {
-                return Err(mismatch(format!("has raw pointers, so `{}` cannot be a &mut [bool]", parameter.name())));
-            }
-            let (word, length) = match &mut argument.passed {
-                Passed::Word(word) => (*word, 0),
-                Passed::Shared { bytes, length } => (bytes.as_ptr().expose_provenance() as u64, *length),
-                Passed::Exclusive { bytes, length } => (bytes.as_mut_ptr().expose_provenance() as u64, *length),
+        let mut count = 0;
+        for (argument, parameter) in arguments.iter_mut().zip(&built.parameters) {
+            let (kind, word, length) = match &mut argument.passed {
+                Passed::Word(word) => (ParameterKind::Scalar, *word, 0),
+                Passed::Shared { bytes, length } => {
+                    (ParameterKind::Slice, bytes.as_ptr().expose_provenance() as u64, *length)
+                }
+                Passed::Exclusive { bytes, length } => {
+                    (ParameterKind::SliceMut, bytes.as_mut_ptr().expose_provenance() as u64, *length)
+                }
             };
-            words.push(word);
-            words.extend((parameter.kind() != ParameterKind::Scalar).then_some(length as u64));
+            if (kind, argument.ty) != (parameter.kind(), parameter.ty()) || argument.ty == Type::Bool {
+                check_argument(built, parameter, kind, argument.ty)?;
+            }
+            (room[count], room[count + 1]) = (word, length as u64);
+            count += 1 + usize::from(parameter.kind() != ParameterKind::Scalar);
         }
-        Ok(Self { built, arguments, words })
+        Ok(Self { built, arguments, words: &mut room[..count + usize::from(built.results.len() > 1)] })
+    }
+
+    /// Room for the results, which the last word then points to, if there are several.
+    #[inline(always)]
+    fn point_to<'r>(&mut self, results: &'r mut SmallVec<[u64; 16]>) -> Option<&'r mut [u64]> {
+        (self.built.results.len() > 1).then(|| {
+            results.resize(self.built.results.len(), 0);
+            self.words[self.words.len() - 1] = results.as_mut_ptr().expose_provenance() as u64;
+            &mut results[..]
+        })
     }
 
     /// Runs machine code that was compiled from `function`.
@@ -56,19 +65,27 @@ impl<'f, 'a> Invocation<'f, 'a> {
     /// `function` is the built function or its vectorized form. If that uses raw pointers, the caller answers for
     /// what it does with them.
     #[expect(unsafe_code, reason = "forwards to the native back end")]
-    pub unsafe fn execute<R: Returned>(&self, executable: &Executable, function: &ir::Function) -> Result<R, Error> {
+    #[inline(always)]
+    pub unsafe fn execute<R: Returned>(mut self, executable: &Executable, function: &ir::Function) -> Result<R, Error> {
+        let mut stored = SmallVec::new();
+        let is_stored = self.point_to(&mut stored).is_some();
         // SAFETY: there is a word of the right type for each parameter, and each slice is borrowed as declared.
-        match unsafe { executable.call(&self.words) } {
-            Ok(results) => returned(self.built, results.first().copied()),
-            Err(trapped) => Err(Error::of_trap(trapped.trap, &function[trapped.origin])),
+        match unsafe { executable.enter(self.words) } {
+            Ok(_) if is_stored => Ok(R::from_words(&self.built.results, &stored, Private)),
+            Ok([word, ..]) => Ok(R::from_words(&self.built.results, &[word], Private)),
+            Err(Trapped { trap, origin, reported }) => Err(Error::of_trap(trap, &function[origin], reported)),
         }
     }
 
     /// Interprets the built function or its vectorized form, as `target` would run it.
-    pub fn interpret<R: Returned>(self, function: &ir::Function, target: Target) -> Result<R, Error> {
+    pub fn interpret<R: Returned>(mut self, function: &ir::Function, target: Target) -> Result<R, Error> {
+        let mut stored = SmallVec::new();
         let mut memory = Memory::new();
+        if let Some(words) = self.point_to(&mut stored) {
+            memory.wrap_mut(words.as_ptr().addr() as u64, bytemuck::cast_slice_mut(words));
+        }
         for argument in self.arguments {
-            match argument.passed {
+            match &mut argument.passed {
                 Passed::Word(_) => {}
                 Passed::Shared { bytes, .. } => memory.wrap(bytes.as_ptr().addr() as u64, bytes),
                 Passed::Exclusive { bytes, .. } => memory.wrap_mut(bytes.as_ptr().addr() as u64, bytes),
@@ -84,7 +101,7 @@ impl<'f, 'a> Invocation<'f, 'a> {
             let result = builder::invoke(self.built.hosts.get(callee.handle as usize)?, words)?;
             Some(vec![result; callee.results.len()])
         };
-        let outcome = interpret::run_with_host(function, &self.words, &mut memory, &settings, &mut host);
+        let outcome = interpret::run_with_host(function, self.words, &mut memory, &settings, &mut host);
         let outcome = outcome.map_err(|fault| {
             let error = match fault.cause {
                 Cause::Call => Error::unsupported("the interpreter calls only host functions that take no pointer"),
@@ -93,34 +110,54 @@ impl<'f, 'a> Invocation<'f, 'a> {
             };
             error.in_source(&function[fault.value.map_or(ir::Origin::NONE, |value| function[value].origin)])
         })?;
-        match outcome.exit {
-            Exit::Trap(trap, origin) => Err(Error::of_trap(trap, &function[origin])),
-            Exit::Return | Exit::Leave(_) => returned(self.built, outcome.values.first().copied().flatten()),
+        drop(memory);
+        let values: Option<Vec<u64>> = outcome.values.into_iter().collect();
+        match (outcome.exit, values) {
+            (Exit::Trap(trap, origin), values) => {
+                Err(Error::of_trap(trap, &function[origin], values.and_then(|values| values.try_into().ok())))
+            }
+            (_, None) => Err(Error::new(ErrorKind::Undefined, "the result is poison")),
+            (_, Some(values)) => Ok(R::from_words(&self.built.results, &[&values[..], &stored].concat(), Private)),
         }
     }
 }
 
-fn returned<R: Returned>(built: &Built, word: Option<u64>) -> Result<R, Error> {
-    let poison = || Error::new(ErrorKind::Undefined, "the result is poison");
-    let result = built.result.map(|ty| word.map(|word| scalar_from_bits(ty, word)).ok_or_else(poison)).transpose()?;
-    R::from_result(result, sealed::Private).ok_or_else(poison)
+fn mismatch(built: &Built, message: std::fmt::Arguments) -> Error {
+    Error::new(ErrorKind::Signature, format_args!("`{}` {message}", built.function.name))
+}
+
+#[cold]
+fn wrong_shape(built: &Built, count: usize, wanted: &str) -> Error {
+    match &built.results[..] {
+        _ if count != built.parameters.len() => {
+            mismatch(built, format_args!("takes {} arguments, not {count}", built.parameters.len()))
+        }
+        [] => mismatch(built, format_args!("returns nothing, not {wanted}")),
+        [only] => mismatch(built, format_args!("returns {only}, not {wanted}")),
+        several => mismatch(built, format_args!("returns ({}), not {wanted}", itertools::join(several, ", "))),
+    }
 }
 
 /// A mutable slice does for a shared one, and any slice for a raw pointer.
-fn accepts(parameter: &Parameter, argument: &Argument) -> bool {
-    match (parameter.kind(), kind_of(argument)) {
+#[cold]
+fn check_argument(built: &Built, parameter: &Parameter, kind: ParameterKind, ty: Type) -> Result<(), Error> {
+    let is_accepted = match (parameter.kind(), kind) {
         (ParameterKind::Scalar, ParameterKind::Slice | ParameterKind::SliceMut) => parameter.ty() == Type::Pointer,
-        (ParameterKind::Slice, ParameterKind::SliceMut) => parameter.ty() == argument.ty,
-        (declared, given) => declared == given && parameter.ty() == argument.ty,
+        (ParameterKind::Slice, ParameterKind::SliceMut) => parameter.ty() == ty,
+        (declared, given) => declared == given && parameter.ty() == ty,
+    };
+    if !is_accepted {
+        let (expected, found) = (spell(parameter.kind(), parameter.ty()), spell(kind, ty));
+        return Err(mismatch(built, format_args!("takes {expected} as `{}`, not {found}", parameter.name())));
     }
-}
-
-fn kind_of(argument: &Argument) -> ParameterKind {
-    match argument.passed {
-        Passed::Word(_) => ParameterKind::Scalar,
-        Passed::Shared { .. } => ParameterKind::Slice,
-        Passed::Exclusive { .. } => ParameterKind::SliceMut,
+    // A raw pointer could leave any byte there.
+    if built.uses_raw_pointers && ty == Type::Bool && kind == ParameterKind::SliceMut {
+        return Err(mismatch(
+            built,
+            format_args!("has raw pointers, so `{}` cannot be a &mut [bool]", parameter.name()),
+        ));
     }
+    Ok(())
 }
 
 fn spell(kind: ParameterKind, ty: Type) -> String {

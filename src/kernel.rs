@@ -5,6 +5,7 @@ use std::fmt;
 use vplan_core::ir;
 use vplan_native::{Error as Native, Executable};
 
+use crate::argument::sealed::Private;
 use crate::invocation::Invocation;
 use crate::{Arguments, Error, ErrorKind, Function, Options, Remark, Returned, Target};
 
@@ -37,20 +38,27 @@ impl Kernel {
         Ok(Self { source: source.clone(), vectorized, target, remarks, engine })
     }
 
-    /// Calls it, as in `kernel.call::<f32>((&x, &mut y, 2.0f32))`.
+    /// Calls it, as in `kernel.call::<f32>((&x, &mut y, 2.0f32))`. The types in a tuple are known when the caller is
+    /// compiled, so checking them takes a few nanoseconds.
     ///
     /// # Errors
     /// [`ErrorKind::Signature`] if the arguments or `R` do not fit, or if the function uses raw pointers or comes from
     /// LLVM IR; nothing has run then. [`ErrorKind::OutOfBounds`] or another kind if a check fails; the slices then hold
     /// just what the scalar code had stored.
     #[expect(unsafe_code, reason = "forwards to the native back end")]
+    #[inline]
     pub fn call<'a, R: Returned>(&self, arguments: impl Arguments<'a>) -> Result<R, Error> {
         if self.source.0.uses_raw_pointers {
-            let message = format!("`{}` is not bounds-checked, so it needs `call_unchecked`", self.source.name());
-            return Err(Error::new(ErrorKind::Signature, message));
+            return Err(self.not_checked());
         }
         // SAFETY: the function touches memory only through its slices, and checks each index.
         unsafe { self.call_unchecked(arguments) }
+    }
+
+    #[cold]
+    fn not_checked(&self) -> Error {
+        let message = format!("`{}` is not bounds-checked, so it needs `call_unchecked`", self.source.name());
+        Error::new(ErrorKind::Signature, message)
     }
 
     /// The same for any function. A slice may be passed for a raw pointer, and must be where the kernel
@@ -64,17 +72,23 @@ impl Kernel {
     /// # Errors
     /// As for [`Kernel::call`].
     #[expect(unsafe_code, reason = "forwards to the native back end")]
+    #[inline]
     pub unsafe fn call_unchecked<'a, R: Returned>(&self, arguments: impl Arguments<'a>) -> Result<R, Error> {
-        let invocation = Invocation::new::<R>(&self.source.0, arguments)?;
-        match &self.engine {
+        let Engine::Native(executable) = &self.engine else {
+            return self.source.interpret_as(&self.vectorized, self.target, arguments);
+        };
+        arguments.with(
             // SAFETY: the code is this function's, and the caller answers for its raw pointers.
-            Engine::Native(executable) => unsafe { invocation.execute(executable, &self.vectorized) },
-            Engine::Interpreter { .. } => invocation.interpret(&self.vectorized, self.target),
-        }
+            |arguments, room| unsafe {
+                Invocation::new::<R>(&self.source.0, arguments, room)?.execute(executable, &self.vectorized)
+            },
+            Private,
+        )
     }
 
     /// The entry point, to be cast to an `extern "sysv64" fn` where even the check of the signature is too slow. A
-    /// slice is passed as an address and then a length. After a failed check the code returns early, with an
+    /// slice is passed as an address and then a length, and several results are stored as a word each at an address that
+    /// follows the arguments. After a failed check the code returns early, with an
     /// unspecified result. The address is valid until the kernel is dropped; an interpreted kernel has none.
     pub fn address(&self) -> Option<*const u8> {
         match &self.engine {

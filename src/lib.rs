@@ -38,6 +38,7 @@ mod options;
 mod plan;
 mod price;
 mod remark;
+mod remedy;
 mod schedule;
 #[cfg(feature = "shader")]
 pub mod shader;

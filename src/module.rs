@@ -94,8 +94,9 @@ impl<'a> Module<'a> {
         }
         let output = self.syntax.vectorize(options.target.map(|target| target.0), &options.planner);
         let vplan_llvm::Output { text, loops } = output.map_err(Error::unsupported)?;
-        let remarks =
-            loops.into_iter().map(|each| Remark::of(&each.function, Target(each.target), each.report, options));
+        let remarks = loops
+            .into_iter()
+            .map(|each| Remark::of((&each.function, false), Target(each.target), each.report, options));
         Ok(Compiled { code: text, remarks: remarks.collect() })
     }
 
@@ -114,7 +115,7 @@ impl<'a> Module<'a> {
         for name in &symbols.functions {
             let mut function = self.cleaned(self.syntax.lift_for_object(name))?;
             let target = self.target_of(name, options)?.0;
-            remarks.extend(function::vectorize(&mut function, target, options));
+            remarks.extend(function::vectorize(&mut function, false, target, options));
             functions.push((function, target.0));
         }
         let definitions = functions.iter().map(|(function, target)| Definition { function, target }).collect_vec();

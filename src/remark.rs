@@ -6,6 +6,7 @@ use itertools::Itertools;
 use vplan_core::{analysis, ir, vectorize};
 use vplan_lowering::planner::{self, LoopReport};
 
+use crate::remedy::Caller;
 use crate::{Location, Options, Plan, Price, Schedule, Tail, Target};
 
 /// What became of one loop, and why. It prints as one line.
@@ -26,7 +27,14 @@ pub struct Remark {
 }
 
 impl Remark {
-    pub(crate) fn of(function: &str, target: Target, report: LoopReport, options: &Options) -> Self {
+    pub(crate) fn of(
+        (function, is_builder): (&str, bool),
+        target: Target,
+        report: LoopReport,
+        options: &Options,
+    ) -> Self {
+        let overrules = options.planner.vf.or(options.planner.uf).is_some() || options.planner.tail.is_some();
+        let caller = Caller { is_builder, overrules };
         let mut remark = Self {
             function: function.to_owned(),
             target,
@@ -34,7 +42,7 @@ impl Remark {
             stages: Vec::new(),
             declined: None,
             guards: Vec::new(),
-            rivals: report.rivals.into_iter().map(Rival::of).collect(),
+            rivals: report.rivals.into_iter().map(|rival| Rival::of(rival, caller)).collect(),
             schedules: report.schedules.into_iter().map(Schedule).collect(),
             candidates: Vec::new(),
             passes: report.snapshots.into_iter().map(|snapshot| Plan::of(snapshot.pass, snapshot.dump)).collect(),
@@ -50,7 +58,7 @@ impl Remark {
                 remark.stages = vectorized.stages.into_iter().map(Stage).collect();
                 remark.plans = vectorized.plans.into_iter().map(|dump| Plan::of("final", dump)).collect();
             }
-            Err(declined) => remark.declined = Some(Declined::of(declined)),
+            Err(declined) => remark.declined = Some(Declined::of(declined, caller)),
         }
         remark.candidates = report.candidates.into_iter().map(Candidate::of).collect();
         // A candidate may be priced without the epilogues that the winner then gets.
@@ -165,12 +173,14 @@ impl Source {
 #[derive(Clone, Debug)]
 pub struct Declined {
     reason: vectorize::Reason,
+    remedy: Option<&'static str>,
     blocker: Option<Source>,
 }
 
 impl Declined {
-    fn of(declined: vectorize::Declined) -> Self {
+    fn of(declined: vectorize::Declined, caller: Caller) -> Self {
         Self {
+            remedy: caller.remedy(&declined.reason),
             reason: declined.reason,
             blocker: declined.blocker.filter(|source| *source != ir::Source::default()).map(Source::of),
         }
@@ -188,7 +198,7 @@ impl Declined {
 
     /// What to change, if anything would help.
     pub fn remedy(&self) -> Option<&str> {
-        self.reason.remedy()
+        self.remedy
     }
 }
 
@@ -226,8 +236,11 @@ pub struct Rival {
 }
 
 impl Rival {
-    fn of(rival: planner::Rival) -> Self {
-        Self { source: Source::of(rival.source), outcome: rival.outcome.map_err(Declined::of) }
+    fn of(rival: planner::Rival, caller: Caller) -> Self {
+        Self {
+            source: Source::of(rival.source),
+            outcome: rival.outcome.map_err(|declined| Declined::of(declined, caller)),
+        }
     }
 
     /// Where it came from.

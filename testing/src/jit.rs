@@ -70,9 +70,11 @@ impl Jit {
         let starts: Vec<u64> = (0..input.objects.len()).map(|slot| self.slot(slot).as_mut_ptr() as u64).collect();
         let arguments: Vec<u64> = input.arguments.iter().map(|argument| argument.bits(|slot| starts[slot])).collect();
         // SAFETY: The interpreter has found the function defined on these arguments and objects.
-        let (exit, results) = match unsafe { code.call(&arguments) } {
+        let (exit, results): (_, Vec<_>) = match unsafe { code.call(&arguments) } {
             Ok(words) => (Exit::Return, words.into_iter().map(Some).collect()),
-            Err(Trapped { trap, origin }) => (Exit::Trap(trap, origin), Vec::new()),
+            Err(Trapped { trap, origin, reported }) => {
+                (Exit::Trap(trap, origin), reported.into_iter().flatten().map(Some).collect())
+            }
         };
         reference
             .compare_results(exit, &results)

@@ -119,7 +119,10 @@ fn an_unaligned_number_lies_wholly_in_its_slice() {
     for kernel in kernels(&spread.unwrap()) {
         let mut out = [0u32; 100];
         let error = kernel.call::<()>((&bytes[..499], &mut out)).unwrap_err();
-        assert_eq!((error.message(), out[99]), ("an index is out of bounds of `bytes`", 0));
+        assert_eq!(
+            (error.message(), out[99]),
+            ("an index is out of bounds of `bytes`: the index is 499, and the length 499", 0)
+        );
         kernel.call::<()>((&bytes, &mut out)).unwrap();
         assert_eq!(out, std::array::from_fn(|i| ((word(i) * 1_000_000) >> 32) as u32));
     }

@@ -8,6 +8,7 @@ mod nests;
 mod operations;
 mod programs;
 mod remarks;
+mod results;
 mod schedules;
 
 use vplan::{Function, Kernel, Options, Target, Type};

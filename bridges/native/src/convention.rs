@@ -20,6 +20,9 @@ const FLOAT_ARGUMENTS: usize = 8;
 const RESULTS: [PReg; 3] = [RAX, RDX, RCX];
 const FLOAT_RESULTS: usize = 2;
 
+/// Where a failed check leaves the values that it reports.
+pub(crate) const REPORTED: [PReg; 2] = [RAX, RDX];
+
 pub(crate) const FRAME_POINTER: PReg = general(5);
 
 /// `rbp`, which a chain of frames needs next to the return address, `rbx`, and `r12` to `r15`.

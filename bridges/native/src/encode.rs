@@ -89,10 +89,10 @@ impl BlockEncoder<'_> {
                 self.code.push(iced_x86::Instruction::with2(Code::Xor_r32_rm32, TRAP_REGISTER, TRAP_REGISTER)?)?;
             }
             Exit::Return(_) => {}
-            Exit::Trap(number) if reports_traps => {
+            Exit::Trap(number, _) if reports_traps => {
                 self.code.push(iced_x86::Instruction::with2(Code::Mov_r32_imm32, TRAP_REGISTER, number + 1)?)?;
             }
-            Exit::Trap(_) | Exit::Unreachable => {
+            Exit::Trap(..) | Exit::Unreachable => {
                 self.code.push(iced_x86::Instruction::with(Code::Ud2))?;
                 return Ok(Ending::Stop);
             }

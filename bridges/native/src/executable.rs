@@ -21,7 +21,7 @@ pub struct Executable {
     stub_offset: usize,
     parameter_count: usize,
     results: Vec<Type>,
-    traps: Vec<(Trap, Origin)>,
+    traps: Vec<(Trap, Origin, bool)>,
 }
 
 /// A check in the code failed, and the call stopped there.
@@ -31,7 +31,12 @@ pub struct Trapped {
     pub trap: Trap,
     /// Where it came from.
     pub origin: Origin,
+    /// The values that it reports.
+    pub reported: Option<[u64; 2]>,
 }
+
+/// The most results that come back in registers.
+const MOST_RESULTS: usize = 5;
 
 /// Checks that code for `target` can be made, and can run in this process.
 pub fn check_host(target: &Target) -> Result<(), Error> {
@@ -92,20 +97,39 @@ impl Executable {
     ///
     /// If there is not one word for each parameter.
     pub unsafe fn call(&self, arguments: &[u64]) -> Result<SmallVec<[u64; 2]>, Trapped> {
-        assert_eq!(arguments.len(), self.parameter_count, "a call needs one word for each parameter");
-        let mut results = SmallVec::<[u64; 2]>::from_elem(0, self.results.len());
+        // SAFETY: the caller's promises are the same.
+        let words = unsafe { self.enter(arguments) }?;
+        Ok(words.iter().zip(&self.results).map(|(word, ty)| word & low_bits(ty.bits())).collect())
+    }
+
+    /// The same at the least cost: results have anything above their width, and anything follows them.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Executable::call`].
+    ///
+    /// # Panics
+    ///
+    /// Likewise.
+    #[inline]
+    pub unsafe fn enter(&self, arguments: &[u64]) -> Result<[u64; MOST_RESULTS], Trapped> {
+        assert!(arguments.len() == self.parameter_count, "a call needs one word for each parameter");
+        let mut words = [0; 2 + MOST_RESULTS];
         // SAFETY: `new` put a `Stub` for this signature at this offset, on a host whose C convention is System V and
-        // that has every feature the code uses. It touches as many words as there are parameters and results.
+        // that has every feature the code uses. It reads a word for each parameter, and writes no more than `words`.
         let failed_check = unsafe {
-            let stub = std::mem::transmute::<*const u8, Stub>(self.address().add(self.stub_offset));
-            stub(arguments.as_ptr(), results.as_mut_ptr(), self.address())
+            let entry = self.memory.as_ptr();
+            let stub = std::mem::transmute::<*const u8, Stub>(entry.add(self.stub_offset));
+            stub(arguments.as_ptr(), words.as_mut_ptr(), entry)
         };
+        let [first, second, results @ ..] = words;
         // A function without checks leaves anything in the trap register, and then no number finds a row.
-        if let Some(&(trap, origin)) = self.traps.get((failed_check as usize).wrapping_sub(1)) {
-            return Err(Trapped { trap, origin });
+        match self.traps.get((failed_check as usize).wrapping_sub(1)) {
+            Some(&(trap, origin, reports)) => {
+                Err(Trapped { trap, origin, reported: reports.then_some([first, second]) })
+            }
+            None => Ok(results),
         }
-        results.iter_mut().zip(&self.results).for_each(|(word, ty)| *word &= low_bits(ty.bits()));
-        Ok(results)
     }
 }
 

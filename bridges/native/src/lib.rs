@@ -1,6 +1,6 @@
 //! The x86-64 JIT and ELF writer of vplan.
 //!
-//! A function is lowered, its forms are translated one by one into instructions on virtual registers, regalloc2
+//! A function is lowered, its forms are translated one by one into instructions on virtual registers, the allocator
 //! gives those their places, iced-x86 encodes them, and the blocks are laid out. The result becomes an
 //! [`Executable`] in this process, part of an [`object()`] file, or a [`listing()`].
 
@@ -54,7 +54,7 @@ struct Compiled {
     relocations: Vec<Relocation>,
     pool: Vec<u8>,
     symbols: Vec<Arc<Symbol>>,
-    traps: Vec<(Trap, Origin)>,
+    traps: Vec<(Trap, Origin, bool)>,
     frame: Frame,
 }
 

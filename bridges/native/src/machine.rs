@@ -211,8 +211,8 @@ pub(crate) enum Exit {
     /// To the first label if the flags meet the condition. Neither block has another predecessor.
     Branch(ConditionCode, [Label; 2]),
     Return(Vec<regalloc2::Operand>),
-    /// Returns, and reports this entry of [`Program::traps`].
-    Trap(u32),
+    /// Returns these, and reports this entry of [`Program::traps`].
+    Trap(u32, Vec<regalloc2::Operand>),
     #[default]
     Unreachable,
 }
@@ -222,7 +222,7 @@ impl Exit {
         match self {
             Self::Jump(label, _) => std::slice::from_ref(label),
             Self::Branch(_, labels) => labels,
-            Self::Return(_) | Self::Trap(_) | Self::Unreachable => &[],
+            Self::Return(_) | Self::Trap(..) | Self::Unreachable => &[],
         }
     }
 }
@@ -245,7 +245,7 @@ pub(crate) enum Role {
     Header,
     /// It lies on a back edge, and holds only that edge's moves.
     BackEdge,
-    /// It leads only to a failure.
+    /// It seldom runs, or leads only to a failure.
     Cold,
 }
 
@@ -259,7 +259,8 @@ pub(crate) struct Program {
     pub kinds: Vec<Kind>,
     pub pool: Pool,
     pub symbols: Vec<Arc<Symbol>>,
-    pub traps: Vec<(Trap, Origin)>,
+    /// Each with whether it reports values.
+    pub traps: Vec<(Trap, Origin, bool)>,
     pub local_bytes: u32,
     pub outgoing_bytes: u32,
     /// Whether the entry expects the address of its stack arguments in `rax`.

@@ -11,7 +11,8 @@ use crate::encode::TRAP_REGISTER;
 use crate::frame::{grow_stack, move_stack_pointer};
 use crate::machine::Kind;
 
-/// Reads a word per argument, calls the function, writes a word per result, and returns the trap register.
+/// Reads a word per argument, calls the function, writes the two words that a failed check would report and then a word
+/// per result, and returns the trap register.
 pub(crate) type Stub = unsafe extern "C" fn(arguments: *const u64, results: *mut u64, function: *const u8) -> u32;
 
 /// The code of a [`Stub`] for functions with these parameters and result registers.
@@ -38,7 +39,7 @@ pub(crate) fn assemble(parameters: &[Type], results: &[PReg]) -> Result<Vec<u8>,
         }
     }
     code.push(Instruction::with1(Code::Call_rm64, R11)?)?;
-    for (offset, &register) in (0..).step_by(8).zip(results) {
+    for (offset, &register) in (0..).step_by(8).zip(convention::REPORTED.iter().chain(results)) {
         let ([_, store], register) = word_moves(register);
         code.push(Instruction::with2(store, memory(RBX, offset), register)?)?;
     }

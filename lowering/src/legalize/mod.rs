@@ -178,7 +178,8 @@ impl Translator<'_> {
             ),
             Terminator::Return(values) => Terminator::Return(self.results(values)),
             Terminator::Leave(handover, values) => Terminator::Leave(*handover, self.results(values)),
-            Terminator::Trap(..) | Terminator::Unreachable => terminator.clone(),
+            Terminator::Trap(trap, origin, values) => Terminator::Trap(*trap, *origin, self.results(values)),
+            Terminator::Unreachable => Terminator::Unreachable,
         }
     }
 

@@ -1,6 +1,7 @@
 //! Rust's arithmetic in the IR's terms: the type rules, and the checks and masks that leave nothing undefined.
 
 use super::error::Mistake;
+use super::host::float_remainder;
 use super::state::{State, Typed};
 use super::{Operand, Type};
 use crate::ir::BinaryOp::{self, *};
@@ -40,6 +41,13 @@ impl State {
         }
         let flags = if ty.is_float() { self.permissions } else { Flags::empty() };
         Ok(self.emit(ty, |cursor| cursor.emit_with(op, ty.ir(), &values, flags)))
+    }
+
+    pub fn remainder(&mut self, x: Operand, y: Operand) -> Result<Typed, Mistake> {
+        match self.read_pair(x, y)?.2 {
+            ty if ty.is_float() => self.call(float_remainder(ty), &[x, y]),
+            _ => self.apply(NUMBER, &[x, y], |ty| Op::Binary(ty.sign().pick(SRem, URem))),
+        }
     }
 
     /// `x op y`, which stops the call unless it fits.

@@ -82,7 +82,7 @@ impl Builder {
         let condition = condition.into();
         self.attempt("require", |state| {
             let condition = state.read_as(condition, Type::Bool)?;
-            state.check_named(ir::Trap::Requirement, Some(message), |_| condition);
+            state.check_named(ir::Trap::Requirement, Some(message), &[], |_| condition);
             Ok(())
         });
     }
@@ -101,13 +101,20 @@ impl Builder {
     #[track_caller]
     pub fn return_value<'b>(&'b self, value: impl Into<Operand<'b>>) {
         let value = value.into();
-        self.attempt("return_value", |state| state.return_value(value));
+        self.attempt("return_value", |state| state.return_values(&[value]));
+    }
+
+    /// Returns several values, which a call takes as a tuple. Every return must give the same types.
+    #[track_caller]
+    pub fn return_values<'b>(&'b self, values: &[Value<'b>]) {
+        let values: Vec<_> = values.iter().map(|&value| value.into()).collect();
+        self.attempt("return_values", |state| state.return_values(&values));
     }
 
     /// Returns from a function that has no result. The end of the function does the same.
     #[track_caller]
     pub fn return_early(&self) {
-        self.attempt("return_early", State::return_nothing);
+        self.attempt("return_early", |state| state.return_values(&[]));
     }
 
     #[track_caller]
@@ -289,21 +296,26 @@ impl State {
         (next, self.fork(more))
     }
 
-    fn return_value(&mut self, operand: Operand) -> Result<(), Mistake> {
-        let own = self.read(operand, self.result.flatten())?.ty;
-        let ty = self.result.get_or_insert(Some(own)).ok_or(Mistake::MissingResult(own))?;
-        let value = self.read_as(operand, ty)?;
-        self.terminate(Terminator::Return(vec![value]));
+    fn return_values(&mut self, operands: &[Operand]) -> Result<(), Mistake> {
+        let types = match self.results.clone() {
+            Some(types) => types,
+            None => operands.iter().map(|&operand| Ok(self.read(operand, None)?.ty)).collect::<Result<_, _>>()?,
+        };
+        self.results = Some(types.clone());
+        match (&types[..], operands) {
+            _ if types.len() == operands.len() => {}
+            (&[ty], []) => return Err(Mistake::MissingResult(ty)),
+            ([], &[operand]) => return Err(Mistake::MissingResult(self.read(operand, None)?.ty)),
+            _ => return Err(Mistake::ResultCount(types.len(), operands.len())),
+        }
+        let values = operands.iter().zip(types).map(|(&operand, ty)| self.read_as(operand, ty));
+        let values = values.collect::<Result<_, _>>()?;
+        self.terminate(Terminator::Return(values));
         Ok(())
     }
 
-    fn return_nothing(&mut self) -> Result<(), Mistake> {
-        self.terminate(Terminator::Return(Vec::new()));
-        self.result.get_or_insert(None).map_or(Ok(()), |ty| Err(Mistake::MissingResult(ty)))
-    }
-
     pub fn fall_off_the_end(&mut self) -> Result<(), Mistake> {
-        if self.reachable { self.return_nothing() } else { Ok(()) }
+        if self.reachable { self.return_values(&[]) } else { Ok(()) }
     }
 }
 

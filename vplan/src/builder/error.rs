@@ -57,6 +57,8 @@ pub(super) enum Mistake {
     NoLoop,
     #[error("the function returns {0} on one path and nothing on another")]
     MissingResult(Type),
+    #[error("the function returns {0} values on one path and {1} on another")]
+    ResultCount(usize, usize),
     #[error("`{name}` takes {expected} arguments, not {found}")]
     ArgumentCount { name: String, expected: usize, found: usize },
 }

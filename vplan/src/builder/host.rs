@@ -1,7 +1,7 @@
 //! Calls from built code to functions of the embedding program.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::error::Mistake;
 use super::state::{State, Typed};
@@ -103,6 +103,20 @@ impl HostFunction {
     }
 }
 
+/// Rust's `%` on floats of type `ty`, under the name that the C library gives it.
+pub(super) fn float_remainder(ty: Type) -> &'static HostFunction {
+    extern "C" fn remainder<T: std::ops::Rem<Output = T>>(x: T, y: T) -> T {
+        x % y
+    }
+    static FUNCTIONS: LazyLock<[HostFunction; 2]> = LazyLock::new(|| {
+        [
+            HostFunction::new("fmodf", remainder as extern "C" fn(f32, f32) -> f32, Effects::None),
+            HostFunction::new("fmod", remainder as extern "C" fn(f64, f64) -> f64, Effects::None),
+        ]
+    });
+    &FUNCTIONS[usize::from(ty == Type::F64)]
+}
+
 /// Calls `function` for the interpreter, with a word for each of its parameters. One that takes a pointer is not
 /// called, since the interpreter could not check what it does with that.
 pub fn invoke(function: &HostFunction, arguments: &[u64]) -> Option<u64> {
@@ -120,21 +134,21 @@ impl Builder {
     /// Calls `function`, and gives its result if it has one.
     #[track_caller]
     pub fn call<'b>(&'b self, function: &HostFunction, arguments: &[Value<'b>]) -> Option<Value<'b>> {
-        let called = self.value("call", |state| state.call(function, arguments));
+        let arguments: Vec<_> = arguments.iter().map(|&argument| argument.into()).collect();
+        let called = self.value("call", |state| state.call(function, &arguments));
         function.0.signature.result.map(|_| called)
     }
 }
 
 impl State {
-    fn call(&mut self, function: &HostFunction, arguments: &[Value]) -> Result<Typed, Mistake> {
+    pub fn call(&mut self, function: &HostFunction, arguments: &[Operand]) -> Result<Typed, Mistake> {
         let Host { name, effects, signature } = &*function.0;
         let (expected, found) = (signature.parameters.len(), arguments.len());
         if expected != found {
             return Err(Mistake::ArgumentCount { name: name.clone(), expected, found });
         }
         let typed = arguments.iter().zip(&signature.parameters);
-        let values: Vec<_> =
-            typed.map(|(&value, &ty)| self.read_as(Operand::from(value), ty)).collect::<Result<_, _>>()?;
+        let values: Vec<_> = typed.map(|(&value, &ty)| self.read_as(value, ty)).collect::<Result<_, _>>()?;
         let handle = self.hosts.iter().position(|known| Arc::ptr_eq(&known.0, &function.0)).unwrap_or_else(|| {
             self.hosts.push(function.clone());
             self.hosts.len() - 1

@@ -213,7 +213,8 @@ impl State {
 
     fn check_bound(&mut self, slice: Slice, predicate: Predicate, position: ir::Value, length: ir::Value) {
         let name = self.parameters[slice.parameter].name().to_owned();
-        self.check_named(Trap::OutOfBounds, Some(&name), |cursor| cursor.compare(predicate, position, length));
+        let holds = |cursor: &mut ir::Cursor| cursor.compare(predicate, position, length);
+        self.check_named(Trap::OutOfBounds, Some(&name), &[position, length], holds);
     }
 
     fn load_unaligned(&mut self, slice: Slice, index: Operand, ty: Type) -> Result<Typed, Mistake> {

@@ -37,12 +37,14 @@ pub struct Built {
     pub function: ir::Function,
     /// The parameters as they were declared.
     pub parameters: Vec<Parameter>,
-    /// The type that it returns.
-    pub result: Option<Type>,
+    /// The types that it returns. Several are stored as a word each, at an address that follows the parameters.
+    pub results: Vec<Type>,
     /// The functions that it calls, by [`Callee::handle`](ir::Callee::handle).
     pub hosts: Vec<HostFunction>,
     /// Whether it can touch memory that no bounds check guards.
     pub uses_raw_pointers: bool,
+    /// Whether a builder made it, and no other front end.
+    pub is_from_builder: bool,
 }
 
 impl Built {
@@ -55,12 +57,12 @@ impl Built {
         };
         let parameters = function.parameters().iter().zip(&function.facts).enumerate().map(parameter);
         let parameters = parameters.collect::<Option<_>>()?;
-        let result = match function.results[..] {
-            [] => None,
-            [ty] => Some(Type::of(ty, function.result_extension)?),
+        let results = match function.results[..] {
+            [] => Vec::new(),
+            [ty] => vec![Type::of(ty, function.result_extension)?],
             _ => return None,
         };
-        Some(Self { function, parameters, result, hosts: Vec::new(), uses_raw_pointers: true })
+        Some(Self { function, parameters, results, hosts: Vec::new(), uses_raw_pointers: true, is_from_builder: false })
     }
 }
 

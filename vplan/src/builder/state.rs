@@ -38,7 +38,7 @@ pub(super) struct State {
 
     pub parameters: Vec<Parameter>,
     /// What the first return returned, once there is one.
-    pub result: Option<Option<Type>>,
+    pub results: Option<Vec<Type>>,
     pub hosts: Vec<HostFunction>,
     pub uses_raw_pointers: bool,
 
@@ -64,7 +64,7 @@ impl State {
             variables: Variables::default(),
             loops: Vec::new(),
             parameters: Vec::new(),
-            result: None,
+            results: None,
             hosts: Vec::new(),
             uses_raw_pointers: false,
             permissions: Flags::empty(),
@@ -77,13 +77,16 @@ impl State {
     }
 
     pub fn finish(self) -> Result<Built, BuildError> {
-        let Self { mut function, parameters, result, hosts, uses_raw_pointers, error, .. } = self;
+        let Self { mut function, parameters, results, hosts, uses_raw_pointers, error, .. } = self;
         error.map_or(Ok(()), Err)?;
-        let result = result.flatten();
-        function.results.extend(result.map(Type::ir));
-        function.result_extension = result.and_then(Type::extension);
+        let results = results.unwrap_or_default();
+        match results[..] {
+            [] => {}
+            [only] => (function.results, function.result_extension) = (vec![only.ir()], only.extension()),
+            _ => return_in_memory(&mut function),
+        }
         crate::clean::clean(&mut function);
-        Ok(Built { function, parameters, result, hosts, uses_raw_pointers })
+        Ok(Built { function, parameters, results, hosts, uses_raw_pointers, is_from_builder: true })
     }
 
     pub fn record(&mut self, operation: &'static str, mistake: Mistake) {
@@ -190,17 +193,41 @@ impl State {
 
     /// Stops the call unless the condition that `holds` writes is true.
     pub fn check(&mut self, trap: Trap, holds: impl FnOnce(&mut Cursor) -> ir::Value) {
-        self.check_named(trap, None, holds);
+        self.check_named(trap, None, &[], holds);
     }
 
-    /// The same, with a `name` for the error to give.
-    pub fn check_named(&mut self, trap: Trap, name: Option<&str>, holds: impl FnOnce(&mut Cursor) -> ir::Value) {
+    /// The same, with a `name` and values for the error to give.
+    pub fn check_named(
+        &mut self,
+        trap: Trap,
+        name: Option<&str>,
+        reported: &[ir::Value],
+        holds: impl FnOnce(&mut Cursor) -> ir::Value,
+    ) {
         let mut cursor = self.cursor();
         let (condition, unnamed) = (holds(&mut cursor), cursor.origin);
         if cursor.as_constant(condition) != Some(1) {
             let (failed, origin) = (self.fork(condition), name.map_or(unnamed, |name| self.origin(Some(name))));
-            self.function[failed].terminator = Terminator::Trap(trap, origin);
+            self.function[failed].terminator = Terminator::Trap(trap, origin, reported.to_vec());
             self.function[failed].origin = unnamed;
+        }
+    }
+}
+
+/// Makes each return store its values as words, at an address that is the last parameter. No calling convention has
+/// registers for any number of results.
+fn return_in_memory(function: &mut Function) {
+    let object = ir::Object::Exclusive(function.facts.len() as u32);
+    let words = function.add_parameter(ir::Type::PTR, Facts { object, ..Facts::default() });
+    for block in function.block_ids() {
+        let Terminator::Return(values) = &mut function[block].terminator else { continue };
+        let (values, mut cursor) = (std::mem::take(values), Cursor::new(function, block));
+        for (offset, value) in (0..).step_by(8).zip(values) {
+            let value =
+                if cursor.type_of(value).is_boolean() { cursor.resize(ir::Sign::Unsigned, value, 8) } else { value };
+            let offset = cursor.index(offset);
+            let address = cursor.offset(words, offset);
+            cursor.emit(ir::Op::Store(ir::Access::aligned(8)), ir::Type::VOID, &[address, value]);
         }
     }
 }

@@ -38,17 +38,20 @@ macro_rules! scalar_types {
 
         impl Scalar {
             /// Its type.
+            #[inline]
             pub fn ty(self) -> Type {
                 match self { $(Self::$variant(_) => Type::$variant,)* }
             }
         }
 
         /// The bits of `value`, zero above its width.
+        #[inline]
         pub fn scalar_bits(value: Scalar) -> u64 {
             match value { $(Scalar::$variant(value) => sealed::Bits::to_word(value),)* }
         }
 
         /// The scalar in the low bits of `word`. An address comes out as a `u64`.
+        #[inline]
         pub fn scalar_from_bits(ty: Type, word: u64) -> Scalar {
             match ty {
                 $(Type::$variant => Scalar::$variant(sealed::Bits::from_word(word)),)*
@@ -70,6 +73,7 @@ macro_rules! scalar_types {
 
         $(
             impl From<$rust> for Scalar {
+                #[inline]
                 fn from(value: $rust) -> Self {
                     Self::$variant(value)
                 }
@@ -80,10 +84,12 @@ macro_rules! scalar_types {
             }
 
             impl sealed::Bits for $rust {
+                #[inline]
                 fn to_word(self) -> u64 {
                     $to_word(self).into()
                 }
 
+                #[inline]
                 fn from_word(word: u64) -> Self {
                     $from_word(word)
                 }
@@ -108,6 +114,7 @@ scalar_types! {
 
 /// A length or an index is a `u64` on every host.
 impl From<usize> for Scalar {
+    #[inline]
     fn from(value: usize) -> Self {
         Self::U64(value as u64)
     }
@@ -120,10 +127,12 @@ macro_rules! pointer_types {
         }
 
         impl<T: 'static> sealed::Bits for $pointer {
+            #[inline]
             fn to_word(self) -> u64 {
                 self.expose_provenance() as u64
             }
 
+            #[inline]
             fn from_word(word: u64) -> Self {
                 $from_address(word as usize)
             }
@@ -241,11 +250,13 @@ impl Parameter {
     }
 
     /// Its type, or that of its elements.
+    #[inline]
     pub fn ty(&self) -> Type {
         self.ty
     }
 
     /// How it is passed.
+    #[inline]
     pub fn kind(&self) -> ParameterKind {
         self.kind
     }

@@ -12,7 +12,7 @@ use crate::ir::{Compound, Op, Outcomes, ShadingOp, UnaryOp};
 ///
 /// Operators and methods mean what they do on Rust's numbers in a release build: integers wrap, a shift takes its
 /// amount modulo the width, and a division by zero or of the least integer by -1 stops the call with an error.
-/// `%` is for integers only. Both operands must have one type, which a plain Rust number takes from the other.
+/// Both operands must have one type, which a plain Rust number takes from the other.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Value<'b> {
@@ -221,7 +221,7 @@ operators! {
     Sub sub: |state, x, y| state.apply(NUMBER, &[x, y], |ty| Op::Binary(by_type(ty, Sub, Sub, FSub)));
     Mul mul: |state, x, y| state.apply(NUMBER, &[x, y], |ty| Op::Binary(by_type(ty, Mul, Mul, FMul)));
     Div div: |state, x, y| state.apply(NUMBER, &[x, y], |ty| Op::Binary(by_type(ty, SDiv, UDiv, FDiv)));
-    Rem rem: |state, x, y| state.apply(INTEGER, &[x, y], |ty| Op::Binary(ty.sign().pick(SRem, URem)));
+    Rem rem: |state, x, y| state.remainder(x, y);
     BitAnd bitand: |state, x, y| state.apply(BITS, &[x, y], |_| Op::Binary(And));
     BitOr bitor: |state, x, y| state.apply(BITS, &[x, y], |_| Op::Binary(Or));
     BitXor bitxor: |state, x, y| state.apply(BITS, &[x, y], |_| Op::Binary(Xor));

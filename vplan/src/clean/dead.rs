@@ -16,8 +16,10 @@ pub fn remove_dead_code(function: &mut Function) {
         pending.extend(data.instructions.iter().filter(|&&value| function[value].op.effects().must_run()));
         match &data.terminator {
             Terminator::Branch(value, _) | Terminator::Switch(value, ..) => pending.push(*value),
-            Terminator::Return(values) | Terminator::Leave(_, values) => pending.extend(values),
-            Terminator::Jump(_) | Terminator::Trap(..) | Terminator::Unreachable => {}
+            Terminator::Return(values) | Terminator::Leave(_, values) | Terminator::Trap(.., values) => {
+                pending.extend(values)
+            }
+            Terminator::Jump(_) | Terminator::Unreachable => {}
         }
     }
     let mut live = vec![false; function.values.len()];

@@ -136,7 +136,7 @@ fn a_naive_loop_becomes_one_block() {
     function[header].terminator = branch(more, check, Edge::new(exit, []));
     let outside = Cursor::new(&mut function, check).compare(Predicate::ULE, n, i);
     function[check].terminator = branch(outside, trap, Edge::new(body, []));
-    function[trap].terminator = Terminator::Trap(Trap::OutOfBounds, Origin::NONE);
+    function[trap].terminator = Terminator::Trap(Trap::OutOfBounds, Origin::NONE, Vec::new());
     let cursor = &mut Cursor::new(&mut function, body);
     let (element, square) = (load(cursor), cursor.binary(BinaryOp::Mul, k, k));
     let large = cursor.compare(Predicate::SGT, element, square);

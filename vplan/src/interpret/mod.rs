@@ -199,7 +199,7 @@ fn next<'a>(interpreter: &Interpreter, terminator: &'a Terminator) -> Result<Nex
         }
         Terminator::Return(values) => Next::End(Exit::Return, values),
         Terminator::Leave(handover, values) => Next::End(Exit::Leave(*handover), values),
-        Terminator::Trap(trap, origin) => Next::End(Exit::Trap(*trap, *origin), &[]),
+        Terminator::Trap(trap, origin, values) => Next::End(Exit::Trap(*trap, *origin), values),
         Terminator::Unreachable => return Err(Cause::Unreachable),
     })
 }

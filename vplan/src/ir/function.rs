@@ -125,8 +125,8 @@ pub enum Terminator {
     Return(Vec<Value>),
     /// Ends a function that is to be spliced in before a scalar loop.
     Leave(Handover, Vec<Value>),
-    /// Stops the call with an error.
-    Trap(Trap, Origin),
+    /// Stops the call with an error, which reports these two indices or none: for a bound, the index and the length.
+    Trap(Trap, Origin, Vec<Value>),
     /// Is never reached.
     Unreachable,
 }
@@ -151,8 +151,8 @@ impl Terminator {
     pub fn inputs(&self) -> impl Iterator<Item = Value> + '_ {
         let own: &[Value] = match self {
             Self::Branch(value, _) | Self::Switch(value, ..) => std::slice::from_ref(value),
-            Self::Return(values) | Self::Leave(_, values) => values,
-            Self::Jump(_) | Self::Trap(..) | Self::Unreachable => &[],
+            Self::Return(values) | Self::Leave(_, values) | Self::Trap(.., values) => values,
+            Self::Jump(_) | Self::Unreachable => &[],
         };
         own.iter().chain(self.edges().iter().flat_map(|edge| &edge.arguments)).copied()
     }
@@ -168,8 +168,8 @@ impl Terminator {
             Self::Jump(edge) => (&mut [], std::slice::from_mut(edge)),
             Self::Branch(value, edges) => (std::slice::from_mut(value), edges),
             Self::Switch(value, _, edges) => (std::slice::from_mut(value), edges),
-            Self::Return(values) | Self::Leave(_, values) => (values, &mut []),
-            Self::Trap(..) | Self::Unreachable => (&mut [], &mut []),
+            Self::Return(values) | Self::Leave(_, values) | Self::Trap(.., values) => (values, &mut []),
+            Self::Unreachable => (&mut [], &mut []),
         }
     }
 }

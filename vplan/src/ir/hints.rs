@@ -25,6 +25,8 @@ pub struct LoopHints {
     pub parallel: bool,
     /// The usual number of iterations.
     pub expected_trips: Option<u32>,
+    /// The block seldom runs, so it is laid out of line. This one may be said of any block.
+    pub is_rare: bool,
 }
 
 /// The iterations of an inner loop of which nothing is known: enough for it to outweigh the code around it.

@@ -254,7 +254,7 @@ impl Printer<'_> {
             Terminator::Return(values) => with_values("return", values),
             Terminator::Leave(Handover::Resume, values) => with_values("resume", values),
             Terminator::Leave(Handover::Finish, values) => with_values("finish", values),
-            Terminator::Trap(trap, _) => text(format_args!("trap {trap:?}")),
+            Terminator::Trap(trap, ..) => text(format_args!("trap {trap:?}")),
             Terminator::Unreachable => text("unreachable"),
         }
     }

@@ -60,6 +60,12 @@ pub enum Reason {
     /// Accesses may collide, and no check can tell.
     #[error("a store may overlap another access, and their addresses cannot be bounded")]
     UnknownDependence,
+    /// Accesses to one array may collide, so no promise about pointers would help.
+    #[error("a store may reach what another iteration touches in the same array")]
+    SameArray,
+    /// The named test in front of the vector code would fail in every run that is long enough for it.
+    #[error("its guard `{0}` could never pass")]
+    NeverPasses(&'static str),
     /// The exit test needs an unsafe read.
     #[error("the exit test needs a load that could fault for the lanes past the exit")]
     ReadPastExit,
@@ -104,37 +110,13 @@ impl Reason {
             Self::CarriedValue => "carried-value",
             Self::FloatOrder => "float-order",
             Self::Dependence(_) => "dependence",
-            Self::UnknownDependence => "unknown-dependence",
+            Self::UnknownDependence | Self::SameArray => "unknown-dependence",
+            Self::NeverPasses(_) => "guard",
             Self::ReadPastExit => "read-past-exit",
             Self::FewIterations(_) => "few-iterations",
             Self::FlushesSubnormals => "flushes-subnormals",
             Self::Impossible(_) => "impossible",
             Self::Unprofitable { .. } => "unprofitable",
         }
-    }
-
-    /// What the user can change, if anything.
-    pub fn remedy(&self) -> Option<&'static str> {
-        Some(match self {
-            Self::Disabled => "remove the pragma or hint",
-            Self::Size => "optimize for speed, or ask for vector code with a pragma",
-            Self::Internal(_) => "please report it, with this input",
-            Self::TooLarge(..) => "split the loop",
-            Self::Call(_) => "inline the call, move it out of the loop, or declare that it has no effects",
-            Self::Volatile => "drop `volatile` if the memory is ordinary",
-            Self::FloatOrder => "permit reassociation, as -ffast-math does",
-            Self::UnknownDependence => "mark the pointers `restrict` if they never overlap",
-            Self::ReadPastExit => "give the array a known size, or read it at consecutive addresses",
-            Self::FlushesSubnormals => "permit flushing, as -ffast-math does",
-            Self::Impossible(_) => "let the planner choose the factors and the tail",
-            Self::Unprofitable { .. } => "force vectorization to override the cost model",
-            Self::AlreadyVectorized
-            | Self::Barred(_)
-            | Self::Unsupported(_)
-            | Self::ControlFlow(_)
-            | Self::CarriedValue
-            | Self::Dependence(_)
-            | Self::FewIterations(_) => return None,
-        })
     }
 }

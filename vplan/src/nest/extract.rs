@@ -119,9 +119,15 @@ impl Copier<'_> {
     fn exit(&mut self, edge: &mut Edge, finishes: bool) {
         let (target, arguments) = (&self.scope.function[edge.target], std::mem::take(&mut edge.arguments));
         edge.target = self.function.add_block();
-        self.function[edge.target].terminator = match target.terminator {
+        self.function[edge.target].terminator = match &target.terminator {
             _ if finishes => Terminator::Leave(Handover::Finish, arguments),
-            Terminator::Trap(trap, origin) if target.instructions.is_empty() => Terminator::Trap(trap, origin),
+            Terminator::Trap(trap, origin, reported) if target.instructions.is_empty() => {
+                let copy = |&value: &Value| match target.parameters.iter().position(|&own| own == value) {
+                    Some(place) => arguments[place],
+                    None => self.value(value, IMPORT_DEPTH),
+                };
+                Terminator::Trap(*trap, *origin, reported.iter().map(copy).collect())
+            }
             _ => Terminator::Return(Vec::new()),
         };
     }

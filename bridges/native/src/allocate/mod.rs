@@ -182,7 +182,7 @@ impl<'a> View<'a> {
             }
             items.push(Item::Exit(&block.exit));
             operand_starts.push(operands.len());
-            if let Exit::Return(results) = &block.exit {
+            if let Exit::Return(results) | Exit::Trap(_, results) = &block.exit {
                 operands.extend(results);
             }
             nodes.push(Node {
@@ -199,7 +199,7 @@ impl<'a> View<'a> {
         }
         let is_special = |item: &Item| match item {
             Item::Instruction(instruction) => instruction.is_call() || !instruction.implicit.is_empty(),
-            Item::Exit(exit) => matches!(exit, Exit::Return(_)),
+            Item::Exit(exit) => matches!(exit, Exit::Return(_) | Exit::Trap(..)),
         };
         let special = items.iter().positions(is_special).map(Inst::new).collect();
         Self { program, widest, positions, nodes, items, operands, operand_starts, special }

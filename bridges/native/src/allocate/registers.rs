@@ -4,6 +4,7 @@ use regalloc2::{Function, MachineEnv, OperandConstraint, PReg, PRegSet, VReg};
 use smallvec::SmallVec;
 
 use super::View;
+use crate::machine::Exit;
 
 /// How many copies ahead a value looks for the register that it will be wanted in.
 const FORESIGHT: usize = 6;
@@ -101,11 +102,15 @@ impl<'a> Registers<'a> {
 fn rows(view: &View) -> Vec<Row> {
     let mut rows = vec![Row::default(); view.num_vregs()];
     for block in view.blocks() {
+        // A move on the way to a failure costs nothing, so that has no say.
+        let has_say = !matches!(view.block(block).exit, Exit::Trap(..));
         for operands in view.block_insns(block).iter().map(|item| view.inst_operands(item)) {
             for operand in operands {
                 match operand.constraint() {
                     OperandConstraint::Limit(limit) => rows[operand.vreg().vreg()].limit = Some(limit),
-                    OperandConstraint::FixedReg(register) => rows[operand.vreg().vreg()].wish = Some(register),
+                    OperandConstraint::FixedReg(register) if has_say => {
+                        rows[operand.vreg().vreg()].wish = Some(register)
+                    }
                     OperandConstraint::Reuse(input) => {
                         rows[operands[input].vreg().vreg()].heir = Some(operand.vreg());
                         if let OperandConstraint::Limit(limit) = operands[input].constraint() {

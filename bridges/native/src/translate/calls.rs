@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use iced_x86::Mnemonic;
 use regalloc2::{Operand as Constraint, PReg};
-use vplan_core::ir::{Op, Scalar, Sign, Symbol, Type, Value};
+use vplan_core::ir::{Op, Origin, Scalar, Sign, Symbol, Trap, Type, Value};
 use vplan_lowering::Selected;
 
 use super::{Result, Translator, kind_of};
@@ -61,6 +61,15 @@ impl<'a> Translator<'a> {
             Ok(Constraint::reg_fixed_use(self.passed(value, self.function.result_extension)?.id, place))
         });
         results.collect::<Result<_>>().map(Exit::Return)
+    }
+
+    /// Leaves a failed check, with what it reports where two results would be.
+    pub(super) fn fail(&mut self, trap: Trap, origin: Origin, values: &[Value]) -> Result<Exit> {
+        let values = if self.destination == Destination::Loaded { values } else { &[] };
+        self.program.traps.push((trap, origin, !values.is_empty()));
+        let place = |(&value, place)| Ok(Constraint::reg_fixed_use(self.private_register(value)?.id, place));
+        let reported = values.iter().zip(convention::REPORTED).map(place).collect::<Result<_>>()?;
+        Ok(Exit::Trap(self.program.traps.len() as u32 - 1, reported))
     }
 
     /// A register with `value` as the convention wants it.

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 
 use iced_x86::{ConditionCode, Mnemonic};
-use vplan_core::ir::{self, Edge, Op, Sign, Terminator, Value};
+use vplan_core::ir::{self, Edge, Op, Predicate, Sign, Terminator, Value};
 
 use super::survey::is_cold;
 use super::{Result, Translator};
@@ -42,7 +42,7 @@ impl Translator<'_> {
         self.slots.push((Slot(self.position(block), Side::Itself), self.label));
         let cfg = &self.lowered.cfg;
         let innermost = cfg.innermost_loop(block).map(|id| &cfg.loops[id]);
-        if is_cold(&self.function[block].terminator) {
+        if self.is_rare(block) || is_cold(&self.function[block].terminator) {
             self.program.blocks[self.label].role = Role::Cold;
         } else if innermost.is_some_and(|each| each.header == block && each.children.is_empty()) {
             self.program.blocks[self.label].role = Role::Header;
@@ -68,14 +68,30 @@ impl Translator<'_> {
             Terminator::Switch(value, cases, edges) => return self.switch(*value, cases, edges),
             Terminator::Return(values) => self.leave(values)?,
             Terminator::Leave(..) => return Err(Reason::NotSpliced),
-            Terminator::Trap(trap, origin) => {
-                self.program.traps.push((*trap, *origin));
-                Exit::Trap(self.program.traps.len() as u32 - 1)
-            }
+            Terminator::Trap(trap, origin, values) => self.fail(*trap, *origin, values)?,
             Terminator::Unreachable => Exit::Unreachable,
         };
         self.program.blocks[self.label].exit = exit;
         Ok(())
+    }
+
+    /// Whether the source says that `block` seldom runs, or it is an arm in a loop that needs a value to equal a
+    /// constant, or to be no number.
+    fn is_rare(&self, block: ir::Block) -> bool {
+        let (function, cfg) = (self.function, &self.lowered.cfg);
+        let is_unlikely = || {
+            let (&[from], Terminator::Jump(_)) = (cfg.predecessors(block), &function[block].terminator) else {
+                return None;
+            };
+            let Terminator::Branch(condition, edges) = &function[from].terminator else { return None };
+            let (&Op::Compare(predicate), &[_, other]) = function.operation(*condition)? else { return None };
+            let own =
+                cfg.innermost_loop(block).filter(|&own| edges.iter().all(|edge| cfg.contains(own, edge.target)))?;
+            let needed = if edges[0].target == block { predicate } else { predicate.inverse() };
+            let is_one_value = matches!(needed, Predicate::EQ | Predicate::OEQ) && function[other].op.floats();
+            Some((is_one_value || needed == Predicate::UNO) && !cfg.loops[own].latches.contains(&block))
+        };
+        function[block].hints.is_rare || is_unlikely() == Some(true)
     }
 
     fn position(&self, block: ir::Block) -> usize {

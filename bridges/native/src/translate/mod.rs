@@ -11,6 +11,7 @@ mod rows;
 mod scalar;
 mod steps;
 mod survey;
+mod updates;
 
 use iced_x86::Mnemonic;
 use regalloc2::VReg;
@@ -25,6 +26,9 @@ use self::control::Slot;
 use self::survey::Survey;
 use crate::machine::{Action, Base, Instruction, Kind, Label, Link, Memory, Operand, Program, Register, WriteMask};
 use crate::{Destination, Error, Reason, opcodes};
+
+/// Where an instruction is, and what it does to which values.
+type Computation = (Label, Mnemonic, smallvec::SmallVec<[Value; 4]>);
 
 type Result<T = ()> = std::result::Result<T, Reason>;
 
@@ -49,6 +53,7 @@ pub(crate) fn translate(
         locals: FxHashMap::default(),
         symbols: FxHashMap::default(),
         call_results: FxHashMap::default(),
+        double_word: None,
         waiting: None,
         steps: Vec::new(),
         prepared: Vec::new(),
@@ -63,13 +68,10 @@ pub(crate) fn translate(
     translator.enter().map_err(|reason| Error::in_function(function, reason))?;
     for &block in &survey.order {
         translator.open(block);
-        for selected in &lowered.blocks[block.index()] {
-            if translator.is_early_step(selected) {
-                translator.steps.push(selected);
-            } else {
-                translator.form(selected).map_err(|reason| at(selected, reason))?;
-            }
-            translator.number += 1;
+        let mut rest = &lowered.blocks[block.index()][..];
+        while let [selected, ..] = rest {
+            let taken = translator.next_forms(rest).map_err(|reason| at(selected, reason))?;
+            (rest, translator.number) = (&rest[taken..], translator.number + taken);
         }
         translator.take_steps().map_err(|reason| Error::in_function(function, reason))?;
         translator.close().map_err(|reason| Error::in_function(function, reason))?;
@@ -99,6 +101,8 @@ struct Translator<'a> {
     /// The place of each name in [`Program::symbols`].
     symbols: FxHashMap<&'a str, u32>,
     call_results: FxHashMap<Value, Vec<Register>>,
+    /// The last division, whose one instruction has given both the quotient and the remainder.
+    double_word: Option<(Computation, [Register; 2])>,
     /// A comparison that its reader will translate.
     waiting: Option<&'a Selected>,
     /// Steps of inductions, put off until something reads them.
@@ -132,6 +136,19 @@ fn bits_of(ty: Type) -> u32 {
 }
 
 impl<'a> Translator<'a> {
+    /// Translates the first of `forms`, with those that are one instruction with it. Says how many that were.
+    fn next_forms(&mut self, forms: &'a [Selected]) -> Result<usize> {
+        if let Some(taken) = self.update_in_memory(forms)? {
+            return Ok(taken);
+        }
+        if self.is_early_step(&forms[0]) {
+            self.steps.push(&forms[0])
+        } else {
+            self.form(&forms[0])?
+        }
+        Ok(1)
+    }
+
     fn form(&mut self, selected: &'a Selected) -> Result {
         match &selected.form.x86 {
             Encoding::None => Err(Reason::NoForm),

@@ -91,6 +91,16 @@ impl<'a> Translator<'a> {
             Op::Compound(Compound::MulHigh(sign)) => (sign.pick(Imul, Mul), true),
             _ => return Err(Reason::NoForm),
         };
+        let key = (self.label, mnemonic, self.function[selected.operation].operands.clone());
+        let halves = match self.double_word.take().filter(|last| last.0 == key) {
+            Some((_, halves)) => halves,
+            None => self.both_halves(selected, mnemonic)?,
+        };
+        self.double_word = Some((key, halves));
+        Ok(halves[usize::from(wants_upper)])
+    }
+
+    fn both_halves(&mut self, selected: &Selected, mnemonic: Mnemonic) -> Result<[Register; 2]> {
         let (x, y) = (self.input_register(selected, 0)?, self.input(selected, 1)?);
         let above = match mnemonic {
             Div => Some(self.integer_constant(0)?),
@@ -110,7 +120,7 @@ impl<'a> Translator<'a> {
         ];
         let above = above.map(|above| Constraint::reg_fixed_use(above.id, RDX));
         self.emit_with(mnemonic, &[y], implicit.into_iter().chain(above))?;
-        Ok(if wants_upper { upper } else { lower })
+        Ok([lower, upper])
     }
 
     fn emit_with(

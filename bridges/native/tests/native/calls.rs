@@ -121,15 +121,15 @@ fn each_failed_check_comes_back_with_its_origin() {
             let origin = code.function.add_source(Source { tag: Some(tag), ..Source::default() });
             let fails = code.compare_constant(Predicate::EQ, parameters[0], tag);
             let [stop, onward] = [(); 2].map(|()| code.function.add_block());
-            code.function[stop].terminator = Terminator::Trap(trap, origin);
+            code.function[stop].terminator = Terminator::Trap(trap, origin, Vec::new());
             code.function[code.block].terminator =
                 Terminator::Branch(fails, [Edge::new(stop, []), Edge::new(onward, [])]);
             code.block = onward;
         }
         parameters.to_vec()
     });
-    assert_eq!(run(&function, &[7]), Err(Trapped { trap: Trap::OutOfBounds, origin: Origin(1) }));
-    assert_eq!(run(&function, &[8]), Err(Trapped { trap: Trap::DivisionByZero, origin: Origin(2) }));
+    assert_eq!(run(&function, &[7]), Err(Trapped { trap: Trap::OutOfBounds, origin: Origin(1), reported: None }));
+    assert_eq!(run(&function, &[8]), Err(Trapped { trap: Trap::DivisionByZero, origin: Origin(2), reported: None }));
     assert_eq!(run(&function, &[9]), Ok(vec![9]));
     assert_eq!(listing(&function, &target("haswell")).unwrap().matches("ud2").count(), 2);
 }

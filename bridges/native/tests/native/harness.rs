@@ -94,7 +94,10 @@ impl<'a> Subject<'a> {
         let outcome = unsafe { self.executable.call(&dirty) };
         let context = || format!("for {clean:x?}\n{}\n{}", self.compiled, listing(self.compiled, self.target).unwrap());
         match (expected.exit, outcome) {
-            (Exit::Trap(trap, origin), outcome) => assert_eq!(outcome, Err(Trapped { trap, origin }), "{}", context()),
+            (Exit::Trap(trap, origin), outcome) => {
+                let reported = expected.values.iter().flatten().copied().collect::<Vec<_>>().try_into().ok();
+                assert_eq!(outcome, Err(Trapped { trap, origin, reported }), "{}", context())
+            }
             (_, outcome) => {
                 for ((wanted, got), &ty) in expected.values.iter().zip(outcome.unwrap()).zip(&self.reference.results) {
                     assert!(

@@ -9,7 +9,7 @@ use super::passing_store::end_round_at_cell;
 use crate::analysis::Assumption;
 use crate::analysis::Guard;
 use crate::analysis::linear::Arithmetic;
-use crate::ir::{BinaryOp, Emit, Flags, Predicate, Type, low_bits};
+use crate::ir::{BinaryOp, Emit, Flags, Object, Predicate, Type, low_bits};
 use crate::lanes::dependence::{Conflict, Dependence, between};
 use crate::lanes::evolution::Linear;
 use crate::lanes::site::{Footprint, Site};
@@ -51,6 +51,9 @@ pub(crate) fn check_dependences(mut proving: Proving, context: &Context) -> Outc
         order.is_repeatable &= first.writes == second.writes || matches!(dependence, Dependence::Ranges);
         match dependence {
             Dependence::Disjoint | Dependence::Unordered | Dependence::Forward => {}
+            Dependence::Unknown if first.object == second.object && first.object != Object::Unknown => {
+                return Err(Blocked { reason: Reason::SameArray, origin });
+            }
             Dependence::Unknown => return Err(Blocked { reason: Reason::UnknownDependence, origin }),
             Dependence::Distance(distance @ ..2) => {
                 return Err(Blocked { reason: Reason::Dependence(distance), origin });
@@ -60,9 +63,8 @@ pub(crate) fn check_dependences(mut proving: Proving, context: &Context) -> Outc
                     order.safe_distance.into_iter().chain([(distance, origin)]).min_by_key(|known| known.0);
             }
             Dependence::Offset(conflict) => checks.add_conflict(conflict),
-            // Ranges that start at one address, as a histogram's do, would fail their check every time.
-            Dependence::Ranges if first.footprint.start() == second.footprint.start() => {
-                return Err(Blocked { reason: Reason::UnknownDependence, origin });
+            Dependence::Ranges if always_meet(first, second, loop_plan.plan.index_type.bits()) => {
+                return Err(Blocked { reason: Reason::SameArray, origin });
             }
             Dependence::Ranges => checks.add_ranges(&loop_plan.plan, first, second),
         }
@@ -72,6 +74,20 @@ pub(crate) fn check_dependences(mut proving: Proving, context: &Context) -> Outc
     }
     checks.build(loop_plan);
     Ok(proving.advance(|known| Dependences { draft: known.draft, groups: known.groups, order }))
+}
+
+/// Whether the ranges of two sites are known to overlap even in a short run, so that a check of them would never pass.
+fn always_meet(first: &Site, second: &Site, bits: u32) -> bool {
+    const SHORT_RUN: i64 = 16;
+    let extent = |site: &Site| match site.footprint {
+        Footprint::Stream { stride, .. } => (SHORT_RUN * stride.min(0), SHORT_RUN * stride.max(0) + site.bytes),
+        Footprint::Table { reach, .. } => (0, reach + site.bytes),
+        Footprint::Packed { .. } => (0, SHORT_RUN * site.bytes),
+        Footprint::Bitmap { .. } | Footprint::Unknown => (0, site.bytes),
+    };
+    let (one, other, starts) = (extent(first), extent(second), first.footprint.start().zip(second.footprint.start()));
+    let gap = starts.and_then(|(from, to)| to.plus(-1, from, bits).as_constant());
+    gap.is_some_and(|gap| one.0 - other.1 < gap && gap < one.1 - other.0)
 }
 
 /// Flags the accesses that no other store reaches once the checks have passed.

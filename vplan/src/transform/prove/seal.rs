@@ -8,6 +8,10 @@ use crate::lanes::{Ordered, Outcome, Proof, Proven, Reason, Rounds};
 use crate::plan::{Plan, Quantity, RecipeId, RecipeMap, RegionId};
 
 pub(crate) fn seal(mut loop_plan: Ordered) -> Outcome<Proven> {
+    let plan = &loop_plan.plan;
+    if let Some(&(guard, _)) = plan.frame.guards.iter().find(|guard| plan.constant(guard.1) == Some(0)) {
+        return Err(Reason::NeverPasses(guard.name()).into());
+    }
     let frame = &mut loop_plan.plan.frame;
     let (rooms, is_whole) = (std::mem::take(&mut frame.rooms), frame.trip_count.is_some() && frame.counts.is_empty());
     let counts = frame.trip_count.into_iter().chain(frame.counts.drain(..)).collect_vec();

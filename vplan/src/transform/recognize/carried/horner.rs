@@ -29,9 +29,10 @@ pub(super) fn recognize(
     replacements: &mut Replacements,
 ) -> Result<(), Reason> {
     let (ty, origin) = (loop_plan.plan[phi].ty, loop_plan.plan[phi].origin);
-    let refusal = if ty.is_float() { Reason::FloatOrder } else { Reason::CarriedValue };
-    let Line { mut factor, mut rest } =
-        (!ty.is_pointer() && !ty.is_boolean()).then(|| trace(loop_plan, users, phi)).flatten().ok_or(refusal)?;
+    let Line { mut factor, mut rest } = (!ty.is_pointer() && !ty.is_boolean())
+        .then(|| trace(loop_plan, users, phi))
+        .flatten()
+        .ok_or(Reason::CarriedValue)?;
     let ((start, next), mut body) = (loop_plan.ends(phi), Editor { origin, ..loop_plan.body() });
     let (bits, mut times) = (body.type_of(rest), Mul);
     let mut start = body.cast(CastOp::Bitcast, start, bits.element);
