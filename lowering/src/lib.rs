@@ -8,6 +8,7 @@ mod arm;
 mod form;
 pub mod gpu;
 mod legalize;
+mod math;
 pub mod planner;
 pub mod price;
 mod risc;
@@ -35,9 +36,11 @@ pub struct Unsupported {
     pub origin: Origin,
 }
 
-/// Legalizes `function` for `target` and selects a form for each instruction. Blocks keep their numbers and edges.
+/// Legalizes `function` for `target` and selects a form for each instruction. Blocks keep their numbers and edges,
+/// but one with a math function may go on in new blocks.
 pub fn lower(function: &Function, target: &Target) -> Result<Lowered, Unsupported> {
-    let instruction_set = instruction_set(target);
+    let (instruction_set, expanded) = (instruction_set(target), math::expand(function, target));
+    let function = expanded.as_ref().unwrap_or(function);
     let prepared = instruction_set.prepare(function, target);
     let legal = legalize::legalize(prepared.as_ref().unwrap_or(function), target, instruction_set)?;
     let mut lowered = select::select(legal, target, instruction_set);

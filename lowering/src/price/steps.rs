@@ -68,6 +68,7 @@ pub(super) struct Body<'a> {
 
 impl<'a> Body<'a> {
     pub fn of(lowered: &'a Lowered, target: &'a Target, blocks: &[(Block, f32)]) -> Self {
+        let blocks = &crate::math::with_rests(&lowered.function, blocks);
         let size = blocks.iter().map(|(block, _)| lowered.blocks[block.index()].len() + 4).sum();
         let mut body = Self {
             lowered,

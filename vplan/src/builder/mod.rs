@@ -7,6 +7,7 @@ mod arithmetic;
 mod control;
 mod error;
 mod host;
+mod math;
 mod memory;
 mod state;
 #[cfg(test)]

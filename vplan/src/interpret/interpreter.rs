@@ -236,7 +236,13 @@ impl<'a, 'm> Interpreter<'a, 'm> {
 
     fn expand(&mut self, instruction: &Instruction, out: &mut Vec<Lane>) -> Result<(), Cause> {
         let (slots, steps, lanes) = (self.slots.len(), self.steps.len(), self.lanes.len());
-        if let Some(result) = instruction.op.expand(self, instruction.ty, &instruction.operands) {
+        let result = match &instruction.op {
+            Op::Compound(Compound::Math(math)) => {
+                Some(math.expand_straight(self, &instruction.operands, self.settings.fuse))
+            }
+            op => op.expand(self, instruction.ty, &instruction.operands),
+        };
+        if let Some(result) = result {
             out.extend(self.lanes(result));
         }
         self.slots.truncate(slots);

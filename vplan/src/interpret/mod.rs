@@ -48,7 +48,7 @@ pub struct Settings {
     pub vscale: u32,
     /// How explicit vector lengths are chosen.
     pub evl: EvlPolicy,
-    /// Whether [`Compound::MulAdd`](crate::ir::Compound::MulAdd) rounds once.
+    /// Whether [`Compound::MulAdd`](crate::ir::Compound::MulAdd) rounds once, and math functions use an FMA.
     pub fuse: bool,
     /// Decides random lengths, the lanes that partial reductions add to, and what frozen poison becomes.
     pub seed: u64,

@@ -97,6 +97,9 @@ impl Display for Compound {
             Self::WideSum(sign) => write!(out, "wide-sum.{}", letter(sign)),
             Self::Dot(first, second) => write!(out, "dot.{}{}", letter(first), letter(second)),
             Self::SumAbsDiff(sign) => write!(out, "sum-abs-diff.{}", letter(sign)),
+            Self::Math(math) => {
+                write!(out, "{}{}", math.function.name(), if math.is_approximate { ".approx" } else { "" })
+            }
             other => spell(out, other),
         }
     }

@@ -255,7 +255,7 @@ fn compound_accepts(op: Compound, ty: Type, operands: &[Type]) -> bool {
         Abs | AbsDiff(_) | AddSat(_) | SubSat(_) | AverageUp(_) | AverageDown(_) | MulHigh(_) | FunnelLeft
         | FunnelRight | BitReverse => all_alike && ty.is_int(),
         ByteSwap => all_alike && ty.is_int() && ty.bits().is_multiple_of(8),
-        CopySign | MinNum | MaxNum | Minimum | Maximum | RoundAway | MulAdd => all_alike && ty.is_float(),
+        CopySign | MinNum | MaxNum | Minimum | Maximum | RoundAway | MulAdd | Math(_) => all_alike && ty.is_float(),
         TruncSat(_) => first.is_int() && ty.is_int() && ty.bits() < first.bits() && ty.lanes == first.lanes,
         FloatToIntSat(_) => first.is_float() && ty.is_int() && ty.lanes == first.lanes,
         Overflows(op, _) => {

@@ -5,6 +5,7 @@
 mod float;
 mod integer;
 mod machine;
+pub mod math;
 mod risc;
 mod shading;
 
@@ -59,6 +60,8 @@ pub enum Compound {
     MulAdd,
     /// `(x)` rounded towards zero and clamped to the integer result type; zero for a NaN.
     FloatToIntSat(Sign),
+    /// `(x)` or `(x, y)`: an elementary function. Its expansion here is that for a target with an FMA.
+    Math(math::Math),
     /// `(sums, x)`: a partial reduction of `x`, extended.
     WideSum(Sign),
     /// `(sums, x, y)`: a partial reduction of the products of `x` and `y`, each extended with its own sign.
@@ -81,6 +84,7 @@ impl Compound {
             AbsDiff(_) | AddSat(_) | SubSat(_) | AverageUp(_) | AverageDown(_) | MulHigh(_) | Overflows(..)
             | CopySign | MinNum | MaxNum | Minimum | Maximum | WideSum(_) => 2,
             FunnelLeft | FunnelRight | MulAdd | Dot(..) | SumAbsDiff(_) => 3,
+            Math(math) => math.function.arity(),
         }
     }
 
@@ -115,6 +119,7 @@ impl Compound {
                 graph.binary(BinaryOp::FAdd, product, z)
             }
             Self::FloatToIntSat(sign) => float::to_integer_clamped(graph, sign, x, ty),
+            Self::Math(math) => math.expand_straight(graph, operands, true),
             Self::WideSum(sign) => {
                 let wide = graph.resize(sign, y, ty.bits());
                 graph.emit(Op::PartialReduce, ty, &[x, wide])
