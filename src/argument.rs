@@ -124,6 +124,16 @@ impl<'a, T: Element> From<&'a mut Vec<T>> for Argument<'a> {
     }
 }
 
+/// The Rust number that holds the bits of a `ty`.
+#[inline]
+pub(crate) fn in_rust(ty: Type) -> Type {
+    match ty {
+        Type::Pointer => Type::U64,
+        Type::F16 | Type::BF16 => Type::U16,
+        _ => ty,
+    }
+}
+
 macro_rules! scalars {
     ($($variant:ident $rust:ty),*) => {$(
         impl From<$rust> for Argument<'_> {
@@ -138,7 +148,7 @@ macro_rules! scalars {
         impl sealed::Returned for $rust {
             #[inline]
             fn fits(types: &[Type], _: Private) -> bool {
-                matches!(types, &[ty] if ty == Type::$variant || ty == Type::Pointer && Type::$variant == Type::U64)
+                matches!(types, &[ty] if in_rust(ty) == Type::$variant)
             }
 
             #[inline]

@@ -138,13 +138,14 @@ fn wrong_shape(built: &Built, count: usize, wanted: &str) -> Error {
     }
 }
 
-/// A mutable slice does for a shared one, and any slice for a raw pointer.
+/// A mutable slice does for a shared one, any slice for a raw pointer, and `u16` for a 16-bit float.
 #[cold]
 fn check_argument(built: &Built, parameter: &Parameter, kind: ParameterKind, ty: Type) -> Result<(), Error> {
+    let has_type = parameter.ty() == ty || parameter.ty().is_float() && crate::argument::in_rust(parameter.ty()) == ty;
     let is_accepted = match (parameter.kind(), kind) {
         (ParameterKind::Scalar, ParameterKind::Slice | ParameterKind::SliceMut) => parameter.ty() == Type::Pointer,
-        (ParameterKind::Slice, ParameterKind::SliceMut) => parameter.ty() == ty,
-        (declared, given) => declared == given && parameter.ty() == ty,
+        (ParameterKind::Slice, ParameterKind::SliceMut) => has_type,
+        (declared, given) => declared == given && has_type,
     };
     if !is_accepted {
         let (expected, found) = (spell(parameter.kind(), parameter.ty()), spell(kind, ty));

@@ -81,7 +81,8 @@ impl<'a> Module<'a> {
     /// signature that only LLVM knows.
     pub fn function(&self, name: &str) -> Result<Function, Error> {
         let signature = || Error::unsupported(format_args!("`{name}` takes or returns what is not one Rust scalar"));
-        Ok(Function(Arc::new(Built::adopt(self.cleaned(self.syntax.lift(name))?).ok_or_else(signature)?)))
+        let built = Built::adopt(self.cleaned(self.syntax.lift(name))?).filter(|_| !self.syntax.passes_words(name));
+        Ok(Function(Arc::new(built.ok_or_else(signature)?)))
     }
 
     /// The same file with vector code before each loop that gains from it. Other functions come out byte for byte.

@@ -92,9 +92,8 @@ fn feature_name(feature: CpuidFeature) -> Option<String> {
     match feature {
         INTEL8086 | INTEL186 | INTEL386 | INTEL486 | X64 | CMOV => Some("empty()".into()),
         POPCNT | LZCNT | BMI1 | BMI2 | AVX | AVX2 | FMA | GFNI | AVX_VNNI | AVX512F | AVX512VL | AVX512BW
-        | AVX512DQ | AVX512CD | AVX512_VBMI | AVX512_VBMI2 | AVX512_VNNI | AVX512_BITALG | AVX512_VPOPCNTDQ => {
-            Some(format!("{feature:?}").replace("AVX512_", "AVX512"))
-        }
+        | AVX512DQ | AVX512CD | AVX512_VBMI | AVX512_VBMI2 | AVX512_VNNI | AVX512_BITALG | AVX512_VPOPCNTDQ | F16C
+        | AVX512_BF16 | AVX512_FP16 => Some(format!("{feature:?}").replace("AVX512_", "AVX512")),
         _ => None,
     }
 }

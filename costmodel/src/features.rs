@@ -78,7 +78,8 @@ features! {
     LZCNT = 11 "lzcnt",
     GFNI = 12 "gfni" needs SSE2,
     AVX_VNNI = 13 "avxvnni" needs AVX2,
-    AVX512F = 14 "avx512f" needs AVX2 FMA,
+    F16C = 24 "f16c" needs AVX,
+    AVX512F = 14 "avx512f" needs AVX2 FMA F16C,
     AVX512CD = 15 "avx512cd" needs AVX512F,
     AVX512VL = 16 "avx512vl" needs AVX512F,
     AVX512BW = 17 "avx512bw" needs AVX512F,
@@ -88,11 +89,15 @@ features! {
     AVX512VBMI2 = 21 "avx512vbmi2" needs AVX512BW,
     AVX512BITALG = 22 "avx512bitalg" needs AVX512BW,
     AVX512VPOPCNTDQ = 23 "avx512vpopcntdq" needs AVX512F,
+    AVX512BF16 = 25 "avx512bf16" needs AVX512BW,
+    AVX512FP16 = 26 "avx512fp16" needs AVX512BW,
     NEON = 32 "neon",
     VFP4 = 33 "vfp4",
     DOTPROD = 34 "dotprod" needs NEON,
     I8MM = 35 "i8mm" needs NEON,
-    SVE = 36 "sve" needs NEON,
+    FP16 = 38 "fullfp16" needs NEON,
+    BF16 = 39 "bf16" needs NEON,
+    SVE = 36 "sve" needs NEON FP16,
     SVE2 = 37 "sve2" needs SVE,
     RVV = 48 "v",
     ZBB = 49 "zbb",
@@ -128,6 +133,11 @@ impl Features {
                 _ => features,
             }
         })
+    }
+
+    /// Whether they include arithmetic on `f16`, and not only its conversions.
+    pub fn compute_in_f16(self) -> bool {
+        self.intersects(Self::AVX512FP16.union(Self::FP16))
     }
 
     /// LLVM's name for each.

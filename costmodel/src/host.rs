@@ -10,18 +10,21 @@ pub(crate) struct Host {
     pub name: Option<&'static str>,
 }
 
+/// The features among these that `has!` reports.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+macro_rules! detected {
+    ($($name:tt $flag:ident),*) => { Features::empty() $(| if has!($name) { Features::$flag } else { Features::empty() })* };
+}
+
 #[cfg(target_arch = "x86_64")]
 pub(crate) fn detect() -> Host {
     use std::arch::is_x86_feature_detected as has;
-    macro_rules! detected {
-        ($($name:tt $flag:ident),*) => { Features::empty() $(| if has!($name) { Features::$flag } else { Features::empty() })* };
-    }
     let features = detected!(
         "sse2" SSE2, "sse3" SSE3, "ssse3" SSSE3, "sse4.1" SSE41, "sse4.2" SSE42, "popcnt" POPCNT, "avx" AVX,
         "avx2" AVX2, "fma" FMA, "bmi1" BMI1, "bmi2" BMI2, "lzcnt" LZCNT, "gfni" GFNI, "avxvnni" AVX_VNNI,
         "avx512f" AVX512F, "avx512cd" AVX512CD, "avx512vl" AVX512VL, "avx512bw" AVX512BW, "avx512dq" AVX512DQ,
         "avx512vnni" AVX512VNNI, "avx512vbmi" AVX512VBMI, "avx512vbmi2" AVX512VBMI2, "avx512bitalg" AVX512BITALG,
-        "avx512vpopcntdq" AVX512VPOPCNTDQ
+        "avx512vpopcntdq" AVX512VPOPCNTDQ, "f16c" F16C, "avx512bf16" AVX512BF16, "avx512fp16" AVX512FP16
     );
     // Only AMD has SSE4a, and Intel added XSAVEC with Skylake.
     let name = match (has!("sse4a"), has!("avx512f"), has!("avxvnni")) {
@@ -37,12 +40,16 @@ pub(crate) fn detect() -> Host {
 #[cfg(target_arch = "aarch64")]
 pub(crate) fn detect() -> Host {
     use std::arch::is_aarch64_feature_detected as has;
-    let mut features = Features::NEON;
-    features.set(Features::DOTPROD, has!("dotprod"));
-    features.set(Features::I8MM, has!("i8mm"));
-    features.set(Features::SVE, has!("sve"));
-    features.set(Features::SVE2, has!("sve2"));
-    Host { architecture: Architecture::AArch64, features, name: None }
+    static CORE: std::sync::LazyLock<Option<&str>> = std::sync::LazyLock::new(|| match std::env::consts::OS {
+        "windows" => crate::arm_cores::in_identifier(&std::env::var("PROCESSOR_IDENTIFIER").ok()?),
+        // One model serves all of Apple's cores, and only their features tell them apart.
+        _ if cfg!(target_vendor = "apple") => Some(if has!("i8mm") { "apple-m2" } else { "apple-m1" }),
+        _ => crate::arm_cores::in_cpuinfo(&std::fs::read_to_string("/proc/cpuinfo").ok()?),
+    });
+    let features =
+        detected!("neon" NEON, "dotprod" DOTPROD, "i8mm" I8MM, "fp16" FP16, "bf16" BF16, "sve" SVE, "sve2" SVE2);
+    let name = CORE.filter(|name| crate::cpus::find(name).is_some_and(|(cpu, _)| cpu.can_price(features)));
+    Host { architecture: Architecture::AArch64, features, name }
 }
 
 /// Stable Rust cannot ask other processors for their vector units, so none is assumed.

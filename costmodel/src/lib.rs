@@ -4,6 +4,8 @@
 //! core's table then folds the classes into groups of its own. A [`Target`] pairs such a table with the
 //! [`Features`] that code may use.
 
+#[cfg(any(test, target_arch = "aarch64"))]
+mod arm_cores;
 mod class;
 mod cores;
 mod cpus;

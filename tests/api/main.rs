@@ -3,6 +3,7 @@
 mod calls;
 mod denied;
 mod folders;
+mod halves;
 mod modules;
 mod nests;
 mod operations;

@@ -5,6 +5,7 @@ mod drop_in;
 mod images;
 mod linking;
 mod manual;
+mod numbers;
 mod rust;
 
 use std::path::{Path, PathBuf};

@@ -91,6 +91,8 @@ pub enum Obstacle {
     Instruction(String),
     #[error("the intrinsic `{0}` is not supported")]
     Intrinsic(String),
+    #[error("`{name}` on the type `{ty}` is not supported")]
+    Operation { name: String, ty: String },
     #[error("{0} is not supported")]
     Feature(&'static str),
     #[error("no function `{0}` is defined")]

@@ -4,6 +4,7 @@
 //! be wrong: its figures are general knowledge of the core, not checked here. So are the window sizes and the
 //! penalties for mispredictions and store forwarding. A row marked `‡` was measured.
 
+mod apple;
 mod cortex_a5x;
 mod cortex_v7;
 mod intel;
@@ -12,6 +13,7 @@ mod neoverse;
 mod sifive;
 mod zen;
 
+pub(crate) use apple::APPLE_M1;
 pub(crate) use cortex_a5x::{CORTEX_A53, CORTEX_A55};
 pub(crate) use cortex_v7::{CORTEX_A7, CORTEX_A8, CORTEX_A9, CORTEX_A15};
 pub(crate) use intel::{GOLDEN_COVE, HASWELL, SANDY_BRIDGE, SKYLAKE, SUNNY_COVE};

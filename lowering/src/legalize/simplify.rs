@@ -17,6 +17,9 @@ impl Legalizer<'_> {
             (Op::Compound(Compound::MulAdd), _) if self.target.fuses_multiply_add() => {
                 Some(self.emit(Op::Fma, *ty, operands))
             }
+            (Op::Compound(Compound::Half(HalfOp::MulAdd)), _) if self.target.features().compute_in_f16() => {
+                Some(self.emit(HalfOp::Fma.into(), *ty, operands))
+            }
             (Op::Compound(Compound::MulAdd), _) => op.expand(self, *ty, operands),
             (Op::Compound(op @ (Compound::MinNum | Compound::MaxNum)), _) if flags.contains(Flags::NO_NANS) => {
                 let pick = if *op == Compound::MinNum { FLesser } else { FGreater };

@@ -63,9 +63,9 @@ impl Legalizer<'_> {
             | Op::CountLanes
             | Op::FirstLane
             | Op::LastLane => self.split_reduction(instruction),
-            Op::PartialReduce | Op::Compound(Compound::WideSum(_) | Compound::Dot(..) | Compound::SumAbsDiff(_)) => {
-                self.split_partial_reduction(instruction)?
-            }
+            Op::PartialReduce
+            | Op::Compound(Compound::WideSum(_) | Compound::Dot(..) | Compound::SumAbsDiff(_))
+            | Op::Compound(Compound::Half(HalfOp::Dot)) => self.split_partial_reduction(instruction)?,
             Op::Load(_)
             | Op::Store(_)
             | Op::Gather(..)

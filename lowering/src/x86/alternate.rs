@@ -61,7 +61,9 @@ fn is_closed(graph: &Legalizer, x: Value, budget: &mut u32) -> bool {
         Op::Const(_) | Op::Broadcast => return true,
         Op::Cast(CastOp::Extend(_)) => return 2 * graph.type_of(operands[0]).bits() == graph.type_of(x).bits(),
         Op::Binary(_) => true,
-        Op::Compound(op) => op.is_lane_wise() && !matches!(op, Compound::TruncSat(_) | Compound::FloatToIntSat(_)),
+        Op::Compound(op) => {
+            op.is_lane_wise() && !matches!(op, Compound::TruncSat(_) | Compound::FloatToIntSat(_) | Compound::Half(_))
+        }
         _ => false,
     };
     is_inner && !graph.is_shared(x) && operands.iter().all(|&operand| is_closed(graph, operand, budget))

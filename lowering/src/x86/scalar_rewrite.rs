@@ -47,10 +47,24 @@ pub(super) fn rewrite(graph: &mut Legalizer, instruction: &Instruction) -> Optio
         (&Op::Unary(op), &[x]) if ty.is_int() && word_for(ty) != ty.bits() => count_bits(graph, op, x),
         (&Op::Cast(CastOp::IntToFloat(sign)), &[x]) => to_float(graph, sign, x, ty),
         (Op::Cast(CastOp::FloatToInt(Sign::Unsigned)), &[x]) => to_unsigned(graph, x, ty),
+        (Op::Compound(Compound::Half(_)), _) => in_first_lane(graph, instruction)?,
         (&Op::Load(access), &[pointer]) => load_in_pieces(graph, access, pointer, ty),
         (&Op::Store(access), &[pointer, x]) => store_in_pieces(graph, access, pointer, x),
         _ => return None,
     })
+}
+
+/// An operation that has a form for vectors only.
+fn in_first_lane(graph: &mut Legalizer, instruction: &Instruction) -> Option<Value> {
+    let lanes = Lanes::fixed(4);
+    let mut vector = Instruction { ty: instruction.ty.with_lanes(lanes), ..instruction.clone() };
+    vector.operands.iter_mut().for_each(|x| *x = graph.poison(graph.type_of(*x).with_lanes(lanes)));
+    let form = graph.form(&vector)?;
+    for (lanes, &x) in vector.operands.iter_mut().zip(&instruction.operands) {
+        *lanes = graph.insert_each(graph.type_of(*lanes), &[x]);
+    }
+    let (result, first) = (graph.place(vector, form), graph.index(0));
+    Some(graph.extract(result, first))
 }
 
 /// The bits of the register in which integers of `ty` are worked on.

@@ -15,7 +15,7 @@ pub(super) const INTEGER: Kind = Kind("an integer", Type::is_integer);
 pub(super) const FLOAT: Kind = Kind("a float", Type::is_float);
 pub(super) const NUMBER: Kind = Kind("a number", |ty| ty.is_integer() || ty.is_float());
 pub(super) const SIGNED: Kind = Kind("a signed integer or a float", |ty| ty.sign() == Sign::Signed || ty.is_float());
-pub(super) const BITS: Kind = Kind("an integer or a bool", |ty| ty.ir().is_int());
+pub(super) const BITS: Kind = Kind("an integer or a bool", |ty| ty.is_integer() || ty == Type::Bool);
 pub(super) const ELEMENT: Kind = Kind("a number or a bool", |ty| ty != Type::Pointer);
 
 impl Kind {
@@ -40,7 +40,10 @@ impl State {
             self.check_division(values[0], values[1], ty);
         }
         let flags = if ty.is_float() { self.permissions } else { Flags::empty() };
-        Ok(self.emit(ty, |cursor| cursor.emit_with(op, ty.ir(), &values, flags)))
+        Ok(self.emit(ty, |cursor| match ty.half() {
+            Some(format) => format.apply(cursor, op, &values, flags),
+            None => cursor.emit_with(op, ty.ir(), &values, flags),
+        }))
     }
 
     pub fn remainder(&mut self, x: Operand, y: Operand) -> Result<Typed, Mistake> {
@@ -108,6 +111,7 @@ impl State {
     /// Whether `x` and `y` relate in one of these ways. Only floats can be unordered.
     pub fn compare(&mut self, outcomes: Outcomes, x: Operand, y: Operand) -> Result<Typed, Mistake> {
         let (x, y, ty) = self.read_pair(x, y)?;
+        let [x, y] = [x, y].map(|value| self.widened(value, ty));
         let float = Predicate { domain: Domain::Float, outcomes };
         let sign = if float.orders() { ty.sign() } else { Sign::Unsigned };
         let integer = Predicate { domain: Domain::Int(sign), outcomes: outcomes - Outcomes::UNORDERED };
@@ -124,6 +128,7 @@ impl State {
         let Typed { value, ty: from, .. } = self.read(x, None)?;
         let op = match (from, to) {
             _ if from == to => return Ok(self.typed(value, to)),
+            _ if from.half().or(to.half()).is_some() => return self.cast_half(value, from, to),
             (Type::Pointer, Type::U64) => Op::Cast(CastOp::PtrToInt),
             (Type::U64, Type::Pointer) => Op::Cast(CastOp::IntToPtr),
             _ if from.ir().is_int() && to.is_integer() => {

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod control;
 mod error;
+mod half;
 mod host;
 mod math;
 mod memory;

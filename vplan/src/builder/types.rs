@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::ir::{self, Sign, low_bits};
+use crate::ir::{self, Half, Sign, low_bits};
 
 /// A Rust type that has a [`Type`]: `bool`, the integers of up to 64 bits, the floats and raw pointers.
 pub trait Primitive: sealed::Bits {
@@ -27,6 +27,10 @@ macro_rules! scalar_types {
             $(#[doc = concat!("Rust's `", stringify!($rust), "`.")] $variant,)*
             /// An address.
             Pointer,
+            /// IEEE's 16-bit float. Rust passes its bits as a `u16`.
+            F16,
+            /// The 16-bit float that is the upper half of an `f32`. Rust passes its bits as a `u16`.
+            BF16,
         }
 
         /// A number or boolean whose type is known only at run time.
@@ -34,20 +38,27 @@ macro_rules! scalar_types {
         #[non_exhaustive]
         pub enum Scalar {
             $(#[doc = concat!("Rust's `", stringify!($rust), "`.")] $variant($rust),)*
+            /// The bits of a [`Type::F16`].
+            F16(u16),
+            /// The bits of a [`Type::BF16`].
+            BF16(u16),
         }
 
         impl Scalar {
             /// Its type.
             #[inline]
             pub fn ty(self) -> Type {
-                match self { $(Self::$variant(_) => Type::$variant,)* }
+                match self { $(Self::$variant(_) => Type::$variant,)* Self::F16(_) => Type::F16, Self::BF16(_) => Type::BF16 }
             }
         }
 
         /// The bits of `value`, zero above its width.
         #[inline]
         pub fn scalar_bits(value: Scalar) -> u64 {
-            match value { $(Scalar::$variant(value) => sealed::Bits::to_word(value),)* }
+            match value {
+                $(Scalar::$variant(value) => sealed::Bits::to_word(value),)*
+                Scalar::F16(bits) | Scalar::BF16(bits) => bits.into(),
+            }
         }
 
         /// The scalar in the low bits of `word`. An address comes out as a `u64`.
@@ -56,18 +67,29 @@ macro_rules! scalar_types {
             match ty {
                 $(Type::$variant => Scalar::$variant(sealed::Bits::from_word(word)),)*
                 Type::Pointer => Scalar::U64(word),
+                Type::F16 => Scalar::F16(word as u16),
+                Type::BF16 => Scalar::BF16(word as u16),
             }
         }
 
         impl fmt::Display for Type {
             fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-                out.write_str(match self { $(Self::$variant => stringify!($rust),)* Self::Pointer => "pointer" })
+                out.write_str(match self {
+                    $(Self::$variant => stringify!($rust),)*
+                    Self::Pointer => "pointer",
+                    Self::F16 => "f16",
+                    Self::BF16 => "bf16",
+                })
             }
         }
 
         impl fmt::Display for Scalar {
             fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-                match self { $(Self::$variant(value) => fmt::Debug::fmt(value, out),)* }
+                match *self {
+                    $(Self::$variant(value) => fmt::Debug::fmt(&value, out),)*
+                    Self::F16(bits) => fmt::Debug::fmt(&(Half::F16.value_of(bits) as f32), out),
+                    Self::BF16(bits) => fmt::Debug::fmt(&(Half::BF16.value_of(bits) as f32), out),
+                }
             }
         }
 
@@ -156,12 +178,32 @@ impl Type {
         match self {
             Self::Bool => ir::Type::BOOL,
             Self::I8 | Self::U8 => ir::Type::I8,
-            Self::I16 | Self::U16 => ir::Type::I16,
+            Self::I16 | Self::U16 | Self::F16 | Self::BF16 => ir::Type::I16,
             Self::I32 | Self::U32 => ir::Type::I32,
             Self::I64 | Self::U64 => ir::Type::I64,
             Self::F32 => ir::Type::F32,
             Self::F64 => ir::Type::F64,
             Self::Pointer => ir::Type::PTR,
+        }
+    }
+
+    /// The format of a 16-bit float, whose bits the IR holds as an integer.
+    pub(super) fn half(self) -> Option<Half> {
+        match self {
+            Self::F16 => Some(Half::F16),
+            Self::BF16 => Some(Half::BF16),
+            _ => None,
+        }
+    }
+
+    /// The bits of the float of this type that is nearest to `value`, and its own value.
+    fn nearest(self, value: f64) -> (u64, f64) {
+        match self.half() {
+            Some(format) => (format.bits_of(value).into(), format.value_of(format.bits_of(value))),
+            None => {
+                let bits = ir::eval::float_bits(value, self.ir().element);
+                (bits, ir::eval::float_value(bits, self.ir().element))
+            }
         }
     }
 
@@ -185,35 +227,37 @@ impl Type {
 
     /// Whether it is an integer of either sign.
     pub fn is_integer(self) -> bool {
-        self != Self::Bool && self.ir().is_int()
+        !matches!(self, Self::Bool | Self::Pointer) && !self.is_float()
     }
 
-    /// Whether it is `f32` or `f64`.
+    /// Whether it is a float of any width.
     pub fn is_float(self) -> bool {
-        self.ir().is_float()
+        self.ir().is_float() || self.half().is_some()
     }
 }
 
 impl Scalar {
     /// The bits that this literal has as a `ty`. An integer must fit exactly; a float is rounded to another float.
     pub(super) fn literal_bits(self, ty: Type) -> Option<u64> {
-        let float = |value| ty.is_float().then(|| ir::eval::float_bits(value, ty.ir().element));
+        let float = |value: f64| {
+            let (bits, rounded) = ty.is_float().then(|| ty.nearest(value))?;
+            (rounded.is_finite() == value.is_finite()).then_some(bits)
+        };
         match self {
             _ if self.ty() == ty => Some(scalar_bits(self)),
             Self::Bool(_) => None,
+            Self::F16(bits) => float(Half::F16.value_of(bits)),
+            Self::BF16(bits) => float(Half::BF16.value_of(bits)),
             Self::F32(value) => float(value.into()),
-            Self::F64(value) => float(value).filter(|_| (value as f32).is_finite() == value.is_finite()),
+            Self::F64(value) => float(value),
             _ => {
                 let number = self.ty().sign().read(scalar_bits(self), self.ty().bits());
-                let fits = match ty {
-                    Type::F32 => number as f32 as i128 == number,
-                    Type::F64 => number as f64 as i128 == number,
-                    _ => {
-                        ty.is_integer()
-                            && (ty.sign().least(ty.bits())..=ty.sign().greatest(ty.bits())).contains(&number)
-                    }
-                };
-                fits.then(|| float(number as f64).unwrap_or(number as u64 & low_bits(ty.bits())))
+                if ty.is_float() {
+                    let (bits, rounded) = ty.nearest(number as f64);
+                    return (rounded as i128 == number).then_some(bits);
+                }
+                let range = ty.sign().least(ty.bits())..=ty.sign().greatest(ty.bits());
+                (ty.is_integer() && range.contains(&number)).then(|| number as u64 & low_bits(ty.bits()))
             }
         }
     }

@@ -11,6 +11,7 @@ mod emit;
 pub mod eval;
 mod fold;
 mod function;
+mod half;
 mod hints;
 mod linkage;
 mod op;
@@ -21,7 +22,7 @@ pub mod typing;
 pub mod verify;
 
 pub use attributes::*;
-pub use compound::{Compound, MachineOp, RiscOp, ShadingOp};
+pub use compound::{Compound, Half, HalfOp, MachineOp, RiscOp, ShadingOp};
 pub use emit::{Cursor, Emit};
 pub use fold::fold;
 pub use function::*;

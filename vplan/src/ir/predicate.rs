@@ -52,6 +52,7 @@ impl Predicate {
     pub const OGE: Self = Self::new(Domain::Float, 3);
     pub const OLT: Self = Self::new(Domain::Float, 4);
     pub const OLE: Self = Self::new(Domain::Float, 5);
+    pub const ONE: Self = Self::new(Domain::Float, 6);
     pub const ORD: Self = Self::new(Domain::Float, 7);
     pub const UNO: Self = Self::new(Domain::Float, 8);
     pub const UEQ: Self = Self::new(Domain::Float, 9);

@@ -252,6 +252,7 @@ fn compound_accepts(op: Compound, ty: Type, operands: &[Type]) -> bool {
     let (first, last) = (operands[0], operands[operands.len() - 1]);
     let all_alike = operands.iter().all(|&operand| operand == ty);
     match op {
+        Half(op) => op.accepts(ty, operands),
         Abs | AbsDiff(_) | AddSat(_) | SubSat(_) | AverageUp(_) | AverageDown(_) | MulHigh(_) | FunnelLeft
         | FunnelRight | BitReverse => all_alike && ty.is_int(),
         ByteSwap => all_alike && ty.is_int() && ty.bits().is_multiple_of(8),

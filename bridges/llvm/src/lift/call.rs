@@ -125,7 +125,7 @@ impl<'m> Lifter<'m> {
         Ok(())
     }
 
-    fn emit_call(&mut self, callee: Callee, arguments: &[Value]) -> Fields {
+    pub(super) fn emit_call(&mut self, callee: Callee, arguments: &[Value]) -> Fields {
         let (callee, mut cursor) = (Arc::new(callee), self.cursor());
         let op = Op::Call(callee.clone());
         match callee.results[..] {

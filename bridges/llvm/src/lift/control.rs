@@ -35,7 +35,7 @@ impl<'m> Lifter<'m> {
 
     fn phi(&mut self, phi: &Instruction) -> Lifted<()> {
         let (origin, mut fields) = (self.source(phi), Fields::new());
-        for ty in phi.ty.map(|ty| self.field_types(ty)).transpose()?.unwrap_or_default() {
+        for ty in phi.ty.map(|ty| self.word_types(ty)).transpose()?.unwrap_or_default() {
             let parameter = self.function.add_block_parameter(self.block, ty);
             self.function[parameter].origin = origin;
             fields.push(parameter);
@@ -79,7 +79,7 @@ impl<'m> Lifter<'m> {
                     Terminator::Switch(value, cases, edges)
                 }
                 Kind::Return if operands.is_empty() => Terminator::Return(Vec::new()),
-                Kind::Return => Terminator::Return(self.fields(&operands[0])?.to_vec()),
+                Kind::Return => Terminator::Return(self.returned(&operands[0])?.to_vec()),
                 _ => Terminator::Unreachable,
             })
         };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use vplan_core::ir::{Object, Op, Symbol, Type, Value, low_bits};
 
-use super::{Lifted, Lifter};
+use super::{Held, Lifted, Lifter};
 use crate::syntax::token::{readable, unescape};
 use crate::syntax::{Global, Module, Operand, Shape, Term, TypeId};
 use crate::{Obstacle, limits};
@@ -65,6 +65,12 @@ impl Module<'_> {
             }
             (Term::Float(value), Shape::Float("float", _)) => copy(&(*value as f32).to_le_bytes()),
             (Term::Float(value), Shape::Float("double", _)) => copy(&value.to_le_bytes()),
+            (Term::Bits(words), &(Shape::Int(bits @ ..=128) | Shape::Float(_, bits))) => {
+                copy(&words.map(u64::to_le_bytes).as_flattened()[..bits.div_ceil(8) as usize])
+            }
+            (&Term::Float(value), _) if let Some(Held::Half(format)) = Held::of(&self.types, ty) => {
+                copy(&format.bits_of(value).to_le_bytes())
+            }
             (Term::Bytes(text), _) => copy(&unescape(text)),
             (Term::Aggregate(members), shape @ (Shape::Array(..) | Shape::Struct { .. })) => {
                 (0..).zip(members).try_for_each(|(index, member)| {

@@ -8,6 +8,8 @@ use super::{Fields, Lifted, Lifter};
 use crate::Obstacle;
 use crate::syntax::{Instruction, Kind, Memory, Operand, Shape, TypeId};
 
+const MISTYPED: Obstacle = Obstacle::Feature("this operation on these types");
+
 impl<'m> Lifter<'m> {
     /// Lifts the instruction in `row` of the definition.
     pub(super) fn instruction(&mut self, row: usize) -> Lifted<()> {
@@ -15,14 +17,19 @@ impl<'m> Lifter<'m> {
         let operands = &instruction.operands;
         self.origin = self.source(instruction);
         let fields: Fields = match &instruction.kind {
+            Kind::InsertValue(index) => {
+                let (mut fields, words) = (self.fields(&operands[0])?, self.words(&operands[1])?);
+                let field = fields.get_mut(self.words_of_field(operands[0].ty, *index));
+                field.filter(|field| field.len() == words.len()).ok_or(MISTYPED)?.copy_from_slice(&words);
+                fields
+            }
+            Kind::ExtractValue(index) => {
+                self.fields(&operands[0])?.get(self.words_of_field(operands[0].ty, *index)).ok_or(MISTYPED)?.into()
+            }
+            _ if self.is_on_words(instruction) => self.on_words(instruction)?,
             Kind::Call(call) => self.call(row, call)?,
             Kind::Other if instruction.opcode == "frem" => self.remainder(row)?,
             Kind::Store(memory) => return self.store(instruction, *memory),
-            Kind::InsertValue(index) => {
-                let mut fields = self.fields(&operands[0])?;
-                fields[*index as usize] = self.value(&operands[1])?;
-                fields
-            }
             _ => [self.scalar(instruction)?].into_iter().collect(),
         };
         self.values.extend(instruction.result.map(|local| (local, fields)));
@@ -44,7 +51,6 @@ impl<'m> Lifter<'m> {
             Kind::Address(source) => return self.address(source, operands, flags),
             Kind::Load(memory) => return self.load(instruction, memory, ty),
             Kind::Alloca(element, memory) => return self.stack_slot(element, memory, operands.first()),
-            Kind::ExtractValue(index) => return Ok(self.fields(&operands[0])?[index as usize]),
             Kind::Call(_) => return self.intrinsic(instruction)?.map(|fields| fields[0]).ok_or_else(unsupported),
             _ => return Err(unsupported()),
         };
@@ -57,7 +63,7 @@ impl<'m> Lifter<'m> {
         let types: smallvec::SmallVec<[Type; 4]> = operands.iter().map(|&value| self.function[value].ty).collect();
         match vplan_core::ir::typing::check(&op, ty, &types, self.function.pointer_bits) {
             Ok(()) => Ok(self.cursor().emit_with(op, ty, operands, flags)),
-            Err(_) => Err(Obstacle::Feature("this operation on these types")),
+            Err(_) => Err(MISTYPED),
         }
     }
 
@@ -119,7 +125,7 @@ impl<'m> Lifter<'m> {
     }
 
     /// The access, and the type that fills the bytes it touches.
-    fn access(&mut self, instruction: &Instruction, memory: Memory, ty: Type) -> Lifted<(Access, Type)> {
+    pub(super) fn access(&mut self, instruction: &Instruction, memory: Memory, ty: Type) -> Lifted<(Access, Type)> {
         if memory.atomic {
             return Err(Obstacle::Feature("an atomic access"));
         }

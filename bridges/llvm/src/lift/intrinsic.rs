@@ -33,7 +33,7 @@ pub fn is_annotation(instruction: &Instruction) -> bool {
 }
 
 /// The operation, and how many of the arguments it takes.
-fn operation(name: &str) -> Option<(Op, usize)> {
+pub fn operation(name: &str) -> Option<(Op, usize)> {
     use Sign::{Signed, Unsigned};
     let unary = |op| (Op::Unary(op), 1);
     let binary = |op| (Op::Binary(op), 2);
@@ -75,6 +75,16 @@ fn operation(name: &str) -> Option<(Op, usize)> {
     })
 }
 
+/// The operation that an intrinsic such as `sadd.with.overflow` checks.
+pub fn checked_operation(name: &str) -> Option<BinaryOp> {
+    match name.strip_suffix(".with.overflow")?.get(1..)? {
+        "add" => Some(BinaryOp::Add),
+        "sub" => Some(BinaryOp::Sub),
+        "mul" => Some(BinaryOp::Mul),
+        _ => None,
+    }
+}
+
 impl<'m> Lifter<'m> {
     /// The results of `instruction`, if it calls an intrinsic that needs no call.
     pub(super) fn intrinsic(&mut self, instruction: &'m Instruction<'m>) -> Lifted<Option<Fields>> {
@@ -92,13 +102,7 @@ impl<'m> Lifter<'m> {
                     arguments.iter().take(count).map(|argument| self.value(argument)).collect::<Lifted<Fields>>()?;
                 self.emit(op, ty, &values, instruction.flags)?
             }
-            (_, _, &[ty, Type::BOOL]) if name.ends_with(".with.overflow") => {
-                let op = match name.get(1..4) {
-                    Some("add") => BinaryOp::Add,
-                    Some("sub") => BinaryOp::Sub,
-                    Some("mul") => BinaryOp::Mul,
-                    _ => return Ok(None),
-                };
+            (_, _, &[ty, Type::BOOL]) if let Some(op) = checked_operation(name) => {
                 let values: [_; 2] = self.values(arguments)?;
                 let wrapped = self.emit(Op::Binary(op), ty, &values, Flags::empty())?;
                 let overflows =

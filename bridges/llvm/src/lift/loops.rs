@@ -6,12 +6,12 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use vplan_core::clean::canonicalize_loops;
-use vplan_core::ir::{Block, Edge, Facts, Function, LoopHints, Source, Terminator, Value};
+use vplan_core::ir::{Block, Edge, Facts, Function, LoopHints, Source, Terminator};
 use vplan_core::vectorize::{Declined, Reason};
 
 use super::control::Blocks;
 use super::exits::{Exit, OutsideUses};
-use super::{Context, Lifted, Lifter, LiveIn};
+use super::{Context, Fields, Lifted, Lifter, LiveIn};
 use crate::syntax::{Instruction, Span};
 use crate::{LiftError, Obstacle, limits};
 
@@ -23,7 +23,7 @@ pub struct LiftedLoop<'m> {
     pub header: Block,
     /// The block that stands for each of the text.
     pub blocks: Blocks,
-    /// A row per parameter.
+    /// In the order of the parameters.
     pub live_ins: Vec<LiveIn<'m>>,
     pub exits: Vec<Exit<'m>>,
     /// The exit by which the latch leaves, if it does.
@@ -71,6 +71,7 @@ impl From<LiftError> for Declined {
             Obstacle::Instruction(name) if name.ends_with("element") || name == "shufflevector" => {
                 return Reason::AlreadyVectorized.into();
             }
+            Obstacle::Operation { name, ty } => format!("`{name}` on the type `{ty}`"),
             Obstacle::Instruction(name) => format!("the instruction `{name}`"),
             Obstacle::Intrinsic(name) | Obstacle::NoSuchFunction(name) => format!("a call to `{name}`"),
             Obstacle::Feature(feature) => feature.trim_end_matches(',').into(),
@@ -84,7 +85,7 @@ impl<'m> Lifter<'m> {
         let (context, blocks) = (self.context, self.bodies(order)?);
         let header = blocks[&order[0]];
         let start = |phi| self.start(id, phi).map_err(|obstacle| context.error(phi, obstacle));
-        let starts = context.definition.phis(order[0]).map(start).collect::<Result<Vec<_>, _>>()?;
+        let starts = context.definition.phis(order[0]).map(start).flatten_ok().collect::<Result<Vec<_>, _>>()?;
         self.function[Block::ENTRY].terminator = Terminator::Jump(Edge::new(header, starts));
 
         let mut exit_edges = FxHashMap::default();
@@ -115,24 +116,27 @@ impl<'m> Lifter<'m> {
     }
 
     /// The value that a phi of the header starts with.
-    fn start(&mut self, id: usize, phi: &'m Instruction<'m>) -> Lifted<Value> {
+    fn start(&mut self, id: usize, phi: &'m Instruction<'m>) -> Lifted<Fields> {
         let context = self.context;
         let enters = |&(from, _): &(Block, _)| context.cfg.position(from).is_some() && !context.holds(id, from);
         let values = context.definition.incoming(phi).filter(enters).map(|(_, value)| value).collect_vec();
         let is_one = values.iter().map(|value| context.module.slice(value.span)).all_equal();
         // What an earlier loop computes may have another name on each edge once that loop is vectorized.
         if is_one && context.definition.producer(values[0]).is_none_or(|(block, _)| !self.is_in_other_loop(block)) {
-            return self.value(values[0]);
+            return self.words(values[0]);
+        } else if let Some(held) = self.held(values[0].ty) {
+            return Ok(self.word_parameters(LiveIn::Start(phi), held));
         }
         let ty = self.ty(values[0].ty)?;
         let facts = Facts { object: self.objects.common_object(context, values), ..Facts::default() };
         self.live_ins.push(LiveIn::Start(phi));
-        Ok(self.function.add_parameter(ty, facts))
+        Ok([self.function.add_parameter(ty, facts)].into_iter().collect())
     }
 
     fn exit(&mut self, exit: &Exit<'m>) -> Lifted<Edge> {
         let block = self.function.add_block();
-        let arguments = exit.values.values().map(|operand| self.value(operand)).collect::<Lifted<Vec<_>>>()?;
+        let arguments =
+            exit.values.values().map(|operand| self.words(operand)).flatten_ok().collect::<Lifted<Vec<_>>>()?;
         for &argument in &arguments {
             self.function.add_block_parameter(block, self.function[argument].ty);
         }

@@ -7,19 +7,25 @@ mod control;
 mod exits;
 mod facts;
 mod global;
+mod half;
 mod hints;
 mod instruction;
 mod intrinsic;
 mod loops;
+mod pair;
 mod whole;
+mod wide;
+mod words;
 
 pub use exits::OutsideUses;
+use itertools::Itertools;
 pub use loops::LiftedLoop;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vplan_core::ir::cfg::Cfg;
 use vplan_core::ir::eval::float_bits;
 use vplan_core::ir::{Block, Cursor, Emit, Facts, Function, Op, Origin, Source, Type, Value};
+pub use words::Held;
 
 use crate::syntax::token::readable;
 use crate::syntax::{Definition, Instruction, Kind, Local, Module, Operand, Shape, Span, Term, TypeId};
@@ -28,12 +34,12 @@ use crate::{LiftError, Obstacle};
 /// How many levels of arithmetic before a loop are lifted with it, so that what its inputs share stays visible.
 const INVARIANT_LEVELS: u32 = 5;
 
-/// What an LLVM value is lifted to: one value, or one for each field of a struct.
+/// What an LLVM value is lifted to: one value, the words that hold it, or those of each field of a struct.
 type Fields = SmallVec<[Value; 2]>;
 
 type Lifted<T> = Result<T, Obstacle>;
 
-/// What a parameter of a lifted loop stands for.
+/// What a parameter of a lifted loop stands for, or the two that hold a wide integer.
 pub enum LiveIn<'m> {
     Operand(&'m Operand<'m>),
     /// The first value of this phi of the header, which depends on the edge that enters.
@@ -125,15 +131,9 @@ impl<'m> Lifter<'m> {
         }
     }
 
-    /// The types of the values that one of type `ty` is lifted to.
+    /// The types of the fields of `ty`, none of which may be held in words.
     fn field_types(&self, ty: TypeId) -> Lifted<Vec<Type>> {
-        match self.context.module.types.shape(ty) {
-            Shape::Void => Ok(Vec::new()),
-            Shape::Struct { fields, .. } if (2..=8).contains(&fields.len()) => {
-                fields.iter().map(|&ty| self.ty(ty)).collect()
-            }
-            _ => Ok(vec![self.ty(ty)?]),
-        }
+        self.members(ty).into_iter().map(|member| self.ty(member)).collect()
     }
 
     fn values<const COUNT: usize>(&mut self, operands: &'m [Operand<'m>]) -> Lifted<[Value; COUNT]> {
@@ -161,7 +161,7 @@ impl<'m> Lifter<'m> {
             Term::Poison => self.function.floating(Op::Poison, ty),
             Term::Expression(expression) => self.in_entry(|lifter| lifter.scalar(expression))?,
             Term::Other if self.header.is_some() => self.parameter(operand, ty, Facts::default()),
-            Term::Bytes(_) | Term::Aggregate(_) | Term::Other => {
+            Term::Bits(_) | Term::Bytes(_) | Term::Aggregate(_) | Term::Other => {
                 return Err(Obstacle::Feature("this kind of constant"));
             }
         })
@@ -169,12 +169,14 @@ impl<'m> Lifter<'m> {
 
     /// A scalar or a struct.
     fn fields(&mut self, operand: &'m Operand<'m>) -> Lifted<Fields> {
-        let types = self.field_types(operand.ty)?;
+        let (types, members) = (self.word_types(operand.ty)?, self.members(operand.ty));
         let known = operand.local().and_then(|local| self.values.get(&local));
         match &operand.term {
-            _ if types.len() == 1 => Ok([self.value(operand)?].into_iter().collect()),
-            Term::Aggregate(members) if members.len() == types.len() => {
-                members.iter().map(|member| self.value(member)).collect()
+            _ if members.len() == 1 => self.words(operand),
+            Term::Aggregate(fields)
+                if fields.iter().map(|field| self.held(field.ty)).eq(members.iter().map(|&ty| self.held(ty))) =>
+            {
+                fields.iter().map(|field| self.words(field)).flatten_ok().collect()
             }
             Term::Zero | Term::Poison => Ok(types.iter().map(|&ty| self.cursor().constant(ty, 0)).collect()),
             _ => known.cloned().ok_or_else(|| Obstacle::Type(self.context.module.types.spell(operand.ty))),
@@ -183,23 +185,29 @@ impl<'m> Lifter<'m> {
 
     /// A value from before the loop: what computes it, if that is cheap and has no effects, or else a parameter.
     fn live_in(&mut self, local: Local, operand: &'m Operand<'m>, ty: Type) -> Value {
-        let producer = self.context.definition.producer(operand);
-        let producer = producer.filter(|&(block, instruction)| self.can_repeat(block, instruction));
-        self.level += 1;
-        let repeated = producer.and_then(|(_, instruction)| {
-            let repeat = |lifter: &mut Self| {
-                lifter.origin = lifter.source(instruction);
-                lifter.scalar(instruction)
-            };
-            self.in_entry(repeat).ok()
-        });
-        self.level -= 1;
-        let value = repeated.unwrap_or_else(|| {
+        let value = self.repeated(operand, Self::scalar).unwrap_or_else(|| {
             let facts = self.objects.facts(self.context, operand);
             self.parameter(operand, ty, facts)
         });
         self.values.insert(local, [value].into_iter().collect());
         value
+    }
+
+    /// What `lift` makes of the instruction that defines `operand`, if that can be repeated before the loop.
+    fn repeated<T>(
+        &mut self,
+        operand: &'m Operand<'m>,
+        lift: fn(&mut Self, &'m Instruction<'m>) -> Lifted<T>,
+    ) -> Option<T> {
+        let producer = self.context.definition.producer(operand);
+        let (_, instruction) = producer.filter(|&(block, instruction)| self.can_repeat(block, instruction))?;
+        self.level += 1;
+        let repeated = self.in_entry(|lifter| {
+            lifter.origin = lifter.source(instruction);
+            lift(lifter, instruction)
+        });
+        self.level -= 1;
+        repeated.ok()
     }
 
     fn can_repeat(&self, block: Block, instruction: &Instruction) -> bool {

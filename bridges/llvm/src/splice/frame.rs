@@ -1,7 +1,7 @@
 //! The new blocks that go in front of one loop's header.
 
 use itertools::Itertools;
-use vplan_core::ir::{Emit, Handover, Op};
+use vplan_core::ir::{Handover, Op};
 use vplan_costmodel::Target;
 
 use super::{Route, Routes};
@@ -54,8 +54,8 @@ impl<'m> Routes<'_, 'm> {
             }
         };
         let spelled = lifted.live_ins.iter().enumerate().map(spell).collect_vec();
-        let types = lifted.function.parameters().iter().map(|&parameter| lifted.function[parameter].ty);
-        spelled.into_iter().zip(types).map(|((text, from), ty)| printer.import(text, from, ty)).collect()
+        let mut types = lifted.function.parameters().iter().map(|&parameter| lifted.function[parameter].ty);
+        spelled.into_iter().flat_map(|(text, from)| printer.import_words(text, from, &mut types)).collect()
     }
 
     /// The block where one kind of way out of the vector code meets. It defines `values`, and goes on to `next`.
@@ -67,23 +67,9 @@ impl<'m> Routes<'_, 'm> {
         values: &[(String, TypeId)],
         next: &str,
     ) {
-        let leaves = leaves.iter().filter(|leave| leave.0 == handover).collect_vec();
+        let leaves = leaves.iter().filter(|leave| leave.0 == handover);
         printer.label(&printer.handover_label(handover));
-        let mut casts = Vec::new();
-        for (place, (name, ty)) in values.iter().enumerate() {
-            let ty = self.context.module.types.spell(*ty);
-            let Some(own) = leaves.first().map(|(_, _, passed)| printer.spell(printer.type_of(passed[place]))) else {
-                printer.line(format_args!("{name} = freeze {ty} poison"));
-                continue;
-            };
-            let entries = leaves
-                .iter()
-                .map(|(_, from, passed)| format!("[ {}, {from} ]", printer.bare(passed[place])))
-                .join(", ");
-            printer.line(format_args!("{name}{} = phi {own} {entries}", if own == ty { "" } else { ".raw" }));
-            casts.extend((own != ty).then(|| format!("{name} = bitcast {own} {name}.raw to {ty}")));
-        }
-        casts.iter().for_each(|cast| printer.line(format_args!("{cast}")));
+        printer.merge(values, &leaves.map(|(_, from, passed)| (&from[..], &passed[..])).collect_vec());
         printer.line(format_args!("br label {next}"));
     }
 

@@ -352,7 +352,11 @@ impl<'a> Parser<'a> {
         self.expect("`[`")?;
         while !self.eat("]") {
             let case = self.operands(2)?;
-            self.require(matches!(case[0].term, Term::Integer(_)), case[0].span, "a case must be a constant integer")?;
+            self.require(
+                matches!(case[0].term, Term::Integer(_) | Term::Bits(_)),
+                case[0].span,
+                "a case must be a constant integer",
+            )?;
             operands.extend(case);
         }
         Ok((Kind::Switch, None, operands))

@@ -52,8 +52,10 @@ pub struct Local(pub u32);
 pub enum Term<'a> {
     Local(Local),
     Global(&'a str),
-    /// The low 64 bits.
+    /// An integer of up to 64 bits.
     Integer(u64),
+    /// The low two words of a wider integer, or the bits of a 16-bit float.
+    Bits([u64; 2]),
     /// LLVM spells both `float` and `double` constants as doubles.
     Float(f64),
     /// `null` or `zeroinitializer`; also `undef`, for which any one value may stand.

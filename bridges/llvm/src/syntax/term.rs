@@ -2,7 +2,7 @@
 
 use super::instruction::is_opcode;
 use super::parser::{Parsed, Parser, closer};
-use super::token::{Token, integer_value, name_of, unquote};
+use super::token::{Token, integer_value, name_of, unquote, wide_value};
 use super::{Operand, Shape, Term, TypeId};
 
 /// Whether `word` starts a constant that is not an expression.
@@ -50,6 +50,14 @@ impl<'a> Parser<'a> {
         Ok(match self.token {
             Token::Local => Term::Local(self.use_local()),
             Token::Global => Term::Global(name_of(self.advance())),
+            Token::Integer if let Shape::Int(bits @ 65..) = *self.types.shape(ty) => {
+                let value = wide_value(self.advance()) & u128::MAX >> 128u32.saturating_sub(bits);
+                Term::Bits([value as u64, (value >> 64) as u64])
+            }
+            Token::Float if let Some(bits) = half_bits(self.word, self.types.shape(ty)) => {
+                self.advance();
+                Term::Bits([bits.into(), 0])
+            }
             Token::Integer => Term::Integer(integer_value(self.advance())),
             Token::Float => float_value(self.advance()).map_or(Term::Other, Term::Float),
             Token::Bytes => Term::Bytes(unquote(&self.advance()[1..])),
@@ -95,6 +103,16 @@ impl<'a> Parser<'a> {
             _ => self.skip().map(|()| Term::Other)?,
         })
     }
+}
+
+/// The bits of a `half` or `bfloat` constant that is spelled by them.
+fn half_bits(token: &str, shape: &Shape) -> Option<u16> {
+    let prefix = match shape {
+        Shape::Float("half", _) => "0xH",
+        Shape::Float("bfloat", _) => "0xR",
+        _ => return None,
+    };
+    u16::from_str_radix(token.strip_prefix(prefix)?, 16).ok()
 }
 
 /// The value of a `float` or `double` constant; other formats have a letter after `0x`.

@@ -83,14 +83,19 @@ pub fn readable(text: &str) -> String {
 
 /// The low 64 bits of an integer token.
 pub fn integer_value(token: &str) -> u64 {
+    wide_value(token) as u64
+}
+
+/// The same in 128 bits.
+pub fn wide_value(token: &str) -> u128 {
     let magnitude = |digits: &str, radix: u32| {
         let digits = digits.chars().filter_map(|digit| digit.to_digit(radix));
-        digits.fold(0u64, |value, digit| value.wrapping_mul(radix.into()).wrapping_add(digit.into()))
+        digits.fold(0u128, |value, digit| value.wrapping_mul(radix.into()).wrapping_add(digit.into()))
     };
     if let Some(digits) = token.strip_prefix("s0x") {
         // The highest set bit is the sign.
         let value = magnitude(digits, 16);
-        value.checked_ilog2().map_or(0, |sign| value | u64::MAX << sign)
+        value.checked_ilog2().map_or(0, |sign| value | u128::MAX << sign)
     } else if let Some(digits) = token.strip_prefix("u0x") {
         magnitude(digits, 16)
     } else if token.starts_with('-') {

@@ -1,12 +1,16 @@
 //! Single instructions, spelled as their forms say.
 
 use itertools::Itertools;
-use vplan_core::ir::{Callee, CastOp, Emit, Op, Symbol, Type, Value};
+use vplan_core::ir::{Callee, CastOp, Emit, Half, Op, Symbol, Type, Value};
 use vplan_lowering::{Site, Spelling};
 
 use super::blocks::Values;
 use super::{Argument, Printed, Printer};
 use crate::syntax::{Kind, Shape};
+
+fn takes_bf16(intrinsic: &str) -> bool {
+    intrinsic.contains(".dpbf16") || intrinsic.contains(".bfdot")
+}
 
 impl Printer<'_, '_> {
     pub(super) fn instruction(
@@ -66,6 +70,9 @@ impl Printer<'_, '_> {
                 return written.rsplit_once(' ').map(|(ty, value)| (ty.into(), value.into()));
             };
             let operand = *operands.get(place.parse::<usize>().ok()?)?;
+            if takes_bf16(&name) && self.type_of(operand).is_int() {
+                return Some(self.as_half(Half::BF16, operand));
+            }
             let operand =
                 if self.takes_words(&name) { self.emit(Op::Cast(CastOp::Bitcast), ty, &[operand]) } else { operand };
             Some(self.argument(operand))

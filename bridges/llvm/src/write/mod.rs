@@ -7,10 +7,12 @@ mod additions;
 mod alone;
 mod blocks;
 mod form;
+mod half;
 mod lanes;
 mod memory;
 mod operation;
 mod spelling;
+mod words;
 
 use std::fmt::{self, Write};
 

@@ -130,6 +130,7 @@ impl Printer<'_, '_> {
         let from = self.type_of(operands[0]);
         match (op, compound_name(op)) {
             (_, Some(name)) => self.intrinsic(name, &[ty], ty, operands),
+            (Compound::Half(op), _) => self.half_operation(op, ty, operands),
             (Compound::Abs, _) => self.without_poison("abs", operands[0]),
             (Compound::ByteSwap, _) if ty.bits().is_multiple_of(16) => self.intrinsic("bswap", &[ty], ty, operands),
             (Compound::Minimum, _) if ty.is_vector() => self.intrinsic("minimum", &[ty], ty, operands),

@@ -1,6 +1,7 @@
 //! The vector forms, and the notation that they are written in.
 
 mod arithmetic;
+mod half;
 mod lanes;
 mod masks;
 mod memory;
@@ -31,6 +32,7 @@ const SIZES: [Size; 3] = [Size::Bits128, Size::Bits256, Size::Bits512];
 pub(super) fn add_forms(forms: &mut Forms) {
     SIZES.into_iter().chain([Size::Mask]).for_each(|size| forms.add_reinterpretations(size));
     arithmetic::add_forms(forms);
+    half::add_forms(forms);
     lanes::add_forms(forms);
     masks::add_forms(forms);
     memory::add_forms(forms);

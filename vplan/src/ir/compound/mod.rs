@@ -3,12 +3,14 @@
 //! The interpreter runs the expansion, and a target with no form for the operation pays for it.
 
 mod float;
+mod half;
 mod integer;
 mod machine;
 pub mod math;
 mod risc;
 mod shading;
 
+pub use half::{Half, HalfOp};
 pub use machine::MachineOp;
 pub use risc::RiscOp;
 pub use shading::ShadingOp;
@@ -18,6 +20,8 @@ use super::{BinaryOp, Emit, Op, Sign, Type};
 /// A compound that source programs or plans use. All work by lane but the last three.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Compound {
+    /// One on 16-bit floats.
+    Half(HalfOp),
     /// `(x)`: the magnitude; the least integer stays as it is.
     Abs,
     /// `(x, y)`: the greater less the lesser.
@@ -73,13 +77,14 @@ pub enum Compound {
 impl Compound {
     /// Whether each lane of the result depends on that lane of the operands alone.
     pub fn is_lane_wise(self) -> bool {
-        !matches!(self, Self::WideSum(_) | Self::Dot(..) | Self::SumAbsDiff(_))
+        !matches!(self, Self::WideSum(_) | Self::Dot(..) | Self::SumAbsDiff(_) | Self::Half(HalfOp::Dot))
     }
 
     /// How many operands it takes.
     pub fn arity(self) -> usize {
         use Compound::*;
         match self {
+            Half(op) => op.arity(),
             Abs | TruncSat(_) | ByteSwap | BitReverse | RoundAway | FloatToIntSat(_) => 1,
             AbsDiff(_) | AddSat(_) | SubSat(_) | AverageUp(_) | AverageDown(_) | MulHigh(_) | Overflows(..)
             | CopySign | MinNum | MaxNum | Minimum | Maximum | WideSum(_) => 2,
@@ -92,6 +97,7 @@ impl Compound {
     pub fn expand<E: Emit>(self, graph: &mut E, ty: Type, operands: &[E::Value]) -> E::Value {
         let (x, y, z) = (operands[0], operands[1.min(operands.len() - 1)], operands[operands.len() - 1]);
         match self {
+            Self::Half(op) => op.expand(graph, operands),
             Self::Abs => {
                 let negated = graph.negate(x);
                 graph.binary(BinaryOp::SMax, x, negated)

@@ -6,12 +6,12 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::ir::{BinaryOp, Compound, Emit, Op, Sign};
+use crate::ir::{BinaryOp, Compound, Emit, Flags, Half, HalfOp, Op, Sign};
 use crate::lanes::{Context, LoopPlan, Ordered, Outcome};
 use crate::plan::Ranges;
 use crate::plan::{Carry, Editor, Expression, Kind, Recipe, RecipeId, RecipeMap, Rewrite};
 
-/// An integer accumulator with one link.
+/// An accumulator with one link.
 pub(crate) struct Sum {
     pub phi: RecipeId,
     pub link: RecipeId,
@@ -19,10 +19,14 @@ pub(crate) struct Sum {
 }
 
 pub(crate) fn sums<P>(loop_plan: &LoopPlan<P>) -> Vec<Sum> {
+    sums_by(loop_plan, BinaryOp::Add)
+}
+
+fn sums_by<P>(loop_plan: &LoopPlan<P>, add: BinaryOp) -> Vec<Sum> {
     let plan = &loop_plan.plan;
     let sum = |phi: RecipeId| {
         let link = plan[phi].operands[1];
-        let is_sum = plan[link].kind == Kind::Accumulate(BinaryOp::Add) && plan[link].operands[0] == phi;
+        let is_sum = plan[link].kind == Kind::Accumulate(add) && plan[link].operands[0] == phi;
         (is_sum && plan[phi].ty.fills_lanes()).then(|| Sum { phi, link, value: plan[link].operands[1] })
     };
     loop_plan.find(|kind| *kind == Kind::Phi(Carry::Accumulator)).into_iter().filter_map(sum).collect()
@@ -38,22 +42,27 @@ struct Match {
 type Row = (&'static str, fn(&Editor, &mut Ranges, RecipeId) -> Option<Match>);
 
 /// The kinds of bundled sum, best first.
-const ROWS: [Row; 3] = [
+const ROWS: [Row; 4] = [
+    ("bf16-dot", bf16_products),
     ("absolute-difference-reduction", absolute_differences),
     ("multiply-accumulate", products),
     ("extended-reduction", extended),
 ];
 
 pub(crate) fn bundle_sums(loop_plan: &mut Ordered, context: &Context) -> Outcome {
-    let values: RecipeMap<RecipeId> = sums(loop_plan).into_iter().map(|sum| (sum.link, sum.value)).collect();
+    let sums = sums(loop_plan).into_iter().chain(sums_by(loop_plan, BinaryOp::FAdd));
+    let values: RecipeMap<RecipeId> = sums.map(|sum| (sum.link, sum.value)).collect();
     if values.is_empty() {
         return Ok(());
     }
     let mut ranges = Ranges::default();
     loop_plan.plan.rewrite(loop_plan.body, |body, link| {
-        let (Some(&value), Recipe { ty, mask, .. }) = (values.get(link), body.plan[link].clone()) else {
+        let (Some(&value), Recipe { ty, mask, flags, .. }) = (values.get(link), body.plan[link].clone()) else {
             return Rewrite::Keep;
         };
+        if ty.is_float() && !flags.contains(Flags::PERMISSIONS) {
+            return Rewrite::Keep;
+        }
         let is_cheaper = |found: &Match| {
             let sums = ty.with_lanes(context.abilities.lanes(ty.bits()));
             found.bits >= 8
@@ -76,6 +85,16 @@ pub(crate) fn bundle_sums(loop_plan: &mut Ordered, context: &Context) -> Outcome
 fn extended(body: &Editor, _: &mut Ranges, value: RecipeId) -> Option<Match> {
     let (sign, source) = body.as_extend(value)?;
     Some(Match { whole: Compound::WideSum(sign), operands: smallvec![source], bits: body.type_of(source).bits() })
+}
+
+fn bf16_products(body: &Editor, _: &mut Ranges, value: RecipeId) -> Option<Match> {
+    let narrow = |factor| match body.definition(factor)? {
+        (Op::Compound(Compound::Half(HalfOp::Widen(Half::BF16))), &[narrow]) => Some(narrow),
+        _ => None,
+    };
+    let (x, y) =
+        body.as_binary(value, BinaryOp::FMul).filter(|_| body.plan[value].flags.contains(Flags::PERMISSIONS))?;
+    Some(Match { whole: Compound::Half(HalfOp::Dot), operands: smallvec![narrow(x)?, narrow(y)?], bits: 16 })
 }
 
 fn absolute_differences(body: &Editor, _: &mut Ranges, value: RecipeId) -> Option<Match> {

@@ -12,6 +12,7 @@ pub(crate) fn refuse_flushing(loop_plan: &Proven, abilities: &dyn Abilities) -> 
             Kind::Op(Op::Unary(UnaryOp::Freeze | UnaryOp::FNeg | UnaryOp::FAbs) | Op::Compound(Compound::CopySign)) => {
                 false
             }
+            Kind::Op(Op::Compound(Compound::Half(_))) => false,
             Kind::Op(Op::Cast(op)) => *op == CastOp::FloatResize,
             Kind::Op(op) => matches!(op, Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Fma | Op::Compound(_)),
             kind => matches!(kind, Kind::Accumulate(_) | Kind::Scan(_) | Kind::Induction) && recipe.ty.is_vector(),
