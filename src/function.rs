@@ -65,11 +65,7 @@ impl Function {
     /// has no code for the target.
     pub fn compile(&self, options: &Options) -> Result<Compiled<Vec<u8>>, Error> {
         let target = options.target_or_host();
-        if let Some(name) = self.ambiguous_symbol() {
-            return Err(Error::unsupported(format_args!(
-                "an object links by name, and two functions are called `{name}`"
-            )));
-        }
+        self.require_distinct_symbols()?;
         let (function, remarks) = self.vectorized(target, options);
         let object = vplan_native::object(&[Definition { function: &function, target: &target.0 }], &HashMap::new());
         Ok(Compiled { code: object.map_err(Error::unsupported)?, remarks })
@@ -105,13 +101,15 @@ impl Function {
             .with(|arguments, room| Invocation::new::<R>(&self.0, arguments, room)?.interpret(code, target), Private)
     }
 
-    /// A name that a host function shares with another, or with this function.
-    fn ambiguous_symbol(&self) -> Option<&str> {
+    /// Fails if a host function shares its name with another, or with this function.
+    pub(crate) fn require_distinct_symbols(&self) -> Result<(), Error> {
         let hosts = self.0.function.values.iter().filter_map(|instruction| match &instruction.op {
             ir::Op::Call(callee) => Some((callee.name.as_str(), callee.address?)),
             _ => None,
         });
-        hosts.unique().map(|(name, _)| name).chain([self.name()]).duplicates().next()
+        hosts.unique().map(|(name, _)| name).chain([self.name()]).duplicates().next().map_or(Ok(()), |name| {
+            Err(Error::unsupported(format_args!("an object links by name, and two functions are called `{name}`")))
+        })
     }
 
     /// A copy with vector code before each loop that gains from it. A target with other pointers gets none.

@@ -33,6 +33,7 @@ mod error;
 mod function;
 mod invocation;
 mod kernel;
+mod llvm;
 mod module;
 mod options;
 mod plan;
@@ -65,6 +66,8 @@ pub use vplan_core::builder::{
 mod manual {
     #[doc = include_str!("../README.md")]
     struct Readme;
+    #[doc = include_str!("../docs/halves.md")]
+    struct Halves;
     #[doc = include_str!("../docs/embedding.md")]
     struct Embedding;
     #[cfg(feature = "shader")]

@@ -118,22 +118,27 @@ fn exact_sum(x: f64, y: f64) -> (f64, f64) {
     (x + y, lesser - (x + y - greater))
 }
 
+const OPERATIONS: [(Compute, Exact); 7] = [
+    (|[x, y, _]| x + y, |[x, y, _]| exact_sum(x, y)),
+    (|[x, y, _]| x * -y, |[x, y, _]| (x * -y, 0.0)),
+    (|[x, y, _]| x / y, |[x, y, _]| (x / y, 0.0)),
+    (|[x, ..]| x.abs().sqrt(), |[x, ..]| (x.abs().sqrt(), 0.0)),
+    (|[x, y, z]| x.mul_add(y, z), |[x, y, z]| exact_sum(x * y, z)),
+    (|[x, ..]| x.floor(), |[x, ..]| (x.floor(), 0.0)),
+    (|[x, y, z]| x.lt(y).select(z, 1.5), |[x, y, z]| (if x < y { z } else { 1.5 }, 0.0)),
+];
+
 #[rstest]
-#[case::add(|[x, y, _]: [Value; 3]| x + y, |[x, y, _]: [f64; 3]| exact_sum(x, y))]
-#[case::multiply(|[x, y, _]: [Value; 3]| x * -y, |[x, y, _]: [f64; 3]| (x * -y, 0.0))]
-#[case::divide(|[x, y, _]: [Value; 3]| x / y, |[x, y, _]: [f64; 3]| (x / y, 0.0))]
-#[case::root(|[x, ..]: [Value; 3]| x.abs().sqrt(), |[x, ..]: [f64; 3]| (x.abs().sqrt(), 0.0))]
-#[case::fused(|[x, y, z]: [Value; 3]| x.mul_add(y, z), |[x, y, z]: [f64; 3]| exact_sum(x * y, z))]
-#[case::floor(|[x, ..]: [Value; 3]| x.floor(), |[x, ..]: [f64; 3]| (x.floor(), 0.0))]
-#[case::choose(|[x, y, z]: [Value; 3]| x.lt(y).select(z, 1.5), |[x, y, z]: [f64; 3]| (if x < y { z } else { 1.5 }, 0.0))]
-fn arithmetic_rounds_once(#[values(Type::F16, Type::BF16)] ty: Type, #[case] compute: Compute, #[case] exact: Exact) {
+fn arithmetic_rounds_once(#[values(Type::F16, Type::BF16)] ty: Type) {
     let (format, mut random) = (Format::of(ty), fastrand::Rng::with_seed(1));
     let [xs, ys, zs] = [(); 3].map(|()| Vec::from_iter((0..20_000).map(|_| random.u16(..))));
-    for kernel in maps(ty, ty, compute) {
-        let mut out = vec![0u16; xs.len()];
-        kernel.call::<()>((&mut out, &xs, &ys, &zs)).unwrap();
-        let results = (0..xs.len()).map(|i| exact([xs[i], ys[i], zs[i]].map(|bits| format.value(bits))));
-        format.assert_all(&out, results.map(|(x, excess)| format.nearest(x, excess)));
+    for (compute, exact) in OPERATIONS {
+        for kernel in maps(ty, ty, compute) {
+            let mut out = vec![0u16; xs.len()];
+            kernel.call::<()>((&mut out, &xs, &ys, &zs)).unwrap();
+            let results = (0..xs.len()).map(|i| exact([xs[i], ys[i], zs[i]].map(|bits| format.value(bits))));
+            format.assert_all(&out, results.map(|(x, excess)| format.nearest(x, excess)));
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Real compilers' output, vectorized and run. The larger programs are checked by the script `large`.
 
+mod built;
 mod cc;
 mod drop_in;
 mod images;

@@ -25,7 +25,11 @@ fn prepare(folder: &Folder, flags: &str, linker: &str) -> impl Fn(&str) -> Strin
 #[case::neon("--target=aarch64-linux-gnu -mcpu=cortex-a72", "aarch64-linux-gnu-gcc -static", "qemu-aarch64")]
 #[case::fp16("--target=aarch64-linux-gnu -mcpu=neoverse-n1", "aarch64-linux-gnu-gcc -static", "qemu-aarch64")]
 #[case::sve("--target=aarch64-linux-gnu -mcpu=neoverse-v1", "aarch64-linux-gnu-gcc -static", "qemu-aarch64")]
-#[case::rvv("--target=riscv64-linux-gnu -march=rv64gcv", "riscv64-linux-gnu-gcc -static", "qemu-riscv64 -cpu max")]
+#[case::rvv(
+    "--target=riscv64-linux-gnu -march=rv64gcv_zfhmin",
+    "riscv64-linux-gnu-gcc -static",
+    "qemu-riscv64 -cpu max"
+)]
 #[ignore = "needs clang-22 and QEMU"]
 fn through_llvm(#[case] flags: &str, #[case] linker: &str, #[case] runner: &str) {
     let folder = Folder::with(&["numbers.c", "numbers.h"]);

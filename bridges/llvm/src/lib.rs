@@ -17,7 +17,7 @@ pub use linking::{LinkError, Symbols};
 pub use syntax::Module;
 pub use vectorize::{Output, PlannedLoop, TargetError};
 use vplan_core::ir::Function;
-pub use write::write_functions;
+pub use write::{WriteError, write_functions, write_module};
 
 /// Reads `text` and lifts the last function that it defines.
 pub fn lift_function(text: &str) -> Result<Function, Box<dyn std::error::Error + Send + Sync>> {

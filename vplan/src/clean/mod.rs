@@ -11,6 +11,7 @@ mod edit;
 mod gvn;
 mod lcssa;
 mod licm;
+mod narrow_addresses;
 mod parameters;
 mod rotate;
 #[cfg(test)]
@@ -22,6 +23,7 @@ pub use dead::remove_dead_code;
 pub(crate) use edit::{Replacements, homes};
 pub use gvn::number_values;
 pub use licm::hoist_invariants;
+pub use narrow_addresses::with_narrow_addresses;
 pub use parameters::remove_trivial_parameters;
 
 use crate::ir::Function;

@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 
 use itertools::Itertools;
 
+use super::whole::global;
 use crate::syntax::Module;
 
 /// The properties of a loop that is not to be vectorized again. It starts on 32 bytes, so that its speed does not depend
@@ -35,15 +36,25 @@ impl Additions {
     }
 
     pub fn declare<'t>(&mut self, name: &str, result: &str, mut parameters: impl Iterator<Item = &'t str>) {
+        self.add(name, || format!("declare {result} @{name}({})", parameters.join(", ")));
+    }
+
+    /// Adds the line that declares `name`, unless there is one.
+    pub fn add(&mut self, name: &str, line: impl FnOnce() -> String) {
         if !self.declarations.contains_key(name) {
-            self.declarations.insert(name.into(), format!("declare {result} @{name}({})", parameters.join(", ")));
+            self.declarations.insert(name.into(), line());
         }
     }
 
+    /// Takes back the declaration of a name that turns out to be defined.
+    pub fn withdraw(&mut self, name: &str) {
+        self.declarations.remove(name);
+    }
+
     pub fn define_table(&mut self, name: &str, bytes: &[u8]) {
-        self.declarations.entry(name.into()).or_insert_with(|| {
+        self.add(name, || {
             let escaped = bytes.iter().format_with("", |byte, write| write(&format_args!("\\{byte:02X}")));
-            format!("@\"{name}\" = private unnamed_addr constant [{} x i8] c\"{escaped}\", align 64", bytes.len())
+            format!("{} = private unnamed_addr constant [{} x i8] c\"{escaped}\", align 64", global(name), bytes.len())
         });
     }
 

@@ -60,7 +60,7 @@ impl Printer<'_, '_> {
         for (&value, &given) in entry.parameters.iter().zip(parameters).filter(|(value, _)| needed[value.index()]) {
             let frozen = self.freeze(given);
             values.rows[value.index()] =
-                Some(if passes_exit && self.type_of(frozen) == Type::PTR { self.hide_object(frozen) } else { frozen });
+                Some(if passes_exit && self.type_of(frozen) == Type::PTR { self.hide_origin(frozen) } else { frozen });
         }
         for &value in entry.instructions.iter().filter(|value| needed[value.index()]) {
             values.rows[value.index()] = Some(self.plain_instruction(&mut values, value));
@@ -68,10 +68,10 @@ impl Printer<'_, '_> {
         inputs.iter().map(|&input| self.value(&mut values, input)).collect()
     }
 
-    /// The same pointer, but LLVM cannot tell what it points into, and so draws nothing from a read past the end.
-    fn hide_object(&mut self, pointer: Printed) -> Printed {
-        let ty = self.dialect.ty(Type::PTR);
-        self.define(Type::PTR, format_args!("call {ty} asm \"\", \"=r,0\"({}) nounwind readnone", self.typed(pointer)))
+    /// The same value, but LLVM cannot tell where it came from. Of a pointer it so draws nothing from a read past the end.
+    pub(super) fn hide_origin(&mut self, value: Printed) -> Printed {
+        let (ty, spelled) = (self.type_of(value), self.spell(self.type_of(value)));
+        self.define(ty, format_args!("call {spelled} asm \"\", \"=r,0\"({}) nounwind readnone", self.typed(value)))
     }
 
     /// A value that has been printed, or one that belongs to no block.
@@ -195,6 +195,11 @@ impl Printer<'_, '_> {
                 )
             }
             Terminator::Leave(handover, _) => format!("br label {}", self.handover_label(*handover)),
+            Terminator::Return(results) if self.whole_for.is_some() => {
+                let results = results.iter().map(|&result| self.value(values, result)).collect_vec();
+                self.return_text(&results)
+            }
+            Terminator::Trap(..) if self.whole_for.is_some() => self.call_text("trap", "", "void", &[]) + "unreachable",
             Terminator::Return(_) | Terminator::Trap(..) | Terminator::Unreachable => "unreachable".into(),
         };
         let closes_vector_loop = |edge: &Edge| {

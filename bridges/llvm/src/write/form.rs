@@ -5,6 +5,7 @@ use vplan_core::ir::{Callee, CastOp, Emit, Half, Op, Symbol, Type, Value};
 use vplan_lowering::{Site, Spelling};
 
 use super::blocks::Values;
+use super::whole::global;
 use super::{Argument, Printed, Printer};
 use crate::syntax::{Kind, Shape};
 
@@ -47,8 +48,10 @@ impl Printer<'_, '_> {
         let [mask, length] =
             [instruction.mask, instruction.length].map(|input| input.map(|input| self.value(values, input)));
         match (op, length) {
+            (Op::Call(callee), _) if self.whole_for.is_some() => self.call_by_name(callee, ty, &operands),
             (Op::Call(callee), _) => self.call_again(callee, ty, &operands).unwrap_or_else(|| self.give_up(op, ty)),
             (Op::Field(field), _) => match &function[instruction.operands[0]].op {
+                Op::Call(callee) if self.whole_for.is_some() => self.field_by_place(callee, operands[0], *field, ty),
                 Op::Call(callee) => self.field(callee, operands[0], *field, ty).unwrap_or_else(|| self.give_up(op, ty)),
                 _ => self.give_up(op, ty),
             },
@@ -129,13 +132,15 @@ impl Printer<'_, '_> {
         Some(self.freeze(member))
     }
 
-    /// The address of a table that lowering made.
+    /// The address of a table that lowering made, or of any global in a whole function.
     pub(super) fn table(&mut self, symbol: &Symbol) -> Option<Printed> {
-        let (name, bytes) = (&symbol.name, symbol.contents.as_ref()?);
+        let (name, Some(bytes)) = (&symbol.name, &symbol.contents) else {
+            return self.whole_for.map(|_| self.external(symbol));
+        };
         if !self.context.module.globals.contains_key(&name[..]) {
             self.additions.define_table(name, bytes);
         }
-        let address = format!("@\"{name}\"");
+        let address = global(name);
         let cast = || format!("bitcast ([{} x i8]* {address} to i8*)", bytes.len());
         Some(self.known(if self.dialect.typed_pointers { cast() } else { address }, Type::PTR))
     }

@@ -12,6 +12,7 @@ mod lanes;
 mod memory;
 mod operation;
 mod spelling;
+mod whole;
 mod words;
 
 use std::fmt::{self, Write};
@@ -22,6 +23,8 @@ pub use blocks::Leave;
 use itertools::Itertools;
 use spelling::Dialect;
 use vplan_core::ir::{Emit, Flags, Op, Type};
+use vplan_costmodel::Architecture;
+pub use whole::{WriteError, write_module};
 
 use crate::lift::Context;
 use crate::syntax::TypeId;
@@ -51,6 +54,8 @@ pub struct Printer<'p, 'm> {
     names: usize,
     /// The metadata that ends each instruction.
     attachments: String,
+    /// Set where a whole function is printed, which no module's text surrounds.
+    whole_for: Option<Architecture>,
     /// The first operation that LLVM has no spelling for.
     pub unspellable: Option<Op>,
 }
@@ -63,7 +68,18 @@ impl<'p, 'm> Printer<'p, 'm> {
             pointer_bits: module.layout.pointer_bits() as u8,
         };
         let (text, attachments) = (String::new(), String::new());
-        Self { context, additions, dialect, prefix, text, rows: Vec::new(), names: 0, attachments, unspellable: None }
+        Self {
+            context,
+            additions,
+            dialect,
+            prefix,
+            text,
+            rows: Vec::new(),
+            names: 0,
+            attachments,
+            whole_for: None,
+            unspellable: None,
+        }
     }
 
     pub fn label(&mut self, name: &str) {

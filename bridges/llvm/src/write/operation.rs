@@ -33,6 +33,9 @@ impl Printer<'_, '_> {
         match (op, operands) {
             (Op::Poison, []) => self.define(ty, format_args!("freeze {} poison", self.dialect.ty(ty))),
             (Op::Symbol(symbol), []) => self.table(symbol).unwrap_or_else(|| self.give_up(op, ty)),
+            (Op::StackSlot(bytes), []) if self.whole_for.is_some() => {
+                self.define(ty, format_args!("alloca [{bytes} x i8], align 64"))
+            }
             // Back ends see that the sign bit alone decides, and test nothing.
             (Op::Machine(MachineOp::AsMask), &[x]) => self.compare_constant(Predicate::SLT, x, 0),
             (Op::Unary(op), &[x]) => self.unary_operation(*op, ty, x),

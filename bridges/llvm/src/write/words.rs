@@ -13,8 +13,14 @@ pub type Passed<'p> = (&'p str, &'p [Printed]);
 impl Printer<'_, '_> {
     /// A value of the module as the words that hold it, which take their types from `types`.
     pub fn import_words(&mut self, text: String, from: TypeId, types: &mut impl Iterator<Item = Type>) -> Vec<Printed> {
-        let Some(Held::Wide(bits)) = Held::of(&self.context.module.types, from) else {
-            return types.take(1).map(|ty| self.import(text.clone(), from, ty)).collect();
+        let held = Held::of(&self.context.module.types, from);
+        let Some(Held::Wide(bits)) = held else {
+            let import = |ty| {
+                let value = self.import(text.clone(), from, ty);
+                // LLVM would spread a 16-bit float as such, and then fail on a target that has no such vectors.
+                if held.is_some() { self.hide_origin(value) } else { value }
+            };
+            return types.take(1).map(import).collect();
         };
         // Each word is frozen by itself later, which must not bring bits above the width.
         let whole = self.named(format_args!("freeze i{bits} {text}"));

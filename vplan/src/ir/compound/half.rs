@@ -100,21 +100,22 @@ impl HalfOp {
 fn widen_f16<E: Emit>(graph: &mut E, x: E::Value) -> E::Value {
     let bits = graph.resize(Sign::Unsigned, x, 32);
     let magnitude = graph.binary_constant(And, bits, 0x7fff);
-    let (is_subnormal, is_special) = (
-        graph.compare_constant(Predicate::SLT, magnitude, 0x400),
-        graph.compare_constant(Predicate::SGT, magnitude, F16_INFINITY - 1),
-    );
-    let [zero, rebias, twice, least] =
-        [0, REBIAS, 2 * REBIAS, LEAST_NORMAL].map(|bits| graph.constant(graph.type_of(magnitude), bits));
-    let (placed, bias) = (graph.binary_constant(Shl, magnitude, DROPPED), graph.select(is_special, twice, rebias));
-    let placed = graph.binary(Add, placed, bias);
-    // A subnormal is given the leading one that it lacks, which is then subtracted as a float.
-    let excess = graph.select(is_subnormal, least, zero);
-    let raised = graph.binary_constant(Add, placed, LEAST_NORMAL - REBIAS);
-    let normal = graph.select(is_subnormal, raised, placed);
-    let [normal, excess] = [normal, excess].map(|bits| graph.cast(CastOp::Bitcast, bits, Scalar::F32));
-    let unsigned = graph.binary(FSub, normal, excess);
-    let unsigned = graph.cast(CastOp::Bitcast, unsigned, Scalar::Int(32));
+    let placed = graph.binary_constant(Shl, magnitude, DROPPED);
+    let normal = graph.binary_constant(Add, placed, REBIAS);
+    let [zero, infinity, quiet] =
+        [0, F32_INFINITY, F32_INFINITY | 1 << 22].map(|bits| graph.constant(graph.type_of(magnitude), bits));
+    let [is_special, is_nan] =
+        [F16_INFINITY - 1, F16_INFINITY].map(|bound| graph.compare_constant(Predicate::SGT, magnitude, bound));
+    let marks = [graph.select(is_special, infinity, zero), graph.select(is_nan, quiet, zero)];
+    let large = marks.into_iter().fold(normal, |large, mark| graph.binary(Or, large, mark));
+
+    let units = graph.cast(CastOp::IntToFloat(Sign::Signed), magnitude, Scalar::F32);
+    let unit = graph.float(graph.type_of(units), 2f64.powi(-24));
+    let subnormal = graph.binary(FMul, units, unit);
+    let subnormal = graph.cast(CastOp::Bitcast, subnormal, Scalar::Int(32));
+    let is_subnormal = graph.compare_constant(Predicate::SLT, magnitude, 0x400);
+    let unsigned = graph.select(is_subnormal, subnormal, large);
+
     let sign = graph.binary(Xor, bits, magnitude);
     let sign = graph.binary_constant(Shl, sign, 16);
     let signed = graph.binary(Or, unsigned, sign);
