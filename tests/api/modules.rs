@@ -40,7 +40,7 @@ fn errors_name_the_place() {
         (ErrorKind::Input, "loops.ll:14:26: `%missing` is used but never defined")
     );
 
-    let module = Module::parse("wide.ll", "define void @f(ptr %p) {\n  store i128 1, ptr %p\n  ret void\n}").unwrap();
+    let module = Module::parse("wide.ll", "define void @f(ptr %p) {\n  store i256 1, ptr %p\n  ret void\n}").unwrap();
     let error = module.compile(&Options::new()).unwrap_err();
     assert_eq!((error.kind(), error.location().unwrap().to_string().as_str()), (ErrorKind::Unsupported, "wide.ll:2"));
     assert_eq!(module.function("g").unwrap_err().kind(), ErrorKind::Input);

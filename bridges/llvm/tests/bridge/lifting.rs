@@ -88,9 +88,9 @@ fn a_call_has_the_effects_that_its_attributes_allow(#[case] attributes: &str, #[
 
 #[test]
 fn what_cannot_be_lifted_is_named() {
-    let module = Module::parse("define weak void @f(ptr %p) {\n  %x = load i128, ptr %p\n  ret void\n}").unwrap();
+    let module = Module::parse("define weak void @f(ptr %p) {\n  %x = load i256, ptr %p\n  ret void\n}").unwrap();
     let error = module.lift("f").unwrap_err();
-    assert_eq!((error.line, &error.instruction[..]), (2, "%x = load i128, ptr %p"));
-    assert_eq!(error.obstacle, Obstacle::Type("i128".into()));
+    assert_eq!((error.line, &error.instruction[..]), (2, "%x = load i256, ptr %p"));
+    assert_eq!(error.obstacle, Obstacle::Type("i256".into()));
     assert_eq!(module.symbols().unwrap().linkages["f"].binding, Binding::Weak);
 }

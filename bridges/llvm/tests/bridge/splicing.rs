@@ -133,7 +133,7 @@ fn a_function_gets_the_attributes_that_its_vectors_need() {
 
 #[rstest]
 #[case::instruction("fence seq_cst", Reason::Unsupported("the instruction `fence`, on line 8 of the IR".into()))]
-#[case::ty("%x = sext i64 %i to i128", Reason::Unsupported("a value of type `i128`, on line 8 of the IR".into()))]
+#[case::ty("%x = sext i64 %i to i256", Reason::Unsupported("a value of type `i256`, on line 8 of the IR".into()))]
 #[case::short_lived("call void @llvm.lifetime.start.p0(ptr %a)", Reason::Unsupported("a local array or struct, on line 8 of the IR".into()))]
 #[case::vectors("store <2 x i8> zeroinitializer, ptr %p", Reason::AlreadyVectorized)]
 #[case::size(&"store i8 0, ptr %p\n".repeat(5000), Reason::TooLarge("instructions", limits::LOOP_INSTRUCTIONS))]

@@ -254,7 +254,7 @@ impl Cases {
             self.apply_to(Op::Scan(op), ty, vec![(ty, Values::Whole)]);
         }
         self.apply(Op::Fma, ty, &[ty; 3]);
-        for format in [Half::F16, Half::BF16].into_iter().filter(|_| ty.bits() == 32) {
+        for format in [vplan_core::ir::Half::F16, vplan_core::ir::Half::BF16].into_iter().filter(|_| ty.bits() == 32) {
             self.apply(HalfOp::Widen(format).into(), ty, &[ty.with_bits(16)]);
             self.apply(HalfOp::Narrow(format).into(), ty.with_bits(16), &[ty]);
         }
