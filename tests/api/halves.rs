@@ -142,6 +142,17 @@ fn arithmetic_rounds_once(#[values(Type::F16, Type::BF16)] ty: Type) {
     }
 }
 
+#[rstest]
+fn an_elementary_function_is_that_of_f32_rounded(#[values(Type::F16, Type::BF16)] ty: Type) {
+    let (format, xs) = (Format::of(ty), Vec::from_iter((0..=u16::MAX).step_by(97)));
+    for (half, single) in maps(ty, ty, |[x]| x.tanh()).iter().zip(maps(ty, Type::F32, |[x]| x.cast(Type::F32).tanh())) {
+        let (mut out, mut singles) = (vec![0u16; xs.len()], vec![0f32; xs.len()]);
+        half.call::<()>((&mut out, &xs)).unwrap();
+        single.call::<()>((&mut singles, &xs)).unwrap();
+        format.assert_all(&out, singles.iter().map(|&x| format.nearest(x.into(), 0.0)));
+    }
+}
+
 #[test]
 fn scalars_pass_as_bits_and_literals_must_fit() {
     let scale = |factor: Scalar| Function::build("scale", |b| b.return_value(b.parameter("x", Type::F16) * factor));

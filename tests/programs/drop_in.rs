@@ -11,10 +11,18 @@ fn assembly(source: &str, options: &str) -> String {
 }
 
 #[rstest]
+#[case("-O2 -DT=_Float16 -march=sapphirerapids", "vaddph")]
+#[case("-O2 -DT=_Float16 -march=haswell", "vcvtph2ps")]
+#[ignore = "needs clang-22"]
+fn halves_get_the_instructions_of_the_target(#[case] options: &str, #[case] instruction: &str) {
+    let assembly = assembly(ADD, &format!("--remarks {options}"));
+    assert!(assembly.contains(instruction) && crate::vectorized_count(&assembly) == 1, "{assembly}");
+}
+
+#[rstest]
 #[case("-O2 -DT=int -m32 -mavx2", "vpaddd")]
 #[case("-O2 -DT=int --target=wasm32 -msimd128", "i32x4.add")]
 #[case("-O2 -DT=int --target=powerpc64le-linux-gnu", "vadduwm")]
-#[case("-O2 -DT=_Float16 -march=sapphirerapids", "vaddph")]
 #[case("--clang clang-19 -O2 -DT=int --target=riscv64-linux-gnu -march=rv64gcv", "vadd.vv")]
 #[case("--clang clang-19 -O2 -DT=int --target=aarch64-linux-gnu -mcpu=neoverse-v1", "ld1w")]
 #[ignore = "needs clang-19 and clang-22"]

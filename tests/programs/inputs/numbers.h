@@ -57,6 +57,8 @@ MAP(closed_form, u64, unsigned char, ({ u64 t = 0; for (u64 k = 0; k < (u64)x <<
 FOLD(decimal_sum, i128, i64, s + x)
 FOLD(decimal_dot, u128, u64, s + (u128)x * y)
 FOLD(wide_sum, u128, u128, s + x)
+FOLD(wide_sum_if, i128, i128, x < y ? s + x : s)
+FOLD(wide_running, u128, u64, (out[i] = s + x))
 FOLD(wide_parity, u128, u128, s ^ x)
 FOLD(wide_last, i128, i128, x < y ? x : s)
 #endif

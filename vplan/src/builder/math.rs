@@ -73,7 +73,11 @@ impl<'b> Value<'b> {
             let (x, y, ty) = state.read_pair(operands[0], operands[operands.len() - 1])?;
             let flags = state.permissions;
             let math = Math { function, is_approximate: flags.contains(Flags::APPROXIMATE) };
-            Ok(state.emit(FLOAT.require(ty)?, |cursor| math.emit(cursor, &[x, y][..operands.len()], flags)))
+            let arguments = [x, y].map(|value| state.widened(value, ty));
+            Ok(state.emit(FLOAT.require(ty)?, |cursor| {
+                let result = math.emit(cursor, &arguments[..operands.len()], flags);
+                ty.half().map_or(result, |format| format.round(cursor, result, flags))
+            }))
         })
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Each kind has a file. They add recipes at the end of the body and leave it to [`schedule`] to order them.
 
+mod carries;
 mod contest;
 mod copies;
 mod horner;
@@ -34,7 +35,8 @@ pub(crate) fn resolve_phis(loop_plan: &mut Recognizing, context: &Context) -> Ou
         loop_plan.remove_dead();
         users = PhiUsers::of(loop_plan, &late_loads)?;
     }
-    let selected = selection::select_lanes(loop_plan, context, &users, &late_loads);
+    let mut selected = selection::select_lanes(loop_plan, context, &users, &late_loads);
+    selected.extend(carries::count_carries(loop_plan, &users));
     let mut replacements = Replacements::new();
     for &phi in users.phis.iter().filter(|phi| !selected.contains(phi)) {
         resolve(loop_plan, context, &users, phi, &mut replacements)?;
