@@ -114,7 +114,7 @@ impl<'a> Module<'a> {
         let symbols = self.syntax.symbols().map_err(|error| self.unsupported(&error, error.line))?;
         let (mut functions, mut remarks) = (Vec::new(), Vec::new());
         for name in &symbols.functions {
-            let mut function = self.cleaned(self.syntax.lift_for_object(name))?;
+            let mut function = self.cleaned(self.syntax.lift_for_object(name, options.planner.inline_math))?;
             let target = self.target_of(name, options)?.0;
             remarks.extend(function::vectorize(&mut function, false, target, options));
             functions.push((function, target.0));

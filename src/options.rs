@@ -69,6 +69,13 @@ impl Options {
         self
     }
 
+    /// Whether a [`Module`](crate::Module)'s calls of `exp`, `sin` and the like become inline code, within 1 ULP, even
+    /// where the source does not permit it. Off by default, since last bits may change and `errno` is not set.
+    pub fn inline_math(mut self, inline_math: bool) -> Self {
+        self.planner.inline_math = inline_math;
+        self
+    }
+
     /// Whether remarks carry [plans](crate::Remark::plans), [passes](crate::Remark::passes) and a
     /// [price](crate::Remark::price). Off by default, since those take longer than compiling does.
     pub fn explain(mut self, explain: bool) -> Self {

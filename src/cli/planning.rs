@@ -46,6 +46,9 @@ pub struct Choices {
     /// Never read past the end of an array, not even within a page that the scalar code reads
     #[arg(long)]
     no_read_past_exit: bool,
+    /// Replace calls of `exp`, `sin` and the like by code within 1 ULP, which sets no `errno`
+    #[arg(long)]
+    inline_math: bool,
 }
 
 fn tail(name: String) -> Result<Tail, &'static str> {
@@ -54,7 +57,8 @@ fn tail(name: String) -> Result<Tail, &'static str> {
 
 impl Choices {
     pub fn options(&self) -> Options {
-        let options = Options::new().force(self.force).read_past_exit(!self.no_read_past_exit);
+        let options =
+            Options::new().force(self.force).read_past_exit(!self.no_read_past_exit).inline_math(self.inline_math);
         let options = self.cpu.into_iter().fold(options, Options::target);
         let options = self.vf.into_iter().fold(options, Options::vf);
         let options = self.uf.into_iter().fold(options, Options::uf);

@@ -29,7 +29,7 @@ pub fn lift_function(text: &str) -> Result<Function, Box<dyn std::error::Error +
 pub fn lift_first_loop(text: &str) -> Result<Function, Box<dyn std::error::Error + Send + Sync>> {
     let module = Module::parse(text)?;
     let definition = module.definitions.last().ok_or("the text defines no function")?;
-    let context = lift::Context { module: &module, definition, cfg: &definition.cfg() };
+    let context = lift::Context { module: &module, definition, cfg: &definition.cfg(), inlines_math: false };
     context.cfg.loops.first().ok_or("the function has no loop")?;
     let lifted = context.lift_loop(0, &lift::OutsideUses::find(context));
     Ok(lifted.map_err(|declined| declined.reason.to_string())?.function)

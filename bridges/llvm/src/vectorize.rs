@@ -94,7 +94,7 @@ impl Module<'_> {
         let (mut edits, mut additions, mut loops) = (Edits::default(), Additions::new(self), Vec::new());
         for definition in self.definitions.iter().filter(|definition| definition.may_loop()) {
             let cfg = definition.cfg();
-            let context = Context { module: self, definition, cfg: &cfg };
+            let context = Context { module: self, definition, cfg: &cfg, inlines_math: options.inline_math };
             let target = self.target_for(Some(definition), requested).map(|(target, _)| target);
             let refusal = target
                 .as_ref()

@@ -19,6 +19,8 @@ pub struct Options {
     pub force: bool,
     /// Whether a load may pass the end of its object, within a page that the scalar code reads.
     pub read_past_exit: bool,
+    /// For the LLVM bridge: replace calls of math functions even where the source does not permit it.
+    pub inline_math: bool,
     /// Record the plan after each pass, and the final plan of each stage.
     pub snapshots: bool,
     /// How many of the passes that only optimize may run. Tests cut the pipeline off with it.
@@ -38,6 +40,7 @@ impl Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
+            inline_math: false,
             vf: None,
             uf: None,
             tail: None,

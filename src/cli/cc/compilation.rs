@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use anyhow::{Context, Result, ensure};
-use vplan::{Module, Remark, Stage};
+use vplan::{Compiled, Module, Remark, Stage};
 
 use super::jobs::Job;
 use super::messages::{self, Message, Wanted};
@@ -36,6 +36,8 @@ struct Account {
     /// Why our vectorizer had no part in the result, if it had none.
     bypassed: Option<String>,
     messages: Vec<Message>,
+    /// The code holds our math functions.
+    has_math: bool,
 }
 
 impl Compilation<'_> {
@@ -57,7 +59,12 @@ impl Compilation<'_> {
         {
             return Ok(failure);
         }
-        let mut back_end = self.job.clone().unrecorded().on_ir(&self.file("optimized.bc"));
+        let mut back_end = self.job.clone().unrecorded();
+        // That option fuses every product, also in math functions. The source's own carry their permission.
+        if account.has_math && self.job.value("-ffp-contract=") == Some("fast") {
+            back_end = back_end.with("-ffp-contract=fast-honor-pragmas");
+        }
+        let mut back_end = back_end.on_ir(&self.file("optimized.bc"));
         let status = run(trace.clang(back_end.arg("-disable-llvm-passes")))?;
         if status.success() {
             trace.write()?;
@@ -88,21 +95,24 @@ impl Compilation<'_> {
     fn optimize(self, wanted: &Wanted, trace: &mut Trace) -> Result<Account> {
         let [source, middle, optimized] = ["source.bc", "middle.ll", "optimized.bc"].map(|name| self.file(name));
         let ([before, after], mut account) = (pipeline::halves(self.job, &source)?, Account::default());
-        let mut first = self.job.optimizer(&before, &source, &middle);
+        let mut first = self.job.optimizer(self.version, &before, &source, &middle);
         // A loop that `loop-load-elim` has made two versions of keeps its nest from being scheduled.
         first.arg("-runtime-check-per-loop-load-elim=0");
         account.messages = listen(trace.optimizer(first.arg("-S").args(wanted.options())))?;
         match trace.step("vplan", || self.vectorize(&middle))? {
-            Ok(remarks) => account.remarks = remarks,
+            Ok(compiled) => {
+                account.has_math = compiled.code().contains(" @vplan.");
+                account.remarks = compiled.remarks().to_vec();
+            }
             Err(cause) => account.bypassed = Some(cause),
         }
-        let mut second = self.job.optimizer(&after, &middle, &optimized);
+        let mut second = self.job.optimizer(self.version, &after, &middle, &optimized);
         account.messages.extend(listen(trace.optimizer(second.args(wanted.options())))?);
         Ok(account)
     }
 
     /// Rewrites `path`, or says why all its loops are left to LLVM.
-    fn vectorize(self, path: &Path) -> Result<Result<Vec<Remark>, String>> {
+    fn vectorize(self, path: &Path) -> Result<Result<Compiled<String>, String>> {
         let text = fs::read(path)?;
         let compiled = match Module::parse(&format!("the IR of {}", self.job.source()), &text) {
             Ok(module) => module.vectorize(&self.cc.choices.options())?,
@@ -116,10 +126,10 @@ impl Compilation<'_> {
             return Ok(Err(format!("scalable vectors need clang {SCALABLE_VERSION}")));
         }
         fs::write(path, compiled.code())?;
-        Ok(Ok(compiled.remarks().to_vec()))
+        Ok(Ok(compiled))
     }
 
-    fn report(self, Account { remarks, bypassed, messages }: &Account, wanted: &Wanted) {
+    fn report(self, Account { remarks, bypassed, messages, .. }: &Account, wanted: &Wanted) {
         if self.cc.remarks {
             let (source, mut sources) = (self.job.source(), Sources::default());
             remarks.iter().for_each(|remark| diagnostic::report(&sources.remark(remark, Severity::Remark)));

@@ -12,7 +12,7 @@ use itertools::Itertools;
 const ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
 
 /// How the options start that add passes which only clang itself can set up, or that put off vectorizing.
-const OBSTACLES: [&str; 13] = [
+const OBSTACLES: [&str; 12] = [
     "-fsanitize=",
     "-fsanitize-coverage",
     "-fprofile-",
@@ -22,7 +22,6 @@ const OBSTACLES: [&str; 13] = [
     "-flto",
     "-ffat-lto-objects",
     "-fpass-plugin",
-    "-fveclib",
     "-fembed-bitcode",
     "-fthinlto-index",
     "-opt-record-file",
@@ -137,9 +136,16 @@ impl Job {
     }
 
     /// The `opt` that belongs to the compiler, with the options that it would hand to LLVM.
-    pub fn optimizer(&self, passes: &str, input: &Path, output: &Path) -> Command {
+    pub fn optimizer(&self, version: Option<u32>, passes: &str, input: &Path, output: &Path) -> Command {
         let mut command = Command::new(Path::new(&self.0[0]).with_file_name("opt"));
         command.args(self.0.iter().tuple_windows().filter(|(flag, _)| *flag == "-mllvm").map(|(_, option)| option));
+        let library = self.value("-fveclib=").map(|library| match library {
+            "libmvec" if version.is_some_and(|version| version < 21) => "LIBMVEC-X86",
+            "libmvec" => "LIBMVEC",
+            "SLEEF" => "sleefgnuabi",
+            same => same,
+        });
+        command.args(library.map(|library| format!("-vector-library={library}")));
         command.arg(format!("-passes={passes}")).arg(input).arg("-o").arg(output);
         command
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use vplan_core::ir::{Callee, Effects, Emit, Op, Sign, Type, Value};
 
 use super::intrinsic::base_name;
-use super::{Fields, Lifted, Lifter};
+use super::{Context, Fields, Lifted, Lifter};
 use crate::Obstacle;
 use crate::syntax::token::readable;
 use crate::syntax::{Attributes, Call, Instruction};
@@ -15,6 +15,9 @@ const MATH: [&str; 18] = [
     "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "exp", "exp2", "exp10", "log",
     "log2", "log10", "pow", "ldexp",
 ];
+
+/// Marks a call for which a vector library, or `omp declare simd`, has vector functions.
+pub const VECTOR_VARIANT: &str = "\"vector-function-abi-variant\"";
 
 /// How an argument or result is extended to a register.
 pub fn extension(attributes: &Attributes) -> Option<Sign> {
@@ -32,7 +35,7 @@ pub fn follows_c_convention(attributes: &Attributes) -> bool {
     attributes.0.iter().all(|attribute| !attribute.key.ends_with("cc") || matches!(attribute.key, "ccc" | "fastcc"))
 }
 
-fn effects(attributes: &Attributes) -> Effects {
+pub fn effects(attributes: &Attributes) -> Effects {
     let mut effects = Effects::READS | Effects::WRITES | Effects::TRAPS | Effects::OBSERVABLE;
     for attribute in &attributes.0 {
         let (may_read, may_write) = match attribute.key {
@@ -50,15 +53,31 @@ fn effects(attributes: &Attributes) -> Effects {
     effects
 }
 
+impl<'m> Context<'m> {
+    /// Those of `call`, and those of the function called `name`.
+    pub(super) fn call_attributes(self, name: &str, call: &Call<'m>) -> Attributes<'m> {
+        let (module, mut attributes) = (self.module, self.module.expand(&call.attributes));
+        attributes.0.extend(module.signature(name).into_iter().flat_map(|callee| module.expand(&callee.attributes).0));
+        attributes
+    }
+}
+
 impl<'m> Lifter<'m> {
     pub(super) fn call(&mut self, row: usize, call: &'m Call<'m>) -> Lifted<Fields> {
-        let (module, instruction) = (self.context.module, &self.context.definition.instructions[row]);
+        let instruction = &self.context.definition.instructions[row];
         let name = instruction.callee().ok_or(Obstacle::Feature("an indirect call, or inline assembly,"))?;
         if let Some(fields) = self.intrinsic(instruction)? {
             return Ok(fields);
         }
-        let mut attributes = module.expand(&call.attributes);
-        attributes.0.extend(module.signature(name).into_iter().flat_map(|callee| module.expand(&callee.attributes).0));
+        if let Some(math) = self.context.math_call(instruction) {
+            let arguments = instruction.operands[1..].iter().map(|operand| self.value(operand));
+            let arguments = arguments.collect::<Lifted<Fields>>()?;
+            return Ok([math.emit(&mut self.cursor(), &arguments, instruction.flags)].into_iter().collect());
+        }
+        let attributes = self.context.call_attributes(name, call);
+        if self.header.is_some() && attributes.has(VECTOR_VARIANT) {
+            return Err(Obstacle::Feature("a call to a function whose vector form only LLVM can call"));
+        }
         if call.has_bundles || attributes.has("returns_twice") {
             return Err(Obstacle::Feature("a call that has operand bundles or returns twice"));
         }

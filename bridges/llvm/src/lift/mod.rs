@@ -12,6 +12,7 @@ mod hints;
 mod instruction;
 mod intrinsic;
 mod loops;
+mod math;
 mod pair;
 mod whole;
 mod wide;
@@ -20,6 +21,7 @@ mod words;
 pub use exits::OutsideUses;
 use itertools::Itertools;
 pub use loops::LiftedLoop;
+pub use math::MathCall;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vplan_core::ir::cfg::Cfg;
@@ -52,6 +54,8 @@ pub(crate) struct Context<'m> {
     pub module: &'m Module<'m>,
     pub definition: &'m Definition<'m>,
     pub cfg: &'m Cfg,
+    /// Math calls are replaced even where the source does not permit it.
+    pub inlines_math: bool,
 }
 
 impl Context<'_> {

@@ -12,13 +12,18 @@ use crate::{LiftError, Obstacle};
 impl<'a> Module<'a> {
     /// Lifts the function called `name`. Its loops are left as they are written, and its code is not cleaned.
     pub fn lift(&self, name: &str) -> Result<Function, LiftError> {
+        self.lift_whole(name, false)
+    }
+
+    fn lift_whole(&self, name: &str, inlines_math: bool) -> Result<Function, LiftError> {
         let missing =
             || LiftError { line: 1, instruction: name.into(), obstacle: Obstacle::NoSuchFunction(name.into()) };
         let definition = self.definition(name).ok_or_else(missing)?;
         let (cfg, span) = (definition.cfg(), definition.signature.span);
         let in_signature =
             |obstacle| LiftError { line: self.line(span.start), instruction: self.slice(span).into(), obstacle };
-        let mut lifter = Lifter::new(Context { module: self, definition, cfg: &cfg }, None).map_err(in_signature)?;
+        let mut lifter =
+            Lifter::new(Context { module: self, definition, cfg: &cfg, inlines_math }, None).map_err(in_signature)?;
         lifter.signature().map_err(in_signature)?;
         let blocks = lifter.bodies(&cfg.order)?;
         for &from in &cfg.order {
@@ -31,8 +36,8 @@ impl<'a> Module<'a> {
     }
 
     /// The same for a function that C is to call, which gives back the address of a result that goes in memory.
-    pub fn lift_for_object(&self, name: &str) -> Result<Function, LiftError> {
-        let mut function = self.lift(name)?;
+    pub fn lift_for_object(&self, name: &str, inlines_math: bool) -> Result<Function, LiftError> {
+        let mut function = self.lift_whole(name, inlines_math)?;
         let mut parameters = self.definition(name).into_iter().flat_map(|definition| &definition.signature.parameters);
         if let Some(place) = parameters.position(|(_, attributes)| attributes.has("sret")) {
             let address = function.parameters()[place];

@@ -39,8 +39,16 @@ pub fn mark_remainder(context: Context, splice: &Splice, edits: &mut Edits, addi
     }
 }
 
-/// Lets the function use all that `target` has, and vectors as wide as those of its `splices`.
-pub fn fit_target(context: Context, splices: &[Splice], target: &Target, edits: &mut Edits, additions: &mut Additions) {
+/// Lets the function use all that `target` has, and vectors as wide as those of its `splices`. If those hold math
+/// functions, it loses the permissions that LLVM would apply to all its arithmetic; its instructions keep their own.
+pub fn fit_target(
+    context: Context,
+    splices: &[Splice],
+    target: &Target,
+    has_math: bool,
+    edits: &mut Edits,
+    additions: &mut Additions,
+) {
     let (module, signature) = (context.module, &context.definition.signature);
     let attributes = context.attributes();
     let mut changes = target_changes(module.triple, &attributes, target);
@@ -50,6 +58,8 @@ pub fn fit_target(context: Context, splices: &[Splice], target: &Target, edits: 
     if target.architecture() == Architecture::X86 && legal_width.is_some_and(|width| width < widest) {
         changes.push((MIN_LEGAL_WIDTH, widest.to_string()));
     }
+    let withdrawn = BLANKET_PERMISSIONS.into_iter().filter(|key| has_math && attributes.get(key) == Some("true"));
+    changes.extend(withdrawn.map(|key| (key, "false".into())));
     if changes.is_empty() {
         return;
     }
@@ -70,6 +80,23 @@ pub const CPU: &str = "\"target-cpu\"";
 pub const FEATURES: &str = "\"target-features\"";
 const TUNING: &str = "\"tune-cpu\"";
 const MIN_LEGAL_WIDTH: &str = "\"min-legal-vector-width\"";
+const BLANKET_PERMISSIONS: [&str; 5] = [
+    "\"unsafe-fp-math\"",
+    "\"approx-func-fp-math\"",
+    "\"no-infs-fp-math\"",
+    "\"no-nans-fp-math\"",
+    "\"no-signed-zeros-fp-math\"",
+];
+
+/// The attributes that say what the function runs on, once it is fitted to `target`.
+pub fn target_attributes(context: Context, target: &Target) -> String {
+    let attributes = context.attributes();
+    let own = [CPU, FEATURES, TUNING, "\"target-abi\""]
+        .into_iter()
+        .filter_map(|key| Some((key, attributes.get(key)?.into())));
+    let changes = target_changes(context.module.triple, &attributes, target).into_iter();
+    changes.chain(own).unique_by(|&(key, _)| key).map(|(key, value)| format!("{key}=\"{value}\"")).join(" ")
+}
 
 /// Features are only added, since the rest of the function may rely on those it has.
 fn target_changes(triple: Option<&str>, attributes: &Attributes, target: &Target) -> Vec<(&'static str, String)> {

@@ -13,6 +13,7 @@
 mod attributes;
 mod edits;
 mod frame;
+mod math;
 
 use std::collections::BTreeSet;
 
@@ -119,7 +120,9 @@ pub fn splice<'m>(
     for &block in &context.cfg.order {
         context.definition.body(block).iter().for_each(|instruction| routes.rewrite(block, instruction, edits));
     }
-    attributes::fit_target(context, splices, target, edits, additions);
+    let calls = splices.iter().flat_map(|splice| math::replace_calls(context, splice, target, additions)).collect_vec();
+    attributes::fit_target(context, splices, target, !calls.is_empty(), edits, additions);
+    calls.into_iter().for_each(|(callee, name)| edits.replace(callee, name));
     Ok(())
 }
 

@@ -51,6 +51,14 @@ impl Additions {
         self.declarations.remove(name);
     }
 
+    pub fn defines(&self, name: &str) -> bool {
+        self.declarations.contains_key(name)
+    }
+
+    pub fn define(&mut self, name: &str, text: String) {
+        self.declarations.insert(name.into(), text);
+    }
+
     pub fn define_table(&mut self, name: &str, bytes: &[u8]) {
         self.add(name, || {
             let escaped = bytes.iter().format_with("", |byte, write| write(&format_args!("\\{byte:02X}")));

@@ -43,7 +43,8 @@ pub(super) fn in_empty_module(
         format!("target datalayout = \"p:{bits}:{bits}\"\ndefine void @llvm.none(ptr %p) {{ ret void }}");
     let module = Module::parse(&surroundings).expect("the text is well formed");
     let (definition, mut additions) = (&module.definitions[0], Additions::new(&module));
-    let text = write(Context { module: &module, definition, cfg: &definition.cfg() }, &mut additions)?;
+    let text =
+        write(Context { module: &module, definition, cfg: &definition.cfg(), inlines_math: false }, &mut additions)?;
     Ok(format!("{text}{additions}"))
 }
 

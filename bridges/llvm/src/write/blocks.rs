@@ -179,7 +179,12 @@ impl Printer<'_, '_> {
             Terminator::Jump(edge) => format!("br {}", label(self, edge)),
             Terminator::Branch(condition, [then, otherwise]) => {
                 let condition = self.value(values, *condition);
-                format!("br {}, {}, {}", self.typed(condition), label(self, then), label(self, otherwise))
+                let weights = match [then, otherwise].map(|edge| lowered.function[edge.target].hints.is_rare) {
+                    [true, false] => r#", !prof !{!"branch_weights", i32 1, i32 2000}"#,
+                    [false, true] => r#", !prof !{!"branch_weights", i32 2000, i32 1}"#,
+                    _ => "",
+                };
+                format!("br {}, {}, {}{weights}", self.typed(condition), label(self, then), label(self, otherwise))
             }
             Terminator::Switch(value, cases, edges) => {
                 let (ty, value) = (values.function[*value].ty, self.value(values, *value));

@@ -107,7 +107,7 @@ impl<'p, 'm> Printer<'p, 'm> {
         self.known(name, ty)
     }
 
-    fn known(&mut self, text: String, ty: Type) -> Printed {
+    pub fn known(&mut self, text: String, ty: Type) -> Printed {
         self.rows.push(Row { text, ty, constant: None });
         Printed(self.rows.len() - 1)
     }
@@ -130,7 +130,7 @@ impl<'p, 'm> Printer<'p, 'm> {
         format!("{} {}", self.dialect.ty(self.type_of(value)), self.rows[value.0].text)
     }
 
-    fn list(&self, values: &[Printed]) -> String {
+    pub fn list(&self, values: &[Printed]) -> String {
         values.iter().map(|&value| self.typed(value)).join(", ")
     }
 
