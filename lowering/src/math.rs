@@ -28,6 +28,7 @@ pub(crate) fn expand(source: &Function, target: &Target) -> Option<Function> {
     for block in blocks {
         let mut expander = Expander::new(Cursor::new(&mut function, block));
         expander.cursor.function[block].instructions.clear();
+        expander.cursor.function[block].hints.is_scheduled = true;
         for &value in &source[block].instructions {
             match as_math(&source[value]) {
                 Some(math) => _ = results.insert(value, expander.expand(math, &source[value], target)),
@@ -122,7 +123,8 @@ impl Detours for Expander<'_> {
         let function = &mut *self.cursor.function;
         let (detour, rest) = (function.add_block(), function.add_block());
         function[detour].hints.is_rare = true;
-        function[rest].hints.is_rare = function[self.cursor.block].hints.is_rare;
+        let is_rare = function[self.cursor.block].hints.is_rare;
+        function[rest].hints = LoopHints { is_rare, is_scheduled: true, ..LoopHints::default() };
         function[self.cursor.block].terminator =
             Terminator::Branch(is_taken, [Edge::new(detour, []), Edge::new(rest, usual)]);
         let outcome = usual.iter().map(|&value| function.add_block_parameter(rest, function[value].ty)).collect();

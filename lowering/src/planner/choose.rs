@@ -254,8 +254,9 @@ impl<'a> Chooser<'a> {
             // Unrolling an outer loop only repeats the inner one; vectors of several registers jam them together.
             let room = || (self.target.registers().vector / self.prepared.inner_chains().max(1)).clamp(1, 4);
             let registers = if self.prepared.has_inner_loop() { room() } else { 1 };
+            let interleaved = if self.prepared.has_math() { TUNING.math_registers * width / widest } else { 0 };
             let (fitting, trips) = (
-                distance.min((registers * width / narrowest).min(MOST_LANES).into()) as u32,
+                distance.min((registers * width / narrowest).max(interleaved).min(MOST_LANES).into()) as u32,
                 self.workload.most_trips(),
             );
             series.push(halving(1 << fitting.min(trips).max(2).ilog2(), 2, Lanes::fixed));
@@ -279,7 +280,7 @@ impl<'a> Chooser<'a> {
             return false;
         }
         vf.scalable
-            || parts > if self.prepared.has_inner_loop() { 1 } else { 4 }
+            || parts > if self.prepared.has_inner_loop() || self.prepared.has_math() { 1 } else { 4 }
             || share > 0.5
             // A divider may be narrower than the registers, and slower for it.
             || priced.price.bottleneck != Bottleneck::Recurrence && priced.price.cycles > 2.0 * priced.price.slots()
@@ -319,6 +320,7 @@ impl<'a> Chooser<'a> {
             uf == 1
                 || fits
                     && !self.prepared.has_inner_loop()
+                    && (priced.plan.stage.vf.scalable || !self.prepared.has_math())
                     && (uf <= 4 || priced.unrolled(uf / 2).1 == Bottleneck::Recurrence)
         };
         let (factors, wanted) = match &self.demands.ufs[..] {

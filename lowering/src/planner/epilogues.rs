@@ -66,15 +66,17 @@ impl Chooser<'_> {
     }
 
     /// Whether the stages after `main` halve their lanes down to one register. An iteration that holds a loop is worth
-    /// the code that this takes.
+    /// the code that this takes. One with a math function goes there in one step.
     fn descends(&self, main: Stage) -> bool {
-        self.prepared.has_inner_loop() && !main.vf.scalable && self.demands.tail.is_none()
+        (self.prepared.has_inner_loop() || self.prepared.has_math()) && !main.vf.scalable && self.demands.tail.is_none()
     }
 
     fn descent(&self, main: Stage) -> impl Iterator<Item = Lanes> {
         let register = self.target.fixed_widths().last().copied().unwrap_or(0) / self.prepared.lane_width_range().1;
         let halves = std::iter::successors(Some(u32::from(main.vf.min)), |lanes| Some(lanes / 2));
-        halves.skip(usize::from(main.uf == 1)).take_while(move |&lanes| lanes >= register.max(2)).map(Lanes::fixed)
+        let halves = halves.skip(usize::from(main.uf == 1)).take_while(move |&lanes| lanes >= register.max(2));
+        let takes_each = self.prepared.has_inner_loop();
+        halves.filter(move |&lanes| takes_each || lanes == register.max(2)).map(Lanes::fixed)
     }
 
     fn descending(&self, main: Stage) -> Vec<StagePlan> {

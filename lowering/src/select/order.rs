@@ -19,7 +19,7 @@ pub(super) fn order_by_need(function: &mut Function, blocks: &[Block]) {
     let (mut states, mut pending) = (vec![State::Settled; function.values.len()], Vec::<Value>::new());
     let (mut last_readers, mut waits_for) = (vec![None; states.len()], vec![None::<Value>; states.len()]);
     for &block in blocks {
-        if function[block].instructions.len() < 2 {
+        if function[block].instructions.len() < 2 || function[block].hints.is_scheduled {
             continue;
         }
         let edges = function[block].terminator.edges().iter();

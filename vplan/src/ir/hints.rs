@@ -27,6 +27,8 @@ pub struct LoopHints {
     pub expected_trips: Option<u32>,
     /// The block seldom runs, so it is laid out of line. This one may be said of any block.
     pub is_rare: bool,
+    /// The order of its instructions hides their latency, and is to be kept. This too may be said of any block.
+    pub is_scheduled: bool,
 }
 
 /// The iterations of an inner loop of which nothing is known: enough for it to outweigh the code around it.

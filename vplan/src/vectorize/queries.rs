@@ -2,7 +2,7 @@
 
 use super::{Prepared, StagePlan};
 use crate::analysis::Guard;
-use crate::ir::{Block, Op, Type};
+use crate::ir::{Block, Compound, Op, Type};
 use crate::lanes::Proven;
 use crate::lanes::variation::Variation;
 use crate::plan::Kind;
@@ -16,6 +16,13 @@ impl Prepared<'_> {
     /// Whether the loop holds another. Unrolling repeats that, where more lanes would fill its latency.
     pub fn has_inner_loop(&self) -> bool {
         !self.template.find(|kind| matches!(kind, Kind::Loop(_))).is_empty()
+    }
+
+    /// Whether the loop holds a math function. That is a long chain, which overlaps with the next only if their steps
+    /// alternate, as they do in a vector of several registers.
+    pub fn has_math(&self) -> bool {
+        let (plan, body) = (&self.template.plan, self.template.body);
+        plan.walk(body).into_iter().any(|id| matches!(plan[id].op(), Some(Op::Compound(Compound::Math(_)))))
     }
 
     /// The most values that differ from lane to lane and go round one inner loop.

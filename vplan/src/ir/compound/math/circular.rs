@@ -50,7 +50,7 @@ fn window(x: Float) -> [Float; 4] {
 /// Payne and Hanek's reduction: the significand, as an integer, times the bits of `2/pi` that count.
 fn reduce_far(x: Float) -> (Integer, Pair) {
     // The lanes that do not need this must not shift by too much.
-    let x = x.greater(x.sketch.constant(two_to(near_exponent(x) as f64)));
+    let (zero_if_finite, x) = (x - x, x.greater(x.sketch.constant(two_to(near_exponent(x) as f64))));
     let (sketch, window) = (x.sketch, window(x));
     let whole = (x.bits() & sketch.fraction_mask() | sketch.bits_of(sketch.first_whole())).float();
     let [first, second, third] = [0, 1, 2].map(|place| Pair::product(whole, window[place]));
@@ -63,8 +63,7 @@ fn reduce_far(x: Float) -> (Integer, Pair) {
     }
     let [high, low, _] = sketch.parts(HALF_PI, 0);
     let r = Pair::product(fraction.high, high).plus_product(fraction.high, low).plus_product(fraction.low, high);
-    // The difference is a NaN for an infinity.
-    (quadrant, r.plus(x - x).normalized())
+    (quadrant, r.plus(zero_if_finite).normalized())
 }
 
 /// `n`, with the sine and cosine of `r`.
@@ -87,7 +86,7 @@ impl<'s> Reduced<'s> {
 }
 
 fn is_far(x: Float) -> Mask {
-    x.is_above(two_to(near_exponent(x) as f64))
+    x.is_beyond(two_to(near_exponent(x) as f64))
 }
 
 /// `n`, with the sine and cosine of `r`.

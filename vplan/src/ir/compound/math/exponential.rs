@@ -26,7 +26,7 @@ fn excess(r: Pair) -> Pair {
 }
 
 /// `e^r - 1` within about an ULP.
-fn rough_excess(r: Float) -> Float {
+pub fn rough_excess(r: Float) -> Float {
     r.mul_add(r.polynomial(EXP_M1), 0.5).mul_add(r * r, r)
 }
 
@@ -68,18 +68,16 @@ pub fn scale_far<'s>(x: Float<'s>, octave: f64, n: Integer<'s>, growth: Float<'s
     x.is_above(limit).select(f64::INFINITY, x.is(Predicate::OLT, -limit).select(0.0, scaled))
 }
 
-fn scale<'s>(x: Float<'s>, octave: f64, n: Integer<'s>, growth: Float<'s>) -> Float<'s> {
-    x.abs().exceeds(normal_limit(x, octave)).seldom(|| scale_far(x, octave, n, growth), n.scale(growth))
-}
-
 pub fn exp(x: Float) -> Float {
-    let (n, r) = reduce(x, None);
-    scale(x, LN_2[0], n, growth(r))
+    let (is_far, (n, r)) = (x.is_beyond(normal_limit(x, LN_2[0])), reduce(x, None));
+    let growth = growth(r);
+    is_far.seldom(|| scale_far(x, LN_2[0], n, growth), n.scale(growth))
 }
 
 pub fn exp2(x: Float) -> Float {
-    let n = Integer::nearest(x);
-    scale(x, 1.0, n, binary_growth(x - n.value()))
+    let (is_far, n) = (x.is_beyond(normal_limit(x, 1.0)), Integer::nearest(x));
+    let growth = binary_growth(x - n.value());
+    is_far.seldom(|| scale_far(x, 1.0, n, growth), n.scale(growth))
 }
 
 pub fn exp_m1(x: Float) -> Float {
@@ -116,7 +114,7 @@ fn hyperbolic(x: Float, sign: f64) -> Float {
         odd.high.mul_add(cube.mul_add(square.polynomial(SINH), r.high), even.high.mul_add(cosh_excess, even.high))
     };
     let limit = normal_limit(x, LN_2[0]) - 1.0;
-    x.exceeds(limit).seldom(|| scale_far(x, LN_2[0], Integer(n.0 - 1.0), growth(r)), usual)
+    x.is_beyond(limit).seldom(|| scale_far(x, LN_2[0], Integer(n.0 - 1.0), growth(r)), usual)
 }
 
 pub fn sinh(x: Float) -> Float {

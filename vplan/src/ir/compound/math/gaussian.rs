@@ -2,7 +2,7 @@
 
 use super::coefficients::{ERF_FAR, ERF_NEAR, ERFC};
 use super::exact::{Integer, Pair, fused};
-use super::exponential::{binary_growth, close_growth, reduce, wide_growth};
+use super::exponential::{binary_growth, reduce, rough_excess, wide_growth};
 use super::sketch::{Float, two_to};
 use crate::ir::Predicate;
 
@@ -27,14 +27,15 @@ pub fn erfc(x: Float) -> Float {
     let excess = mapped * (mapped - 1.0).polynomial(ERFC);
     let exponent = Pair::product(-magnitude, magnitude);
     let (n, r) = reduce(exponent.high, Some(exponent.low));
-    let dividend = if sketch.is_precise {
+    let quotient = if sketch.is_precise {
         let growth = wide_growth(r).normalized();
-        Pair::mul_add(growth.high, excess, growth.high).plus(growth.low.mul_add(excess, growth.low))
+        let dividend = Pair::mul_add(growth.high, excess, growth.high).plus(growth.low.mul_add(excess, growth.low));
+        dividend.over(Pair::sum(twice, sketch.constant(1.0)))
     } else {
-        let growth = close_growth(r);
-        Pair::mul_add(growth, excess, growth)
+        let growth = rough_excess(r.high);
+        (excess.mul_add(growth, excess + growth) + 1.0) / (twice + 1.0)
     };
     // Two steps, since the result may be subnormal.
-    let tail = dividend.over(Pair::sum(twice, sketch.constant(1.0))) * n.power(two_to(80.0)) * two_to(-80.0);
+    let tail = quotient * n.power(two_to(80.0)) * two_to(-80.0);
     x.is(Predicate::OLT, 0.0).select(2.0 - tail, tail)
 }

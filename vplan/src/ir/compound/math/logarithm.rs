@@ -136,6 +136,6 @@ fn power_of_any<'s>(x: Float<'s>, y: Float<'s>) -> Float<'s> {
 
 pub fn pow<'s>(x: Float<'s>, y: Float<'s>) -> Float<'s> {
     let (exponent, n, growth) = raise(split(x), y);
-    let is_special = is_special(x) | exponent.abs().exceeds(normal_limit(x, LN_2[0]));
+    let is_special = is_special(x) | exponent.is_beyond(normal_limit(x, LN_2[0]));
     is_special.seldom(|| power_of_any(x, y), n.scale(growth))
 }

@@ -115,7 +115,10 @@ impl Math {
         let element = graph.type_of(operands[0].0).element;
         graph::with_sink(graph, operands.iter().map(|operand| operand.0), |sink| {
             let sketch = &Sketch { sink, element, is_precise: !self.is_approximate, fuses };
-            let operands: Vec<_> = (0..).zip(operands).map(|(id, &(_, bounds))| Float { sketch, id, bounds }).collect();
+            let operands: Vec<_> = (0..)
+                .zip(operands)
+                .map(|(id, &(_, bounds))| Float { sketch, id, bounds, is_unsigned: false })
+                .collect();
             self.function.sketch(&operands).id
         })
     }

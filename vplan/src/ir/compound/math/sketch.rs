@@ -42,6 +42,8 @@ pub struct Float<'s> {
     pub id: Id,
     /// Known only of arguments and their magnitudes.
     pub bounds: Bounds,
+    /// The sign bit is clear, even in a zero or a NaN.
+    pub is_unsigned: bool,
 }
 
 /// An integer that is as wide as the floats.
@@ -142,7 +144,7 @@ impl<'s> Sketch<'s> {
     }
 
     fn float(&'s self, id: Id) -> Float<'s> {
-        Float { sketch: self, id, bounds: Bounds::ANY }
+        Float { sketch: self, id, bounds: Bounds::ANY, is_unsigned: false }
     }
 
     fn compute(&'s self, op: Op, operands: &[Id]) -> Float<'s> {
@@ -174,7 +176,10 @@ impl<'s> Float<'s> {
     }
 
     pub fn abs(self) -> Self {
-        if self.bounds.is_positive() { self } else { Self { bounds: self.bounds.abs(), ..self.unary(UnaryOp::FAbs) } }
+        if self.is_unsigned || self.bounds.is_positive() {
+            return self;
+        }
+        Self { bounds: self.bounds.abs(), is_unsigned: true, ..self.unary(UnaryOp::FAbs) }
     }
 
     pub fn sqrt(self) -> Self {
@@ -263,6 +268,15 @@ impl<'s> Float<'s> {
     pub fn exceeds(self, limit: f64) -> Mask<'s> {
         let is_within = self.bounds.is_within(f64::NEG_INFINITY, limit);
         if is_within { Mask(self.sketch, None) } else { self.is(Predicate::OLE.inverse(), limit) }
+    }
+
+    /// The same of the magnitude. An integer comparison leaves the float units to the arithmetic.
+    pub fn is_beyond(self, limit: f64) -> Mask<'s> {
+        let sketch = self.sketch;
+        if self.bounds.is_within(-limit, limit) {
+            return Mask(sketch, None);
+        }
+        sketch.test(Op::Compare(Predicate::SGT), &[self.abs().bits().1, sketch.bits_of(limit).id(sketch)])
     }
 
     /// Whether it is a NaN, or not between these positive limits.
