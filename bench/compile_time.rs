@@ -2,12 +2,13 @@
 //!
 //! `compile_time time ROUNDS FILE` prints the nanoseconds of each compilation of the file's last function, from
 //! parsed IR to callable code. `compile_time memory CYCLES` prints the resident kilobytes after a hundredth of that
-//! many compile-call-drop cycles, and after all of them.
+//! many compile-call-drop cycles, and after all of them. `compile_time softmax` prints the median microseconds
+//! that building and compiling a softmax take.
 
 use std::error::Error;
 use std::time::Instant;
 
-use vplan::{Function, Module, Options, Type};
+use vplan::{Function, Module, Options, Permission, Type};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
@@ -16,7 +17,8 @@ fn main() -> Result {
     match &arguments[..] {
         [mode, rounds, path] if mode == "time" => time(rounds.parse()?, path),
         [mode, cycles] if mode == "memory" => memory(cycles.parse()?),
-        _ => Err("usage: compile_time time ROUNDS FILE | memory CYCLES".into()),
+        [mode] if mode == "softmax" => time_softmax(),
+        _ => Err("usage: compile_time time ROUNDS FILE | memory CYCLES | softmax".into()),
     }
 }
 
@@ -48,6 +50,32 @@ fn memory(cycles: i32) -> Result {
         }
     }
     Ok(())
+}
+
+fn time_softmax() -> Result {
+    let once = |_| {
+        let start = Instant::now();
+        let kernel = softmax()?.jit(&Options::default())?;
+        assert!(kernel.remarks().iter().all(|remark| remark.declined().is_none()));
+        Ok(start.elapsed().as_micros())
+    };
+    let mut times = (0..201).map(once).collect::<Result<Vec<_>>>()?;
+    println!("{}", times.select_nth_unstable(100).1);
+    Ok(())
+}
+
+fn softmax() -> Result<Function> {
+    Ok(Function::build("softmax", |b| {
+        let (x, out) = (b.slice("x", Type::F32), b.slice_mut("out", Type::F32));
+        let (top, sum) = (b.variable("top", f32::NEG_INFINITY), b.variable("sum", 0f32));
+        b.for_range(0, x.len(), |i| top.set(top.get().max(x.get(i))));
+        b.for_range(0, x.len(), |i| {
+            let weight = (x.get(i) - top.get()).exp();
+            out.set(i, weight);
+            b.allow(Permission::Reassociate, || sum.set(sum.get() + weight));
+        });
+        b.for_range(0, x.len(), |i| out.set(i, out.get(i) / sum.get()));
+    })?)
 }
 
 fn scaled_sum(factor: i32) -> Result<Function> {

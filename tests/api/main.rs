@@ -4,6 +4,7 @@ mod calls;
 mod denied;
 mod folders;
 mod halves;
+mod math;
 mod modules;
 mod nests;
 mod operations;

@@ -6,6 +6,7 @@ mod drop_in;
 mod images;
 mod linking;
 mod manual;
+mod math;
 mod numbers;
 mod rust;
 

@@ -44,7 +44,7 @@ fn meeting_arms(function: &Function, ways_in: &[usize], edges: &[Edge; 2]) -> Op
 
 fn is_short(function: &Function, arm: Block) -> bool {
     let is_cheap = |&value: &Value| match &function[value].op {
-        Op::Binary(BinaryOp::FDiv) | Op::Unary(UnaryOp::Sqrt) | Op::Call(_) => false,
+        Op::Binary(BinaryOp::FDiv) | Op::Unary(UnaryOp::Sqrt) | Op::Call(_) | Op::Compound(Compound::Math(_)) => false,
         _ => is_speculatable(function, value) && !function[value].ty.is_vector(),
     };
     let data = &function[arm];

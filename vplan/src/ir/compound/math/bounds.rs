@@ -46,6 +46,8 @@ impl Bounds {
             }
             (Op::Compound(Compound::MinNum), &[x, y]) => of(x).min_number(of(y)),
             (Op::Compound(Compound::MaxNum), &[x, y]) => of(x).negated().min_number(of(y).negated()).negated(),
+            (Op::Binary(FLesser), &[x, y]) => of(x).lesser(of(y)),
+            (Op::Binary(FGreater), &[x, y]) => of(x).negated().lesser(of(y).negated()).negated(),
             (Op::Select, &[condition, then, otherwise]) => {
                 let arm = |value, holds| of(value).given(graph, value, condition, holds);
                 arm(then, true).union(arm(otherwise, false))
@@ -112,6 +114,10 @@ impl Bounds {
         let top = |own: Self, other: Self| if own.may_be_nan { own.greatest.max(other.greatest) } else { own.greatest };
         let greatest = top(self, other).min(top(other, self));
         Self { least: self.least.min(other.least), greatest, may_be_nan: self.may_be_nan && other.may_be_nan }
+    }
+
+    fn lesser(self, other: Self) -> Self {
+        Self { may_be_nan: other.may_be_nan, ..self.min_number(other) }
     }
 
     fn negated(self) -> Self {

@@ -119,7 +119,7 @@ pub fn cos(x: Float) -> Float {
 }
 
 pub fn tan(x: Float) -> Float {
-    let (quadrant, quotient) = if x.sketch.is_precise {
+    let (quadrant, quotient) = if x.sketch.is_precise || !x.sketch.fuses {
         let Reduced { quadrant, sin, cos } = Reduced::precisely(x.abs());
         let (is_odd, sin, cos) = (quadrant.bit(0).is_below(0), sin.normalized(), cos.normalized());
         let [dividend, divisor] = [(cos, sin), (sin, cos)].map(|(odd, even)| Pair {

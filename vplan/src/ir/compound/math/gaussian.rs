@@ -9,7 +9,15 @@ use crate::ir::Predicate;
 /// An odd series up to 7/8, and beyond that `1 - 2^p(x)`.
 pub fn erf(x: Float) -> Float {
     let magnitude = x.abs().at_most(x.sketch.pick(4.0, 6.0));
-    let near = || fused(magnitude, (magnitude * magnitude).polynomial(ERF_NEAR), magnitude);
+    let near = || {
+        let excess = (magnitude * magnitude).polynomial(ERF_NEAR);
+        if x.sketch.fuses || !x.sketch.is_precise {
+            return magnitude.mul_add(excess, magnitude);
+        }
+        // The parts of the product must not underflow.
+        let raised = magnitude * two_to(60.0);
+        fused(raised, excess, raised) * two_to(-60.0)
+    };
     let far = || {
         let exponent = (magnitude - 0.875).polynomial(ERF_FAR);
         let n = Integer::nearest(exponent);

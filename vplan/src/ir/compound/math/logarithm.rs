@@ -124,12 +124,12 @@ fn power_of_any<'s>(x: Float<'s>, y: Float<'s>) -> Float<'s> {
     let y = y.at_most(two_to(70.0)).at_least(-two_to(70.0));
     let (exponent, n, growth) = raise(split_any(magnitude), y);
     let mut power = scale_far(exponent, LN_2[0], n, growth);
-    let is_fraction = y.round().is(Predicate::OEQ.inverse(), y);
+    let is_fraction = y.abs().round().is(Predicate::OEQ.inverse(), y.abs());
     power = x.is(Predicate::OLT, 0.0).select(is_fraction.select(f64::NAN, power), power);
     let is_falling = y.is(Predicate::OLT, 0.0);
     power = magnitude.is(Predicate::OEQ, 0.0).select(is_falling.select(infinity, 0.0), power);
     power = magnitude.is(Predicate::OEQ, infinity).select(is_falling.select(0.0, infinity), power);
-    let is_odd = ((y * 0.5).round() * 2.0 - y).abs().is(Predicate::OEQ, 1.0);
+    let is_odd = ((y.abs() * 0.5).round() * 2.0 - y.abs()).abs().is(Predicate::OEQ, 1.0);
     power = x.is(Predicate::UNO, y).select(x + y, is_odd.select(power.flipped(x.sign()), power));
     (x.is(Predicate::OEQ, 1.0) | y.is(Predicate::OEQ, 0.0)).select(1.0, power)
 }

@@ -186,8 +186,10 @@ impl<'s> Float<'s> {
         self.unary(UnaryOp::Sqrt)
     }
 
+    /// The integer nearest to a number that is not negative. Some targets would call the library for their own rounding.
     pub fn round(self) -> Self {
-        self.unary(UnaryOp::RoundToEven)
+        let whole = self.sketch.first_whole();
+        self.is(Predicate::OLT, whole).select(self + whole - whole, self)
     }
 
     /// The lesser, or `other` if either is a NaN.
