@@ -7,6 +7,7 @@ mod arithmetic;
 mod control;
 mod error;
 mod half;
+mod foreign;
 mod host;
 mod math;
 mod memory;

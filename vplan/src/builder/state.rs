@@ -44,6 +44,7 @@ pub(super) struct State {
 
     pub permissions: Flags,
     pub tag: Option<u64>,
+    pub place: Option<ir::Location>,
     pub caller: &'static Location<'static>,
     caller_file: Arc<str>,
     error: Option<BuildError>,
@@ -69,6 +70,7 @@ impl State {
             uses_raw_pointers: false,
             permissions: Flags::empty(),
             tag: None,
+            place: None,
             caller,
             caller_file: caller.file().into(),
             error: None,
@@ -100,7 +102,8 @@ impl State {
         }
         let location =
             ir::Location { file: self.caller_file.clone(), line: self.caller.line(), column: self.caller.column() };
-        self.function.add_source(Source { name: name.map(str::to_owned), location: Some(location), tag: self.tag })
+        let location = self.place.clone().or(Some(location));
+        self.function.add_source(Source { name: name.map(str::to_owned), location, tag: self.tag })
     }
 
     pub fn cursor(&mut self) -> Cursor<'_> {
