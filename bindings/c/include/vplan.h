@@ -85,6 +85,10 @@ enum vplan_type
   VPLAN_TYPE_F32,
   VPLAN_TYPE_F64,
   VPLAN_TYPE_POINTER,
+  // IEEE's 16-bit float. Its constants are cast from wider ones.
+  VPLAN_TYPE_F16,
+  // The upper half of a `float`, likewise.
+  VPLAN_TYPE_BF16,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L

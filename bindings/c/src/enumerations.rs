@@ -20,6 +20,10 @@ pub enum Type {
     F32,
     F64,
     Pointer,
+    /// IEEE's 16-bit float. Its constants are cast from wider ones.
+    F16,
+    /// The upper half of a `float`, likewise.
+    Bf16,
 }
 
 /// Leave to change a float result for the sake of speed.
@@ -68,6 +72,8 @@ pub fn type_of(passed: MaybeUninit<Type>) -> Outcome<vplan::Type> {
         Type::F32 => vplan::Type::F32,
         Type::F64 => vplan::Type::F64,
         Type::Pointer => vplan::Type::Pointer,
+        Type::F16 => vplan::Type::F16,
+        Type::Bf16 => vplan::Type::BF16,
     })
 }
 

@@ -91,7 +91,7 @@ pub extern "C" fn vplan_kernel_free(kernel: Option<Box<Kernel>>) {
 /// Evaluates `$body` with `$rust` as the Rust type of a number or a boolean, and else `$other`.
 macro_rules! with_rust_type {
     ($ty:expr, $rust:ident => $body:expr, _ => $other:expr) => {
-        with_rust_type!($ty, $rust, $body, $other, Bool bool I8 i8 I16 i16 I32 i32 I64 i64 U8 u8 U16 u16 U32 u32 U64 u64 F32 f32 F64 f64)
+        with_rust_type!($ty, $rust, $body, $other, Bool bool I8 i8 I16 i16 I32 i32 I64 i64 U8 u8 U16 u16 U32 u32 U64 u64 F32 f32 F64 f64 F16 u16 BF16 u16)
     };
     ($ty:expr, $rust:ident, $body:expr, $other:expr, $($variant:ident $primitive:ident)*) => {
         match $ty {
@@ -202,7 +202,7 @@ unsafe fn store(scalar: Scalar, place: *mut c_void) {
             }
         };
     }
-    write_one_of!(Bool I8 I16 I32 I64 U8 U16 U32 U64 F32 F64);
+    write_one_of!(Bool I8 I16 I32 I64 U8 U16 U32 U64 F32 F64 F16 BF16);
 }
 
 fn mismatch(message: impl ToString) -> Error {

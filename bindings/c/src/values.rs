@@ -87,7 +87,7 @@ pub extern "C" fn vplan_float(builder: Option<&mut Builder>, ty: MaybeUninit<Typ
         handle: record(builder, "vplan_float", |_| match type_of(ty)? {
             vplan::Type::F32 => Ok(Action::Constant((value as f32).into())),
             vplan::Type::F64 => Ok(Action::Constant(value.into())),
-            ty => Err(mistake(format_args!("expected a type of floats, found {ty}"))),
+            ty => Err(mistake(format_args!("expected f32 or f64, found {ty}"))),
         }),
     }
 }

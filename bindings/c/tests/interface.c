@@ -56,7 +56,7 @@ static void mistakes(void) {
   MISBUILT(vplan_parameter(b, NULL, VPLAN_TYPE_I8), "the name is null");
   MISBUILT(vplan_return(b, NULL, 1), "is null");
   MISBUILT(vplan_int(b, VPLAN_TYPE_U8, 256), "not a value of u8");
-  MISBUILT(vplan_float(b, VPLAN_TYPE_U8, 1), "floats");
+  MISBUILT(vplan_float(b, VPLAN_TYPE_U8, 1), "f32 or f64");
   MISBUILT(vplan_end(b), "no block is open");
   MISBUILT(vplan_begin_loop(b), "no `vplan_end`");
   MISBUILT((vplan_begin_loop(b), vplan_begin_else(b)), "`if`");
@@ -155,6 +155,20 @@ static void pointers_and_control(void) {
   vplan_kernel_free(kernel);
 }
 
+static void halves(void) {
+  b = vplan_builder_new("halves");
+  vplan_value x = vplan_get(b, vplan_slice_parameter(b, "x", VPLAN_TYPE_F16), I32(0));
+  vplan_value y = vplan_parameter(b, "y", VPLAN_TYPE_BF16);
+  vplan_value sum = vplan_binary(b, VPLAN_OP_ADD, vplan_cast(b, x, VPLAN_TYPE_F32), vplan_cast(b, y, VPLAN_TYPE_F32));
+  vplan_return(b, (vplan_value[]){vplan_cast(b, sum, VPLAN_TYPE_F16)}, 1);
+  vplan_kernel *kernel = finish_and_compile(NULL);
+  uint16_t one = 0x3c00, two = 0x4000, three = 0;
+  vplan_argument arguments[] = {{VPLAN_TYPE_F16, &one, 1}, {VPLAN_TYPE_BF16, &two, 1}};
+  EXPECT(vplan_kernel_call(kernel, arguments, 2, &(vplan_argument){VPLAN_TYPE_F16, &three, 1}, 1, &error));
+  EXPECT(three == 0x4200);
+  vplan_kernel_free(kernel);
+}
+
 static void build_product(bool may_reorder) {
   b = vplan_builder_new("product");
   vplan_slice x = vplan_slice_parameter(b, "x", VPLAN_TYPE_F32);
@@ -205,6 +219,6 @@ static void options_and_remarks(void) {
 }
 
 int main(void) {
-  mistakes(), nulls(), calls(), pointers_and_control(), options_and_remarks();
+  mistakes(), nulls(), calls(), pointers_and_control(), halves(), options_and_remarks();
   puts("the C interface passes");
 }

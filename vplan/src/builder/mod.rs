@@ -6,8 +6,8 @@
 mod arithmetic;
 mod control;
 mod error;
-mod half;
 mod foreign;
+mod half;
 mod host;
 mod math;
 mod memory;

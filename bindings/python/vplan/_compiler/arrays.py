@@ -24,7 +24,7 @@ def locate(code: Code, index: Number, length: Number, name: str) -> Number:
     elif index.high < 0:
         position = integers.add(code, index, length)
     else:
-        code.doubts.append(index.form)
+        code.doubts.append((index.form, excess(length, index, -1)))
         position = _from_either_end(code, index, length)
     if not (is_not_negative and code.proves(excess(length, position, -1))):
         holds = code.apply("lt", BOOL, cast(code, position, U64), cast(code, length, U64))

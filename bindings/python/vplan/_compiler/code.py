@@ -39,8 +39,8 @@ class Code:
         self.checks_division = source.checks_division
         self.overlaps = overlaps
         self.facts: Facts = ()
-        # The indices that may count from the end for all that is known, and the counters of the open loops.
-        self.doubts: list[Form] = []
+        # Each index that may count from the end for all that is known, with its distance below its length.
+        self.doubts: list[tuple[Form, Form]] = []
         self.counters: list[Number] = []
 
         self.allocations = 0

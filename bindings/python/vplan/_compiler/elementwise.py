@@ -95,12 +95,15 @@ def assign(code: Code, target: Array, value: Value) -> None:
     for own, given in zip(reversed(target.shape), reversed(source.shape), strict=False):
         if given.constant != 1:
             require_equal(code, own, given)
-    if any(other is not target and _may_overlap(code, target, other) for other in source.sources):
+    if any(_may_overlap(code, target, other) for other in source.sources):
         source = elements(code, copy(code, source, target.type))
     fill(code, target, source)
 
 
 def _may_overlap(code: Code, x: Array, y: Array) -> bool:
+    """Whether two views may share memory other than element for element."""
+    if (x.start, x.shape, x.strides) == (y.start, y.shape, y.strides):
+        return False
     owners = x.owner, y.owner
     if x.owner is y.owner or not all(owner.constant is not None or owner.origin[0] == "allocate" for owner in owners):
         return True

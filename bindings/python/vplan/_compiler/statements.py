@@ -5,18 +5,18 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from functools import partial, reduce
+from functools import partial
 from typing import TypeVar
 
-from . import arithmetic, arrays, bounds, elementwise, integers, iteration, library
+from . import arrays, elementwise, integers, iteration, library
 from .code import Code, Steps
-from .conversion import cast
 from .dtypes import BOOL, I64
 from .expressions import OPERATORS, Expressions
 from .liveness import Loop
 from .merge import Mismatch, Slot, arrays_in, join, merge, widen
 from .source import Site, Source, Unsupported
-from .values import NONE, Array, Elements, Facts, Form, Known, Number, Value, as_number, describe
+from .values import NONE, Array, Elements, Facts, Known, Number, Value, as_number, describe
+from .versions import spares_doubts
 
 T = TypeVar("T")
 
@@ -257,7 +257,7 @@ class Frame(Expressions):
                 self.names |= {} if merged is None else {name: merged}
 
     def _for(self, loop: ast.For) -> None:
-        """Where an index of an innermost loop may be negative, a test in front chooses a copy in which none is."""
+        """An innermost loop in which an index may be negative gets a second version, in which it is not."""
         code, iterable = self.code, elementwise.computed(self.code, self.lazily(loop.iter))
         self.at(loop.iter)
         items = iteration.items(code, iterable)
@@ -272,13 +272,12 @@ class Frame(Expressions):
         names, returns, last_id, code.doubts = dict(self.names), len(self.returns), code.last_id, []
         with code.into([]) as steps:
             emit()
-        wishes = _invariant_bounds(code.doubts, last_id)
-        if not wishes:
+        condition = spares_doubts(code, last_id)
+        if condition is None:
             code.steps.append(steps)
             return
         self.names, self.is_reachable, self.returns[returns:] = names, True, []
-        tests = [integers.compare(code, "ge", _compute(code, wish), code.constant(0)) for wish in wishes]
-        self._branch(loop, reduce(partial(arithmetic.logical, code, "and"), tests), emit, emit)
+        self._branch(loop, condition, emit, emit)
 
     def _leave_unless(self, test: ast.expr, _: None) -> None:
         def leave() -> None:
@@ -379,22 +378,3 @@ def _contains(statement: ast.stmt, kinds: tuple[type, ...]) -> bool:
 
 _has_return = partial(_contains, kinds=(ast.Return,))
 _has_loop = partial(_contains, kinds=(ast.For, ast.While))
-
-
-def _invariant_bounds(doubts: Sequence[Form], last_id: int) -> list[Form]:
-    """For each index that has one, a least value in terms of the numbers up to `last_id`, unless it is constant."""
-    found: list[Form] = []
-    for form in doubts:
-        while (term := bounds.newest(form)) and term.id > last_id:
-            form = next(iter(bounds.without_newest(form, ())), {})
-        if term and form not in found and I64.holds(bounds.least(form), -bounds.least(bounds.combine({}, form, -1))):
-            found.append(form)
-    return found
-
-
-def _compute(code: Code, form: Form) -> Number:
-    total = code.constant(0)
-    for term, factor in form.items():
-        number = code.constant(1) if term is None else cast(code, term, I64)
-        total = integers.add(code, total, integers.multiply(code, number, code.constant(factor)))
-    return total
