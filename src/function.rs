@@ -127,6 +127,7 @@ pub(crate) fn vectorize(
     options: &Options,
 ) -> Vec<Remark> {
     if options.scalar || function.pointer_bits != target.0.architecture().pointer_bits() {
+        planner::unroll(function);
         return Vec::new();
     }
     let reports = planner::vectorize(function, &target.0, &options.planner);

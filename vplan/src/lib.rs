@@ -8,6 +8,7 @@ pub mod ir;
 mod lanes;
 pub mod nest;
 pub mod plan;
+pub mod scalar;
 pub mod schedule;
 pub mod shading;
 mod transform;

@@ -72,9 +72,15 @@ impl Legalizer<'_> {
     pub(super) fn spread_bits(&mut self, bits: Value, governed: Type) -> Value {
         let (width, lanes) = (self.lane_bits(governed), u32::from(governed.lanes.min));
         let ty = governed.with_bits(width);
-        let whole = self.resize(Sign::Unsigned, bits, lanes.next_power_of_two().max(width));
+        // Bits that were loaded are spread at their own width, which can be done from memory.
+        let is_loaded = self.as_fresh_load(bits).is_some()
+            && self.type_of(bits).fills_lanes()
+            && self.type_of(bits).bits() == lanes;
+        let whole =
+            if is_loaded { bits } else { self.resize(Sign::Unsigned, bits, lanes.next_power_of_two().max(width)) };
         let pieces = if lanes <= width {
-            self.broadcast(whole, ty.lanes)
+            let copies = self.broadcast(whole, ty.lanes.times(width / self.type_of(whole).bits()));
+            self.as_integers(copies, width)
         } else {
             let count = lanes.next_power_of_two();
             let copies = self.broadcast(whole, Lanes::fixed(width));

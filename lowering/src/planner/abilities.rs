@@ -2,7 +2,7 @@
 
 use vplan_core::ir::{Access, Lanes, Op, Type};
 use vplan_core::vectorize;
-use vplan_costmodel::{Architecture, Family, Target, Timing};
+use vplan_costmodel::{Architecture, Family, Features, Target, Timing};
 
 pub(super) struct Abilities<'a>(pub &'a Target);
 
@@ -37,6 +37,10 @@ impl vectorize::Abilities for Abilities<'_> {
 
     fn has_slow_idle_load(&self) -> bool {
         self.0.architecture() == Architecture::X86
+    }
+
+    fn largest_table(&self) -> u32 {
+        if self.0.architecture() == Architecture::X86 && self.0.has(Features::SSSE3) { 64 } else { 0 }
     }
 
     fn fuses_multiply_add(&self) -> bool {

@@ -6,9 +6,11 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
+use vplan_core::clean::{merge_blocks, remove_dead_code};
 use vplan_core::ir::cfg::Cfg;
-use vplan_core::ir::{Block, LoopHints, Source};
+use vplan_core::ir::{Block, Function, LoopHints, Source};
 use vplan_core::nest::{Conditions, GuardedCopy, MOST_DEPTH};
+use vplan_core::scalar;
 use vplan_core::schedule::Schedule;
 use vplan_core::vectorize::{Declined, Reason, VectorCode, splice};
 
@@ -92,6 +94,23 @@ pub fn plan_loops(loops: &impl Loops) -> Vec<Decision> {
     let is_nest =
         |&id: &usize| depths[id] <= MOST_DEPTH && shapes[id].parent.is_none_or(|outer| depths[outer] > MOST_DEPTH);
     in_order(loops, (0..shapes.len()).filter(is_nest)).flat_map(|id| nest(loops, id).decisions).collect()
+}
+
+/// Puts the code of each decision in front of its loop, and if it `unrolls`, an unrolled copy where there is none.
+pub(super) fn apply(function: &mut Function, cfg: &Cfg, decisions: Vec<Decision>, unrolls: bool) -> Vec<LoopReport> {
+    let (mut reports, mut has_unrolled) = (Vec::new(), false);
+    for Decision { id, insertion, reports: own } in decisions {
+        match insertion {
+            Some(insertion) => splice(function, cfg, cfg.loops[id].header, &insertion.code),
+            None => has_unrolled |= unrolls && scalar::unroll(function, cfg, id),
+        }
+        reports.extend(own);
+    }
+    if has_unrolled {
+        merge_blocks(function);
+        remove_dead_code(function);
+    }
+    reports
 }
 
 fn in_order(loops: &impl Loops, ids: impl Iterator<Item = usize>) -> impl Iterator<Item = usize> {
@@ -278,12 +297,8 @@ fn from_copy<L: Loops>(
         return choice;
     }
     schedule.conditions.iter().for_each(|own| choice.relies_on.get_or_insert_default().extend(own));
-    let (conditions, mut function, mut reports) =
-        (copy.conditions(choice.relies_on.take()), schedule.function.clone(), Vec::new());
-    for Decision { id, insertion, reports: own } in choice.decisions.drain(..) {
-        insertion.into_iter().for_each(|insertion| splice(&mut function, cfg, cfg.loops[id].header, &insertion.code));
-        reports.extend(own);
-    }
+    let (conditions, mut function) = (copy.conditions(choice.relies_on.take()), schedule.function.clone());
+    let mut reports = apply(&mut function, cfg, std::mem::take(&mut choice.decisions), L::KEEPS_COPIES);
     let guards = conditions.guards();
     reports.iter_mut().flat_map(|report| &mut report.outcome).for_each(|plan| plan.nest_guards.clone_from(&guards));
     let insertion =

@@ -21,17 +21,19 @@ pub use one_loop::{Planner, contain_faults};
 pub use report::*;
 use vplan_core::clean::canonicalize_loops;
 use vplan_core::ir::Function;
-use vplan_core::vectorize::splice;
 use vplan_costmodel::Target;
 
-/// Makes the loops of `function` canonical, plans them, and splices in the vector code.
+/// Makes the loops of `function` canonical, plans them, splices in the vector code, and unrolls those that get none.
 pub fn vectorize(function: &mut Function, target: &Target, options: &Options) -> Vec<LoopReport> {
     canonicalize_loops(function);
     let planner = Planner::new(function, target, options);
     let (decisions, cfg) = (plan_loops(&planner), planner.scope.cfg);
-    let insert = |Decision { id, insertion, reports }| {
-        insertion.into_iter().for_each(|Insertion { code, .. }| splice(function, &cfg, cfg.loops[id].header, &code));
-        reports
-    };
-    decisions.into_iter().flat_map(insert).collect()
+    driver::apply(function, &cfg, decisions, true)
+}
+
+/// Makes the loops of `function` canonical, and unrolls them, for code that is to have no vectors.
+pub fn unroll(function: &mut Function) {
+    let cfg = canonicalize_loops(function);
+    let decisions = (0..cfg.loops.len()).map(|id| Decision { id, insertion: None, reports: Vec::new() });
+    driver::apply(function, &cfg, decisions.collect(), true);
 }

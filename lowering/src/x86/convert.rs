@@ -4,6 +4,8 @@ use vplan_core::ir::BinaryOp::*;
 use vplan_core::ir::Sign::{Signed, Unsigned};
 use vplan_core::ir::*;
 
+use vplan_costmodel::Features;
+
 use crate::legalize::Legalizer;
 
 /// A conversion of narrow integers, or of wide ones with small values.
@@ -47,7 +49,14 @@ pub(super) fn convert(graph: &mut Legalizer, cast: CastOp, x: Value, ty: Type) -
             let narrow = graph.resize(sign, x, 32);
             Some(graph.cast(CastOp::IntToFloat(Signed), narrow, ty.element))
         }
-        (CastOp::IntToFloat(sign), from, to) if from == to => Some(by_halves(graph, sign, x, ty)),
+        (CastOp::IntToFloat(sign), 64, 64) => Some(to_double(graph, sign, x, ty)),
+        (CastOp::IntToFloat(sign), 64, 32) => {
+            let sticky = fit_double(graph, sign, x);
+            let exact = graph.cast(cast, sticky, Scalar::F64);
+            Some(graph.cast(CastOp::FloatResize, exact, ty.element))
+        }
+        (CastOp::IntToFloat(Unsigned), 32, 32) => Some(by_halves(graph, x, ty)),
+        (CastOp::FloatToInt(Signed), _, 64) if graph.has(Features::SSE41) => Some(to_long(graph, x, ty)),
         (CastOp::FloatToInt(Unsigned), _, 32) => {
             let bias = graph.float(graph.type_of(x), 2f64.powi(31));
             let (is_large, lowered) = (graph.compare(Predicate::OGE, x, bias), graph.binary(FSub, x, bias));
@@ -63,15 +72,64 @@ pub(super) fn convert(graph: &mut Legalizer, cast: CastOp, x: Value, ty: Type) -
 }
 
 /// Both halves convert exactly, so only their sum rounds.
-fn by_halves(graph: &mut Legalizer, sign: Sign, x: Value, ty: Type) -> Value {
-    let half = ty.bits() / 2;
-    let upper = graph.binary_constant(LShr, x, half.into());
-    let [upper, lower] = [(sign, upper), (Unsigned, x)].map(|(sign, digits)| {
-        let digits =
-            if half == 32 { graph.resize(sign, digits, 32) } else { graph.binary_constant(And, digits, 0xffff) };
-        graph.cast(CastOp::IntToFloat(sign), digits, ty.element)
-    });
-    let scale = graph.float(ty, 2f64.powi(half as i32));
+fn by_halves(graph: &mut Legalizer, x: Value, ty: Type) -> Value {
+    let (upper, lower) = (graph.binary_constant(LShr, x, 16), graph.binary_constant(And, x, 0xffff));
+    let [upper, lower] = [upper, lower].map(|digits| graph.cast(CastOp::IntToFloat(Signed), digits, ty.element));
+    let scale = graph.float(ty, 65536.0);
     let upper = graph.binary(FMul, upper, scale);
     graph.binary(FAdd, upper, lower)
+}
+
+/// From two to this power on, the last bit of a double is worth one.
+const UNIT_EXPONENT: i32 = 52;
+
+/// Writes each half into the digits of a power of two, and takes those powers away again. Only the last sum rounds.
+fn to_double(graph: &mut Legalizer, sign: Sign, x: Value, ty: Type) -> Value {
+    let (unit, high_unit) = (2f64.powi(UNIT_EXPONENT), 2f64.powi(UNIT_EXPONENT + 32));
+    if graph.range(x).fits(Signed, UNIT_EXPONENT as u32) {
+        let biased = graph.binary_constant(Add, x, (1.5 * unit).to_bits());
+        let (biased, bias) = (graph.reinterpret(biased, ty.element), graph.float(ty, 1.5 * unit));
+        return graph.binary(FSub, biased, bias);
+    }
+    let (upper, lower) = (graph.binary_constant(LShr, x, 32), graph.binary_constant(And, x, u32::MAX.into()));
+    let upper = graph.binary_constant(Xor, upper, high_unit.to_bits() | sign.pick(1 << 31, 0));
+    let lower = graph.binary_constant(Or, lower, unit.to_bits());
+    let [upper, lower] = [upper, lower].map(|bits| graph.reinterpret(bits, ty.element));
+    let bias = graph.float(ty, high_unit + sign.pick(2f64.powi(63), 0.0) + unit);
+    let upper = graph.binary(FSub, upper, bias);
+    graph.binary(FAdd, upper, lower)
+}
+
+/// An integer that a double holds exactly, and that rounds to the same float as `x`. The low bits of a large one only
+/// matter in not being zero, so one bit stands for them.
+fn fit_double(graph: &mut Legalizer, sign: Sign, x: Value) -> Value {
+    const LOW: u64 = 0x7ff;
+    if graph.range(x).fits(sign, 53) {
+        return x;
+    }
+    let low = graph.binary_constant(And, x, LOW);
+    let carried = graph.binary_constant(Add, low, LOW);
+    let marked = graph.binary(Or, x, carried);
+    let (sticky, centred) =
+        (graph.binary_constant(And, marked, !LOW), graph.binary_constant(Add, x, sign.pick(1 << 52, 0)));
+    let above = graph.binary_constant(LShr, centred, 53);
+    let is_small = graph.compare_constant(Predicate::EQ, above, 0);
+    graph.select(is_small, x, sticky)
+}
+
+/// Splits the whole number into a multiple of 2^32 and a small rest, and reads each from the digits of a sum.
+fn to_long(graph: &mut Legalizer, x: Value, ty: Type) -> Value {
+    let is_whole =
+        matches!(graph.definition(x), Some((Op::Unary(UnaryOp::RoundToEven | UnaryOp::Floor | UnaryOp::Ceil), _)));
+    let whole = if is_whole { x } else { graph.unary(UnaryOp::RoundToZero, x) };
+    let whole = graph.cast(CastOp::FloatResize, whole, Scalar::F64);
+    let [unit, high_unit] =
+        [0, 32].map(|power| graph.float(graph.type_of(whole), 1.5 * 2f64.powi(UNIT_EXPONENT + power)));
+    let upper = graph.binary(FAdd, whole, high_unit);
+    let multiple = graph.binary(FSub, upper, high_unit);
+    let rest = graph.binary(FSub, whole, multiple);
+    let lower = graph.binary(FAdd, rest, unit);
+    let [upper, lower, unit] = [upper, lower, unit].map(|sum| graph.reinterpret(sum, ty.element));
+    let (upper, lower) = (graph.binary_constant(Shl, upper, 32), graph.binary(Sub, lower, unit));
+    graph.binary(Add, upper, lower)
 }

@@ -13,6 +13,7 @@ mod rows;
 mod scalar;
 mod scalar_rewrite;
 mod shuffle;
+mod tables;
 mod vector;
 
 use std::sync::LazyLock;

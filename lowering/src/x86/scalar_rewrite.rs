@@ -7,7 +7,16 @@ use crate::legalize::Legalizer;
 
 /// Something better than a scalar instruction: sums and shifts, which fold into addresses.
 pub(super) fn combine(graph: &mut Legalizer, instruction: &Instruction) -> Option<Value> {
-    let (&Op::Binary(op), &[x, y]) = (&instruction.op, &instruction.operands[..]) else { return None };
+    let (op, x, y) = match (&instruction.op, &instruction.operands[..]) {
+        (&Op::Binary(op), &[x, y]) => (op, x, y),
+        // Whatever writes 32 bits has cleared the rest.
+        (Op::Cast(CastOp::Extend(Sign::Signed)), &[x])
+            if graph.type_of(x) == Type::I32 && graph.range(x).is_non_negative() =>
+        {
+            return Some(graph.resize(Sign::Unsigned, x, instruction.ty.bits()));
+        }
+        _ => return None,
+    };
     let constant = graph.as_constant(y).filter(|_| !instruction.ty.is_vector())?;
     match op {
         Sub => Some(graph.binary_constant(Add, x, constant.wrapping_neg())),

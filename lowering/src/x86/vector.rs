@@ -4,7 +4,7 @@ use vplan_core::ir::BinaryOp::*;
 use vplan_core::ir::*;
 
 use super::lanes::block_lanes;
-use super::{alternate, arithmetic, convert, divide, dot, lanes, masks, narrow};
+use super::{alternate, arithmetic, convert, divide, dot, lanes, masks, narrow, tables};
 use crate::legalize::Legalizer;
 
 /// See [`InstructionSet::combine`](crate::legalize::InstructionSet::combine).
@@ -17,6 +17,7 @@ pub(super) fn combine(graph: &mut Legalizer, instruction: &Instruction) -> Optio
         (&Op::Cast(CastOp::Extend(sign)), &[x]) => alternate::extend_member(graph, sign, x, ty.bits()),
         (&Op::Cast(cast), &[x]) => convert::through_words(graph, cast, x, *ty),
         (&Op::Binary(op), &[x, y]) if op.divides() && graph.as_constant(y).is_none() => divide::divide(graph, op, x, y),
+        (Op::Compound(Compound::LookUp), &[table, indices]) => tables::look_up(graph, table, indices, *ty),
         (Op::FirstLane | Op::LastLane | Op::CountLanes, &[mask]) => masks::query(graph, op, mask),
         (&Op::Deinterleave { factor, member }, &[x]) => lanes::deinterleave(graph, x, factor, member, *ty),
         (&Op::Gather(_, scale) | &Op::Scatter(_, scale), _)

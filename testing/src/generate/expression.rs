@@ -265,7 +265,7 @@ impl Generator<'_> {
 
     /// The word of a bitmap that holds this iteration's bit, and the bit's place in it.
     pub(super) fn bitmap_position(&mut self, word: Type) -> (Operand, Operand) {
-        let index = self.index.clone();
+        let index = self.offset_index();
         let position = self.binary_number("lshr", &index, word.bits().ilog2().into());
         let bit = self.binary_number("and", &index, (word.bits() - 1).into());
         (position, self.convert(&bit, word, false))

@@ -223,9 +223,18 @@ impl Generator<'_> {
     }
 
     pub(super) fn store_at(&mut self, position: &Operand, value: &Operand) {
-        let array = self.destination(value.ty);
-        let address = self.offset(array, &self.base(array), position);
-        self.write(array, &address, value);
+        let place = self.place_at(value.ty, position);
+        self.store_to(&place, value);
+    }
+
+    /// An array that is written, and the address of `position` in it.
+    pub(super) fn place_at(&mut self, ty: Type, position: &Operand) -> (usize, Operand) {
+        let array = self.destination(ty);
+        (array, self.offset(array, &self.base(array), position))
+    }
+
+    pub(super) fn store_to(&mut self, (array, address): &(usize, Operand), value: &Operand) {
+        self.write(*array, address, value);
     }
 
     /// Stores to the members of a group, in any order and maybe with gaps.

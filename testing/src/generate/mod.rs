@@ -8,6 +8,7 @@
 
 mod built;
 mod control;
+mod everyday;
 mod expression;
 mod memory;
 mod metadata;

@@ -104,7 +104,7 @@ impl Range {
             }
             (&Op::Binary(op), &[x, y]) => range(x).binary(op, range(y)),
             (Op::Select, &[_, then, otherwise]) => range(then).union(range(otherwise)),
-            (Op::Broadcast | Op::Reverse | Op::Slice(_), &[x]) => range(x),
+            (Op::Broadcast | Op::Reverse | Op::Slice(_), &[x]) | (Op::Extract, &[x, _]) => range(x),
             (Op::Concat | Op::Shuffle(_) | Op::Splice | Op::Interleave | Op::Deinterleave { .. }, _) => {
                 operands.iter().map(|&operand| range(operand)).reduce(Self::union)?
             }

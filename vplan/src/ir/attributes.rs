@@ -36,6 +36,8 @@ bitflags::bitflags! {
         const APART = 1 << 13;
         /// Expected of a load in a plan: its step, which only run time knows, is one element, none or minus one.
         const SHORT_STEP = 1 << 14;
+        /// Demanded of an access in a plan: it may collide with others so marked, and they run a lane at a time.
+        const IN_TURN = 1 << 15;
     }
 }
 

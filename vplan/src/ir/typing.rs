@@ -263,6 +263,10 @@ fn compound_accepts(op: Compound, ty: Type, operands: &[Type]) -> bool {
             let has_expansion = matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul);
             has_expansion && first == last && first.is_int() && governs(ty, first)
         }
+        LookUp => {
+            let is_table = first.is_vector() && first.element == ty.element && first.lanes.min.is_power_of_two();
+            is_table && ty.is_vector() && last == ty.with_bits(ty.bits()) && !first.lanes.scalable && !ty.lanes.scalable
+        }
         WideSum(_) | Dot(..) | SumAbsDiff(_) => {
             let addend = |x: Type| is_integral(x) && x.bits() <= ty.bits() && x.lanes == last.lanes;
             let divides = multiple(last.with_element(ty.element), ty).is_some();

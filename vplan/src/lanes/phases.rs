@@ -57,12 +57,17 @@ pub(crate) struct Accesses {
 pub(crate) struct Dependences {
     pub draft: Draft,
     pub groups: Vec<Group>,
+    pub tables: Tables,
     pub order: Order,
 }
+
+/// The loads whose whole table is held in registers, each with its number of entries.
+pub(crate) type Tables = Vec<(RecipeId, u16)>;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Proof {
     pub groups: Vec<Group>,
+    pub tables: Tables,
     pub order: Order,
     pub rounds: Rounds,
     /// Whether vector code is sure to have an iteration to run.
@@ -129,7 +134,13 @@ impl Recognizing {
     /// The plan as one that runs one iteration at a time, which needs no proof.
     pub fn into_scalar(self) -> Proven {
         let order = Order { safe_distance: None, is_repeatable: false };
-        self.advance(|_| Proof { groups: Vec::new(), order, rounds: Rounds::Exact, is_never_empty: false })
+        self.advance(|_| Proof {
+            groups: Vec::new(),
+            tables: Vec::new(),
+            order,
+            rounds: Rounds::Exact,
+            is_never_empty: false,
+        })
     }
 }
 

@@ -19,6 +19,8 @@ pub trait Abilities {
     fn has_slow_masked_store(&self, ty: Type) -> bool;
     /// Whether a masked load is very slow on an unmapped page, even with all lanes off.
     fn has_slow_idle_load(&self) -> bool;
+    /// The bytes of the largest table that it can look entries up in without loads.
+    fn largest_table(&self) -> u32;
     /// Whether scalar code rounds a multiply-add once.
     fn fuses_multiply_add(&self) -> bool;
     /// Whether vector floats treat subnormals as zero.

@@ -25,11 +25,15 @@ pub(super) const SCALAR: &[Pass<Recognizing>] = &[
     required("split-pointers", recognize::split_pointer_choices),
     required("simplify", simplify),
     optional("merge-stores", recognize::merge_stores),
+    optional("steady-flags", recognize::bet_on_steady_flags),
     required("promote-cells", recognize::promote_cells),
+    optional("small-keys", recognize::accumulate_by_small_keys),
     required("inclusive-ranges", recognize::straighten_inclusive_ranges),
     required("rings", recognize::unwind_rings),
     required("inductions", recognize::find_inductions),
     optional("previous-index", recognize::spell_previous_indices),
+    optional("restarts", recognize::spell_restarts),
+    optional("counter-division", recognize::divide_counters),
     required("best-so-far", recognize::remember_best),
     required("unit-strides", recognize::assume_unit_strides),
     required("count-exits", recognize::count_exits),
@@ -56,6 +60,7 @@ pub(super) const ACCESSES: &[Pass<Proving>] = &[
 ];
 
 pub(super) const ARITHMETIC: &[Pass<Ordered>] = &[
+    optional("small-tables", prove::hold_small_tables),
     optional("narrow", prove::narrow),
     optional("narrow-sums", prove::narrow_sums),
     optional("bundle", prove::bundle_sums),
@@ -64,11 +69,12 @@ pub(super) const ARITHMETIC: &[Pass<Ordered>] = &[
 
 /// The transforms that make a stage. Each hands something to the next, so [`Prepared`](super::Prepared) calls them
 /// itself.
-pub(super) const STAGE: [&str; 20] = [
+pub(super) const STAGE: [&str; 21] = [
     "fold-tail",
     "search-backwards",
     "widen",
     "transpose",
+    "pair-loads",
     "pack-fields",
     "pack-bits",
     "reorder-lanes",

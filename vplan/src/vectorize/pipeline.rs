@@ -163,6 +163,7 @@ impl<'a> Prepared<'a> {
         observer.phase = Phase::Widened;
         observer.after("widen", loop_plan);
         observer.optional("transpose", loop_plan, transpose);
+        observer.optional("pair-loads", loop_plan, pair_loads);
         observer.optional("pack-fields", loop_plan, pack_fields);
         observer.optional("pack-bits", loop_plan, pack_bits);
         observer.optional("reorder-lanes", loop_plan, |loop_plan| reorder_lanes(loop_plan, self.abilities));

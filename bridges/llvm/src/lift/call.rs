@@ -78,6 +78,9 @@ impl<'m> Lifter<'m> {
         if self.header.is_some() && attributes.has(VECTOR_VARIANT) {
             return Err(Obstacle::Feature("a call to a function whose vector form only LLVM can call"));
         }
+        if let Some(rounded) = self.library_rounding(name, instruction, &attributes)? {
+            return Ok([rounded].into_iter().collect());
+        }
         if call.has_bundles || attributes.has("returns_twice") {
             return Err(Obstacle::Feature("a call that has operand bundles or returns twice"));
         }
@@ -94,6 +97,29 @@ impl<'m> Lifter<'m> {
         }
         callee.extensions = call.argument_attributes.iter().map(extension).take(arguments.len()).collect();
         Ok(self.emit_call(callee, &arguments))
+    }
+
+    /// A call of the C library's `lrint` or `lround`, which sets no `errno` on Linux.
+    fn library_rounding(
+        &mut self,
+        name: &str,
+        call: &'m Instruction<'m>,
+        attributes: &Attributes,
+    ) -> Lifted<Option<Value>> {
+        let module = self.context.module;
+        let is_rounding = matches!(name.strip_suffix('f').unwrap_or(name), "lrint" | "llrint" | "lround" | "llround");
+        let is_libraries = is_rounding
+            && module.definition(name).is_none()
+            && module.triple.is_some_and(|triple| triple.contains("linux"))
+            && !attributes.has("nobuiltin")
+            && !attributes.has("strictfp");
+        match (
+            call.ty.filter(|_| is_libraries).map(|ty| self.field_types(ty)).transpose()?.as_deref(),
+            &call.operands[..],
+        ) {
+            (Some(&[ty]), [_, _]) => self.round_to_integer(name, &call.operands[1..], ty),
+            _ => Ok(None),
+        }
     }
 
     /// `frem`, which is C's `fmod`.

@@ -131,7 +131,12 @@ impl<'m> Lifter<'m> {
     }
 
     /// C's `lrint` and `lround`, of which a result that does not fit is unspecified.
-    fn round_to_integer(&mut self, name: &str, arguments: &'m [Operand<'m>], ty: Type) -> Lifted<Option<Value>> {
+    pub(super) fn round_to_integer(
+        &mut self,
+        name: &str,
+        arguments: &'m [Operand<'m>],
+        ty: Type,
+    ) -> Lifted<Option<Value>> {
         let [x] = self.values(arguments)?;
         let (from, mut cursor) = (self.function[x].ty, self.cursor());
         let op =

@@ -192,7 +192,7 @@ fn shuffle_bytes<E: Emit>(graph: &mut E, table: E::Value, indices: E::Value) -> 
     graph.select(negative, zero, picked)
 }
 
-fn look_up<E: Emit>(graph: &mut E, table: E::Value, indices: E::Value) -> E::Value {
+pub(super) fn look_up<E: Emit>(graph: &mut E, table: E::Value, indices: E::Value) -> E::Value {
     let (ty, lanes) = (graph.type_of(table), graph.type_of(indices).lanes);
     let wrapped = graph.binary_constant(And, indices, u64::from(ty.lanes.min) - 1);
     let wrapped = graph.resize(Sign::Unsigned, wrapped, graph.index_type().bits());

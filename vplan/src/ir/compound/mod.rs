@@ -17,7 +17,7 @@ pub use shading::ShadingOp;
 
 use super::{BinaryOp, Emit, Op, Sign, Type};
 
-/// A compound that source programs or plans use. All work by lane but the last three.
+/// A compound that source programs or plans use. All work by lane but the last four.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Compound {
     /// One on 16-bit floats.
@@ -66,6 +66,9 @@ pub enum Compound {
     FloatToIntSat(Sign),
     /// `(x)` or `(x, y)`: an elementary function. Its expansion here is that for a target with an FMA.
     Math(math::Math),
+    /// `(table, indices)`: lane `l` is `table[indices[l]]`, modulo the table's lanes, which are a power of two. The
+    /// indices are as wide as the entries.
+    LookUp,
     /// `(sums, x)`: a partial reduction of `x`, extended.
     WideSum(Sign),
     /// `(sums, x, y)`: a partial reduction of the products of `x` and `y`, each extended with its own sign.
@@ -77,7 +80,7 @@ pub enum Compound {
 impl Compound {
     /// Whether each lane of the result depends on that lane of the operands alone.
     pub fn is_lane_wise(self) -> bool {
-        !matches!(self, Self::WideSum(_) | Self::Dot(..) | Self::SumAbsDiff(_) | Self::Half(HalfOp::Dot))
+        !matches!(self, Self::LookUp | Self::WideSum(_) | Self::Dot(..) | Self::SumAbsDiff(_) | Self::Half(HalfOp::Dot))
     }
 
     /// How many operands it takes.
@@ -87,7 +90,7 @@ impl Compound {
             Half(op) => op.arity(),
             Abs | TruncSat(_) | ByteSwap | BitReverse | RoundAway | FloatToIntSat(_) => 1,
             AbsDiff(_) | AddSat(_) | SubSat(_) | AverageUp(_) | AverageDown(_) | MulHigh(_) | Overflows(..)
-            | CopySign | MinNum | MaxNum | Minimum | Maximum | WideSum(_) => 2,
+            | CopySign | MinNum | MaxNum | Minimum | Maximum | LookUp | WideSum(_) => 2,
             FunnelLeft | FunnelRight | MulAdd | Dot(..) | SumAbsDiff(_) => 3,
             Math(math) => math.function.arity(),
         }
@@ -126,6 +129,7 @@ impl Compound {
             }
             Self::FloatToIntSat(sign) => float::to_integer_clamped(graph, sign, x, ty),
             Self::Math(math) => math.expand_straight(graph, operands, true),
+            Self::LookUp => machine::look_up(graph, x, y),
             Self::WideSum(sign) => {
                 let wide = graph.resize(sign, y, ty.bits());
                 graph.emit(Op::PartialReduce, ty, &[x, wide])

@@ -5,6 +5,7 @@
 
 use itertools::Itertools;
 
+use super::in_turn::run_in_turn;
 use super::passing_store::end_round_at_cell;
 use crate::analysis::Assumption;
 use crate::analysis::Guard;
@@ -27,6 +28,12 @@ pub(crate) fn check_dependences(mut proving: Proving, context: &Context) -> Outc
     while dissolve_harmful_groups(loop_plan, &pairs) {
         pairs = dependences(loop_plan, context);
     }
+    let collides = |&(first, second, ref dependence): &Pair| in_one_array(loop_plan, [first, second], dependence);
+    let colliding = pairs.iter().filter(|pair| collides(pair)).flat_map(|pair| [pair.0, pair.1]).collect_vec();
+    let in_turn = (!colliding.is_empty()).then(|| run_in_turn(loop_plan, &colliding)).flatten().unwrap_or_default();
+    if !in_turn.is_empty() {
+        pairs = dependences(loop_plan, context);
+    }
     if loop_plan.known.groups.iter().any(|group| !group.masks_gaps && group.members.last() == Some(&None)) {
         loop_plan.known.spare_iterations = loop_plan.known.spare_iterations.max(1);
     }
@@ -41,19 +48,19 @@ pub(crate) fn check_dependences(mut proving: Proving, context: &Context) -> Outc
     }
     mark_apart(loop_plan, &pairs);
     let count = pairs.len();
+    pairs.retain(|pair| !(in_turn.contains(&pair.0) && in_turn.contains(&pair.1)));
     pairs.retain(|pair| !(matches!(pair.2, Dependence::Ranges) && end_round_at_cell(loop_plan, [pair.0, pair.1])));
     let (mut checks, mut order) =
         (Checks::default(), Order { safe_distance: None, is_repeatable: pairs.len() == count });
     for (first, second, dependence) in pairs {
+        let collides = in_one_array(loop_plan, [first, second], &dependence);
         let (first, second) = (&loop_plan.known.sites[first], &loop_plan.known.sites[second]);
         let origin = if first.writes { second.origin } else { first.origin };
         // A repeated load must find what it found before, and only a check of ranges shows that no store came between.
         order.is_repeatable &= first.writes == second.writes || matches!(dependence, Dependence::Ranges);
         match dependence {
             Dependence::Disjoint | Dependence::Unordered | Dependence::Forward => {}
-            Dependence::Unknown if first.object == second.object && first.object != Object::Unknown => {
-                return Err(Blocked { reason: Reason::SameArray, origin });
-            }
+            _ if collides => return Err(Blocked { reason: Reason::SameArray, origin }),
             Dependence::Unknown => return Err(Blocked { reason: Reason::UnknownDependence, origin }),
             Dependence::Distance(distance @ ..2) => {
                 return Err(Blocked { reason: Reason::Dependence(distance), origin });
@@ -63,9 +70,6 @@ pub(crate) fn check_dependences(mut proving: Proving, context: &Context) -> Outc
                     order.safe_distance.into_iter().chain([(distance, origin)]).min_by_key(|known| known.0);
             }
             Dependence::Offset(conflict) => checks.add_conflict(conflict),
-            Dependence::Ranges if always_meet(first, second, loop_plan.plan.index_type.bits()) => {
-                return Err(Blocked { reason: Reason::SameArray, origin });
-            }
             Dependence::Ranges => checks.add_ranges(&loop_plan.plan, first, second),
         }
     }
@@ -73,7 +77,17 @@ pub(crate) fn check_dependences(mut proving: Proving, context: &Context) -> Outc
         return Err(Reason::TooLarge("run-time checks", MOST_CHECKS).into());
     }
     checks.build(loop_plan);
-    Ok(proving.advance(|known| Dependences { draft: known.draft, groups: known.groups, order }))
+    Ok(proving.advance(|known| Dependences { draft: known.draft, groups: known.groups, tables: Vec::new(), order }))
+}
+
+/// Whether two sites may collide in one array, where no check could tell them apart.
+fn in_one_array(loop_plan: &Proving, pair: [usize; 2], dependence: &Dependence) -> bool {
+    let [first, second] = pair.map(|place| &loop_plan.known.sites[place]);
+    match dependence {
+        Dependence::Unknown => first.object == second.object && first.object != Object::Unknown,
+        Dependence::Ranges => always_meet(first, second, loop_plan.plan.index_type.bits()),
+        _ => false,
+    }
 }
 
 /// Whether the ranges of two sites are known to overlap even in a short run, so that a check of them would never pass.
@@ -249,7 +263,8 @@ impl Cluster {
                 )
             }
             Footprint::Table { reach, .. } => (lowest, last, reach),
-            Footprint::Bitmap { .. } => (lowest, setup.binary_constant(BinaryOp::LShr, last, 3), self.bytes - 1),
+            // Its first bit may be the last of a byte, and that byte the last of a word.
+            Footprint::Bitmap { .. } => (lowest, setup.binary_constant(BinaryOp::LShr, last, 3), self.bytes),
             Footprint::Packed { .. } | Footprint::Unknown => (lowest, last, 0),
         };
         let travelled = setup.scale(steps, self.speed() as i64);

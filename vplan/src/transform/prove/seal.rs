@@ -49,7 +49,13 @@ pub(crate) fn seal(mut loop_plan: Ordered) -> Outcome<Proven> {
         Some(_) if loop_plan.known.exact_rounds => Rounds::Exact,
         Some(_) => Rounds::Several,
     };
-    Ok(loop_plan.advance(|known| Proof { groups: known.groups, order: known.order, rounds, is_never_empty }))
+    Ok(loop_plan.advance(|known| Proof {
+        groups: known.groups,
+        tables: known.tables,
+        order: known.order,
+        rounds,
+        is_never_empty,
+    }))
 }
 
 /// Whether every iteration touches new memory. There are then fewer of them than addresses, so the trip count has not

@@ -20,6 +20,9 @@ use crate::plan::{Carry, Editor, Kind, Ranges, RecipeId};
 /// A sum is proven not to overflow only if that holds for about two to this power of iterations from zero.
 const SAFE_RUN_BITS: u32 = 16;
 
+/// A table that is indexed by fewer values than this is taken to have an entry for each.
+const SMALL_TABLE: i128 = 256;
+
 pub(crate) fn count_exits(loop_plan: &mut Recognizing, _: &Context) -> Outcome {
     let (mut evolution, breaks) = (loop_plan.evolution(), loop_plan.breaks());
     let mut uncounted = crate::plan::RecipeMap::new();
@@ -88,7 +91,11 @@ fn count(
         loop_plan.assume(Assumption::Iterations, passes);
         return true;
     }
-    let Some((run, form)) = passes(&mut editor, evolution, test, inverted) else { return false };
+    if let Some(passes) = trips.is_none().then(|| always_below(&mut editor, test, inverted)).flatten() {
+        loop_plan.assume(Assumption::Iterations, passes);
+        return true;
+    }
+    let Some((run, form)) = passes(&mut editor, evolution, (test, inverted), trips.is_some()) else { return false };
     loop_plan.rely_on(&form);
     let mut setup = loop_plan.setup();
     let passes = setup.as_count(run.count);
@@ -110,12 +117,13 @@ fn count(
 fn passes(
     editor: &mut Editor,
     evolution: &mut Evolution,
-    test: RecipeId,
-    inverted: bool,
+    (test, inverted): (RecipeId, bool),
+    is_latch: bool,
 ) -> Option<(Run<RecipeId>, Affine)> {
     let (&Op::Compare(predicate), &[x, y]) = editor.definition(test)? else { return None };
     let ty = if editor.type_of(x).is_pointer() { editor.index_type() } else { editor.type_of(x) };
     let mut stays = if inverted { predicate } else { predicate.inverse() };
+    let (x, y) = (!is_latch).then(|| undivided(editor, stays, x, y)).flatten().unwrap_or((x, y));
     let (mut moving, mut fixed) = (evolution.of(editor, x)?, evolution.of(editor, y)?);
     if moving.is_uniform() {
         (moving, fixed, stays) = (fixed, moving, stays.swapped());
@@ -158,6 +166,49 @@ fn passes(
             .or_else(|| iterations_until_wrap(&mut setup, stays, ramp, bound))?,
         both,
     ))
+}
+
+/// For `x / k < bound`, the sides of `x < bound * k`. That implies it, and is the same unless the product wraps.
+fn undivided(
+    editor: &mut Editor,
+    stays: Predicate,
+    quotient: RecipeId,
+    bound: RecipeId,
+) -> Option<(RecipeId, RecipeId)> {
+    (stays == Predicate::ULT && editor.plan.is_invariant(bound)).then_some(())?;
+    let narrow = editor
+        .as_extend(quotient)
+        .filter(|extended| extended.0 == Sign::Unsigned)
+        .map_or(quotient, |extended| extended.1);
+    let (x, divisor) = match editor.definition(narrow)? {
+        (Op::Binary(BinaryOp::UDiv), &[x, by]) => (x, editor.as_constant(by).filter(|&by| by > 0)?),
+        (Op::Binary(BinaryOp::LShr), &[x, by]) => (x, 1 << editor.as_constant(by).filter(|&by| by < 32)?),
+        _ => return None,
+    };
+    let bits = editor.type_of(x).bits();
+    let most = editor.binary_constant(BinaryOp::UMin, bound, low_bits(bits) / divisor);
+    let most = editor.resize(Sign::Unsigned, most, bits);
+    Some((x, editor.binary_constant(BinaryOp::Mul, most, divisor)))
+}
+
+/// All iterations or none, if `test` is the bounds check of an index that a mask or a remainder keeps small.
+fn always_below(editor: &mut Editor, test: RecipeId, inverted: bool) -> Option<RecipeId> {
+    let (&Op::Compare(predicate), &[index, bound]) = editor.definition(test)? else { return None };
+    let stays = if inverted { predicate } else { predicate.inverse() };
+    let narrow = editor.as_extend(index).map_or(index, |extended| extended.1);
+    let is_shaped = matches!(
+        editor.definition(narrow)?.0,
+        Op::Binary(BinaryOp::And | BinaryOp::URem | BinaryOp::LShr | BinaryOp::UMin)
+    );
+    (stays == Predicate::ULT && is_shaped && editor.plan.is_invariant(bound) && editor.as_constant(bound).is_none())
+        .then_some(())?;
+    let greatest = Some(Ranges::default().of(editor.plan, index).bounds(Sign::Unsigned).1)
+        .filter(|&greatest| greatest < SMALL_TABLE)?;
+    let (fits, [all, none]) = (
+        editor.compare_constant(Predicate::UGT, bound, greatest as u64),
+        [u64::MAX, 0].map(|count| editor.index(count)),
+    );
+    Some(editor.select(fits, all, none))
 }
 
 /// For how many iterations `test` cannot hold, if it asks whether a sum of small values overflows.

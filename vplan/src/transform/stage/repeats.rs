@@ -1,17 +1,22 @@
-//! Loads whose index repeats: `key[i & 3]` in each vector, and `scale[i >> 3]` from lane to lane.
+//! Loads whose index repeats: `key[i % 3]` in each vector, and `scale[i / 8]` from lane to lane.
 //!
 //! Each element is loaded once. The first kind is loaded before the loop, so no store may reach it and no inner
-//! loop hold it. The second needs vectors that start at a multiple of their lanes.
+//! loop hold it; where the period does not divide the lanes, they rotate from one iteration to the next. The second is
+//! a few broadcasts, which are blended unless their runs start with the vector.
 
 use smallvec::SmallVec;
 
+use super::in_turn::indexed;
 use crate::analysis::linear::Arithmetic;
 use crate::ir::{BinaryOp, CastOp, Emit, Flags, Lanes, Op, Sign};
 use crate::lanes::{Proven, Rounds, Stage, Tail};
-use crate::plan::{Editor, Kind, Plan, Recipe, RecipeId, RegionId};
+use crate::plan::{Carry, Editor, Kind, Plan, Recipe, RecipeId, RegionId};
 
 /// How many operations may lie between an induction and an index.
 const DEPTH: u32 = 6;
+
+/// With more runs than this in a vector, a gather is as fast as their blends.
+const MOST_RUNS: u64 = 6;
 
 #[derive(Clone, Copy)]
 pub(super) struct Repeats {
@@ -27,8 +32,8 @@ pub(super) struct Repeats {
 enum Pattern {
     /// After so many iterations.
     Period(u64),
-    /// For so many at a time, from a multiple of that.
-    Run(u64),
+    /// For so many at a time, from where this counter is a multiple of that.
+    Run(u64, RecipeId),
 }
 
 impl Repeats {
@@ -55,9 +60,7 @@ impl Repeats {
         let element = |editor: &mut Editor, from: RecipeId, lane: u64| {
             let iteration = editor.binary_constant(BinaryOp::Add, from, lane);
             let index = lane_value(editor, index, iteration);
-            let index = editor.resize(Sign::Signed, index, editor.index_type().bits());
-            let bytes = editor.scale(index, scale.into());
-            let address = editor.offset(base, bytes);
+            let address = indexed(editor, base, index, scale);
             editor.recipe(load.kind.clone(), load.ty, &[address])
         };
         match self.pattern(editor.plan, index, DEPTH)? {
@@ -71,9 +74,11 @@ impl Repeats {
                 let (start, mut before) = (editor.plan[self.index].operands[0], editor.at(self.preheader));
                 let elements: Vec<_> = (0..period).map(|lane| element(&mut before, start, lane)).collect();
                 let lanes: Vec<_> = elements.into_iter().cycle().take(self.lanes as usize).collect();
-                Some(before.emit(Op::BuildVector, ty, &lanes))
+                let first = before.emit(Op::BuildVector, ty, &lanes);
+                Some(if self.lanes.is_multiple_of(period) { first } else { self.rotating(editor, first, period) })
             }
-            Pattern::Run(run) if self.is_aligned && !load.ty.is_boolean() => {
+            Pattern::Run(..) if load.ty.is_boolean() => None,
+            Pattern::Run(run, counter) if self.starts_run(editor.plan, run, counter) => {
                 let piece = |lane| {
                     let element = element(editor, self.index, lane);
                     editor.broadcast(element, Lanes::fixed(run.min(self.lanes) as u32))
@@ -81,20 +86,59 @@ impl Repeats {
                 let pieces: SmallVec<[_; 4]> = (0..self.lanes).step_by(run as usize).map(piece).collect();
                 Some(if let [only] = pieces[..] { only } else { editor.emit(Op::Concat, ty, &pieces) })
             }
-            Pattern::Period(_) | Pattern::Run(_) => None,
+            Pattern::Run(run, counter) if (self.lanes - 1).div_ceil(run) < MOST_RUNS => {
+                let now = lane_value(editor, counter, self.index);
+                let passed = editor.binary_constant(BinaryOp::URem, now, run);
+                let passed = editor.resize(Sign::Unsigned, passed, editor.index_type().bits());
+                let first = element(editor, self.index, 0);
+                Some((1..=(self.lanes - 1).div_ceil(run)).fold(editor.broadcast(first, ty.lanes), |earlier, number| {
+                    let (own, end) =
+                        (element(editor, self.index, (number * run).min(self.lanes - 1)), editor.index(number * run));
+                    let (own, before) = (editor.broadcast(own, ty.lanes), editor.binary(BinaryOp::Sub, end, passed));
+                    let is_earlier = editor.recipe(Kind::HeaderMask, ty.with_bits(1), &[before]);
+                    editor.select(is_earlier, earlier, own)
+                }))
+            }
+            Pattern::Period(_) | Pattern::Run(..) => None,
         }
+    }
+
+    /// Whether each vector starts a run, or lies within one.
+    fn starts_run(self, plan: &Plan, run: u64, id: RecipeId) -> bool {
+        let first = counter(plan, id, self.index).flatten();
+        self.is_aligned && run.is_power_of_two() && first.is_some_and(|first| first.is_multiple_of(run))
+    }
+
+    /// A vector that starts as `first`, and moves on through its period. Each lane comes from the same 128 bits if it can.
+    fn rotating(self, editor: &mut Editor, first: RecipeId, period: u64) -> RecipeId {
+        let (phi, ty) = (editor.phi(Carry::Threaded, first), editor.type_of(first));
+        let block = (128 / u64::from(ty.bits())).min(self.lanes);
+        let source = |lane: u64| {
+            let from = if period <= block { lane - lane % block } else { 0 };
+            (from + (lane + self.lanes - from) % period) as u16
+        };
+        editor.plan[phi].operands[1] = editor.emit(Op::Shuffle((0..self.lanes).map(source).collect()), ty, &[phi, phi]);
+        phi
     }
 
     fn pattern(self, plan: &Plan, id: RecipeId, depth: u32) -> Option<Pattern> {
         let (op, operands) =
             plan.operation(id).filter(|(op, _)| op.is_lane_wise() && op.effects().is_empty() && depth > 0)?;
         let constant = operands.get(1).and_then(|&y| plan.constant(y));
+        let never_wraps =
+            plan[operands[0]].kind == Kind::Induction && plan[operands[0]].flags.contains(Flags::NO_UNSIGNED_WRAP);
         match (op, constant, counter(plan, operands[0], self.index)) {
             (Op::Binary(BinaryOp::And), Some(mask @ 1..256), Some(_)) => {
                 Some(Pattern::Period((mask + 1).next_power_of_two()))
             }
-            (Op::Binary(BinaryOp::LShr | BinaryOp::AShr), Some(shift @ 1..16), Some(Some(first))) => {
-                first.is_multiple_of(1 << shift).then_some(Pattern::Run(1 << shift))
+            (Op::Binary(BinaryOp::LShr | BinaryOp::AShr), Some(shift @ 1..16), Some(_))
+                if shift < plan[id].ty.bits().into() =>
+            {
+                Some(Pattern::Run(1 << shift, operands[0]))
+            }
+            (Op::Binary(BinaryOp::URem), Some(period @ 2..), Some(_)) if never_wraps => Some(Pattern::Period(period)),
+            (Op::Binary(BinaryOp::UDiv), Some(run @ 2..), Some(_)) if never_wraps => {
+                Some(Pattern::Run(run, operands[0]))
             }
             _ => {
                 let mut moving = operands.iter().filter(|&&operand| !is_fixed(plan, operand));

@@ -38,7 +38,32 @@ pub(crate) fn unroll(loop_plan: &mut Proven, factor: u32) {
     }
     loop_plan.plan[middle].recipes.clear();
     unroller.value(&mut loop_plan.plan.edit(middle), 0, handover);
+    share_shifts_of_index(loop_plan);
     loop_plan.plan.remove_dead();
+}
+
+/// Makes `(index + 16) >> 3` into `(index >> 3) + 2`, which an address takes in. The index never wraps.
+fn share_shifts_of_index(loop_plan: &mut Proven) {
+    let index = loop_plan.index;
+    let shift_of_later = |editor: &Editor, id: RecipeId| {
+        let (sum, amount) = editor.as_binary(id, BinaryOp::LShr)?;
+        let (base, ahead) = editor.as_binary(sum, BinaryOp::Add)?;
+        let (amount, ahead) = (editor.as_constant(amount)?, editor.as_signed(ahead)?);
+        (base == index && ahead > 0 && u64::from(ahead.trailing_zeros()) >= amount)
+            .then_some((amount, ahead as u64 >> amount))
+    };
+    let body = loop_plan.body();
+    if body.plan[body.region].recipes.iter().all(|&id| shift_of_later(&body, id).is_none()) {
+        return;
+    }
+    loop_plan.plan.rewrite(loop_plan.body, |editor, id| {
+        let found = shift_of_later(editor, id);
+        let shared = |(amount, ahead)| {
+            let shifted = editor.binary_constant(BinaryOp::LShr, index, amount);
+            editor.binary_constant(BinaryOp::Add, shifted, ahead)
+        };
+        found.map(shared).into()
+    });
 }
 
 fn is_exit(plan: &Plan, id: RecipeId) -> bool {

@@ -5,10 +5,10 @@
 
 use std::sync::Arc;
 
+use super::in_turn::{InTurn, indexed};
 use super::widen_bitmaps::BitmapWidener;
 use super::widen_memory::MemoryWidener;
-use crate::analysis::linear::Arithmetic;
-use crate::ir::{BinaryOp, Emit, Lanes, Op, Sign, Type};
+use crate::ir::{BinaryOp, Emit, Lanes, Op, Type};
 use crate::lanes::condition::junction;
 use crate::lanes::variation::Variation;
 use crate::lanes::{Abilities, Outcome, Proven, Reason, Stage};
@@ -18,10 +18,13 @@ pub(crate) fn widen(loop_plan: &mut Proven, abilities: &dyn Abilities, stage: St
     let (body, middle, vf) = (loop_plan.body, loop_plan.middle, stage.vf);
     let mut variation = Variation::of(&loop_plan.plan, body);
     variation.region(&loop_plan.plan, middle, body);
-    let bitmaps = BitmapWidener::new(loop_plan, abilities, stage)?;
+    let (bitmaps, in_turn) = (BitmapWidener::new(loop_plan, abilities, stage)?, InTurn::of(loop_plan, stage)?);
     let mut memory = MemoryWidener::new(loop_plan, stage);
     let widener = Widener { abilities, variation, vf, body, partial_lanes: partial_lanes(loop_plan, vf) };
     loop_plan.plan.rewrite(body, |editor, id| {
+        if let Some(rewrite) = in_turn.widen(editor, id) {
+            return rewrite;
+        }
         let is_access = editor.plan[id].op().is_some_and(|op| op.access().is_some());
         let is_wide = editor.plan[id].operands.iter().any(|&operand| editor.type_of(operand).is_vector());
         match editor.plan[id].kind {
@@ -126,9 +129,7 @@ impl Widener<'_> {
             // An index that was loaded through counters that cancel has turned out to be the same in every lane.
             Kind::Indexed(scale) if !self.variation.varies(id) => {
                 let (base, index) = (editor.plan[id].operands[0], editor.plan[id].operands[1]);
-                let index = editor.resize(Sign::Signed, index, editor.index_type().bits());
-                let bytes = editor.scale(index, scale.into());
-                return Rewrite::Replace(editor.offset(base, bytes));
+                return Rewrite::Replace(indexed(editor, base, index, scale));
             }
             Kind::Phi(_) | Kind::Break | Kind::If(_) | Kind::LastLane | Kind::Across(_) => {}
             Kind::Bit | Kind::SetBit => unreachable!("bitmaps are widened apart"),

@@ -7,9 +7,9 @@
 use smallvec::SmallVec;
 
 use super::repeats::Repeats;
-use crate::ir::{Access, AccessKind, BinaryOp, Emit, Flags, Lanes, Op, Type};
+use crate::ir::{Access, AccessKind, BinaryOp, Compound, Emit, Flags, Lanes, Op, Sign, Type};
 use crate::lanes::{Group, Proven, Stage, Tail};
-use crate::plan::{Editor, Kind, Recipe, RecipeId, RecipeMap, Rewrite};
+use crate::plan::{Editor, Kind, Recipe, RecipeId, RecipeMap, RegionId, Rewrite};
 
 pub(super) struct MemoryWidener {
     vf: Lanes,
@@ -17,6 +17,8 @@ pub(super) struct MemoryWidener {
     has_whole_vectors: bool,
     repeats: Option<Repeats>,
     groups: Vec<Group>,
+    tables: Vec<(RecipeId, u16)>,
+    preheader: RegionId,
     /// The members of groups: the wide value of a load, or the value of a store that waits for the others.
     members: RecipeMap<RecipeId>,
     /// Lane 0 of each address.
@@ -41,6 +43,8 @@ impl MemoryWidener {
             vf,
             has_whole_vectors: matches!(tail, Tail::Epilogue | Tail::Overlap),
             groups: std::mem::take(&mut loop_plan.known.groups),
+            tables: std::mem::take(&mut loop_plan.known.tables),
+            preheader: loop_plan.preheader,
             members: RecipeMap::new(),
             first_lanes: RecipeMap::new(),
         }
@@ -86,6 +90,11 @@ impl MemoryWidener {
             ),
             (None, _) if editor.plan[address].kind == Kind::Packed => packed(editor, address, lanes, stored),
             (None, _) if let Some(loaded) = self.repeats.and_then(|repeats| repeats.load(editor, &recipe)) => loaded,
+            (None, _)
+                if let Some(&(_, entries)) = self.tables.iter().find(|table| table.0 == id && !self.vf.scalable) =>
+            {
+                self.look_up(editor, address, lanes, entries)
+            }
             (None, _) => self.scattered(editor, address, lanes, stored),
         };
         if stored.is_some() { Rewrite::Remove } else { Rewrite::Replace(result) }
@@ -211,6 +220,29 @@ impl MemoryWidener {
             ));
         }
         Some(interleave(editor, &masks))
+    }
+
+    /// Loads a small table before the loop, padded to a power of two, and picks from it.
+    fn look_up(&self, editor: &mut Editor, address: RecipeId, lanes: Lanewise, entries: u16) -> RecipeId {
+        let (base, indices) = (editor.plan[address].operands[0], editor.plan[address].operands[1]);
+        let (ty, mut before) =
+            (lanes.ty.with_lanes(Lanes::fixed(entries.max(2).next_power_of_two().into())), editor.at(self.preheader));
+        let load = Op::Load(Access { align: 1, kind: AccessKind::Plain, ..lanes.access });
+        let table = if ty.lanes.min == entries {
+            before.emit(load, ty, &[base])
+        } else {
+            let entry = |entry: u16| {
+                let offset = before.index(u64::from(entry) * u64::from(ty.bits() / 8));
+                let address = before.offset(base, offset);
+                before.emit(load.clone(), ty.lane(), &[address])
+            };
+            let mut loaded: Vec<_> = (0..entries).map(entry).collect();
+            loaded.resize(ty.lanes.min.into(), loaded[0]);
+            before.emit(Op::BuildVector, ty, &loaded)
+        };
+        let indices = editor.broadcast(indices, self.vf);
+        let indices = editor.resize(Sign::Unsigned, indices, ty.bits());
+        editor.emit(Op::Compound(Compound::LookUp), lanes.ty, &[table, indices])
     }
 
     fn scattered(&self, editor: &mut Editor, address: RecipeId, lanes: Lanewise, stored: Option<RecipeId>) -> RecipeId {

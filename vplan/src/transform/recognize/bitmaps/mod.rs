@@ -3,8 +3,7 @@
 mod read;
 mod write;
 
-use crate::analysis::Assumption;
-use crate::analysis::Guard;
+use crate::analysis::{Assumption, Guard};
 use crate::ir::BinaryOp::{AShr, And, LShr, Mul, Shl};
 use crate::ir::{CastOp, Emit, Op, Predicate, low_bits};
 use crate::lanes::evolution::Evolution;
@@ -57,12 +56,16 @@ impl Bitmap {
         (body.as_constant(step) == Some(1)).then_some(Self { base, first, end })
     }
 
-    /// Commits the plan to bits that start at a byte, notes them as what `site` touches, and gives their address.
+    /// The place of the first iteration's bit in its byte.
+    fn odd_bits(&self, editor: &mut Editor) -> RecipeId {
+        editor.binary_constant(And, self.first, 7)
+    }
+
+    /// Commits the plan to these bits, notes them as what `site` touches, and gives the address of their first byte.
     fn rely_on(&self, loop_plan: &mut Recognizing, evolution: &mut Evolution, site: usize) -> RecipeId {
         let (word_bytes, mut setup) = (loop_plan.known.sites[site].bytes as u64, loop_plan.setup());
-        let (odd_bits, bytes) = (setup.binary_constant(And, self.first, 7), setup.binary_constant(LShr, self.first, 3));
-        let checks = [(Predicate::EQ, odd_bits), (Predicate::SGE, self.first)]
-            .map(|(predicate, value)| setup.compare_constant(predicate, value, 0));
+        let (is_natural, bytes) =
+            (setup.compare_constant(Predicate::SGE, self.first, 0), setup.binary_constant(LShr, self.first, 3));
         let pointer = setup.offset(self.base, bytes);
         let greatest = low_bits(setup.index_type().bits());
         let end = self.end.map(|end| setup.index(end.min(greatest)));
@@ -73,7 +76,7 @@ impl Bitmap {
         loop_plan.known.sites[site].footprint =
             form.map_or(Footprint::Unknown, |form| Footprint::Bitmap { start: form.start });
         loop_plan.keep_footprint(site);
-        checks.into_iter().for_each(|holds| loop_plan.guard(Guard::BitmapAtByte, holds));
+        loop_plan.guard(Guard::NoWrap, is_natural);
         end.into_iter().for_each(|end| loop_plan.assume(Assumption::Iterations, end));
         pointer
     }

@@ -3,7 +3,7 @@
 //! The test stays as the recipe's first operand, for stages whose lanes are not whole bytes.
 
 use super::Bitmap;
-use crate::ir::BinaryOp::{AShr, And, LShr, Shl};
+use crate::ir::BinaryOp::{AShr, Add, And, LShr, Shl};
 use crate::ir::{CastOp, Emit, Op, Predicate, Type};
 use crate::lanes::Recognizing;
 use crate::plan::{Editor, Kind, RecipeId, RecipeMap};
@@ -20,14 +20,16 @@ pub(super) fn find_tests(loop_plan: &mut Recognizing) {
         if let Some(bitmap) = Bitmap::of(&mut loop_plan.body(), &mut evolution, test.word, test.position)
             && let Some(site) = loop_plan.site_of(test.word)
         {
-            found.insert(id, (bitmap.rely_on(loop_plan, &mut evolution, site), test.is_inverted));
+            let odd_bits = bitmap.odd_bits(&mut loop_plan.setup());
+            found.insert(id, (bitmap.rely_on(loop_plan, &mut evolution, site), odd_bits, test.is_inverted));
         }
     }
     loop_plan.plan.rewrite(loop_plan.body, |body, id| {
-        let Some(&(pointer, is_inverted)) = found.get(id) else { return None.into() };
+        let Some(&(pointer, odd_bits, is_inverted)) = found.get(id) else { return None.into() };
         let own = body.add(body.plan[id].clone());
         let is_set = if is_inverted { body.not(own) } else { own };
-        let bit = body.recipe(Kind::Bit, Type::BOOL, &[is_set, pointer, index]);
+        let position = body.binary(Add, index, odd_bits);
+        let bit = body.recipe(Kind::Bit, Type::BOOL, &[is_set, pointer, position]);
         Some(if is_inverted { body.not(bit) } else { bit }).into()
     });
 }

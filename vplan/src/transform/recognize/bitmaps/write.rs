@@ -4,7 +4,7 @@
 //! the iteration's own position, and as one of the old bit at every other, which must be the identity.
 
 use super::{Bitmap, uncast};
-use crate::analysis::Guard;
+use crate::analysis::{Assumption, Guard};
 use crate::ir::BinaryOp::{And, Or, Shl, Xor};
 use crate::ir::{BinaryOp, CastOp, Emit, Op, Predicate, Sign, Type, low_bits};
 use crate::lanes::Recognizing;
@@ -19,26 +19,27 @@ pub(super) fn find_writes(loop_plan: &mut Recognizing) {
     if updates.is_empty() {
         return;
     }
-    let (mut evolution, index) = (loop_plan.evolution(), loop_plan.index);
+    let (mut evolution, index, mut leader) = (loop_plan.evolution(), loop_plan.index, None);
     for (site, load, store) in updates {
         let stored = loop_plan.plan[store].operands[1];
         let Some(position) = position_in(&loop_plan.body(), stored, DEPTH) else { continue };
         let Some(bitmap) = Bitmap::of(&mut loop_plan.body(), &mut evolution, load, position) else { continue };
-        let mut written = None;
+        let (mut written, odd_bits) = (None, bitmap.odd_bits(&mut loop_plan.setup()));
         loop_plan.plan.rewrite(loop_plan.body, |body, id| {
             let word =
                 (id == store).then(|| Reader { load, position, ranges: Ranges::default() }.word(body, stored, DEPTH));
             let Some(Word { own: [if_clear, if_set], others: [false, true] }) = word.flatten() else {
                 return Rewrite::Keep;
             };
-            let recipe = Recipe::new(Kind::SetBit, Type::VOID, &[bitmap.base, index, if_clear, if_set]);
+            let position = body.binary(BinaryOp::Add, index, odd_bits);
+            let recipe = Recipe::new(Kind::SetBit, Type::VOID, &[bitmap.base, position, if_clear, if_set]);
             written = Some(body.add(recipe.masked(body.plan[store].mask)));
             Rewrite::Remove
         });
         if let Some(written) = written {
             loop_plan.plan[written].operands[0] = bitmap.rely_on(loop_plan, &mut evolution, site);
             loop_plan.known.sites[site].recipe = None;
-            start_rounds_at_bytes(loop_plan);
+            start_rounds_at_bytes(loop_plan, odd_bits, *leader.get_or_insert(odd_bits));
         }
     }
     loop_plan.remove_dead();
@@ -55,12 +56,24 @@ fn update_at(loop_plan: &Recognizing, site: usize) -> Option<(usize, RecipeId, R
     plan[stored].ty.is_int().then_some((site, load, store))
 }
 
-fn start_rounds_at_bytes(loop_plan: &mut Recognizing) {
+/// A bitmap that starts within a byte gets a short round, one iteration at a time, up to the next. Those that are
+/// written beside the `leader` must start at the same place in theirs.
+fn start_rounds_at_bytes(loop_plan: &mut Recognizing, odd_bits: RecipeId, leader: RecipeId) {
     let mut setup = loop_plan.setup();
-    let start = setup.quantity(Quantity::RoundStart);
-    let odd_bits = setup.binary_constant(And, start, 7);
-    let holds = setup.compare_constant(Predicate::EQ, odd_bits, 0);
-    loop_plan.guard(Guard::BitmapAtByte, holds);
+    let (start, is_in_step) = (setup.quantity(Quantity::RoundStart), setup.compare(Predicate::EQ, odd_bits, leader));
+    let position = setup.binary(BinaryOp::Add, start, leader);
+    let ahead = setup.negate(position);
+    let ahead = setup.binary_constant(And, ahead, 7);
+    let (is_at_byte, all) = (setup.compare_constant(Predicate::EQ, ahead, 0), setup.index(u64::MAX));
+    if setup.as_constant(leader) == Some(0) {
+        loop_plan.guard(Guard::BitmapAtByte, is_at_byte);
+    } else {
+        let room = setup.select(is_at_byte, all, ahead);
+        loop_plan.assume(Assumption::Round, room);
+        loop_plan.assume(Assumption::Piece, is_at_byte);
+        loop_plan.known.exact_rounds = true;
+    }
+    loop_plan.guard(Guard::BitmapAtByte, is_in_step);
 }
 
 /// The amount of the first shift that `value` is made of.
