@@ -40,6 +40,9 @@ pub(crate) struct Tuning {
     pub fetch_cycles: f32,
     /// No loop is unrolled past this many issue slots unless that is demanded, so that it stays in the decoded cache.
     pub most_slots: f32,
+    /// The recipes from which a loop gets one candidate and no vector epilogue. Each takes as long to compile as a whole
+    /// ordinary kernel does, several times over.
+    pub large_body: usize,
     /// The guessed cost of an iteration under a mask register over that of a plain one: the mask must be made.
     pub masked_share: f32,
     /// The guessed cost of an iteration with a quarter of the lanes, likewise: only the splitting goes away.
@@ -73,6 +76,7 @@ pub(crate) const TUNING: Tuning = Tuning {
     loop_friction: 0.5,
     fetch_cycles: 0.1,
     most_slots: 200.0,
+    large_body: 180,
     masked_share: 1.25,
     narrow_share: 0.5,
     vector_rate: 1.5,

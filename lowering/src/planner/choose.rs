@@ -29,6 +29,8 @@ pub(super) struct Chooser<'a> {
     pub prepared: &'a Prepared<'a>,
     pub demands: Demands,
     pub workload: Workload,
+    /// The recipes in the loop.
+    size: usize,
 }
 
 /// Takes a loop through its phases without the named transforms, and records the plans on the way if given a list.
@@ -58,7 +60,11 @@ pub(super) fn choose(
     }
     let gain = chooser.gain(best)?;
     let (main, prepared) = (best.stages[0], chooser.prepared);
-    let epilogues = chooser.epilogues(main, single.unrolled(main.uf).0, single.cost);
+    let epilogues = if chooser.is_large() && main.uf == 1 {
+        Vec::new()
+    } else {
+        chooser.epilogues(main, single.unrolled(main.uf).0, single.cost)
+    };
     let is_reusable = main.uf == 1 && snapshots.is_none();
     let mut plans = vec![if is_reusable { single.plan } else { prepared.stage(main, true, snapshots)? }];
     plans.extend(epilogues);
@@ -145,7 +151,14 @@ impl<'a> Chooser<'a> {
     fn new(planner: &'a Planner, id: usize, prepared: &'a Prepared<'a>, scalar: f32) -> Result<Self, Declined> {
         let (target, hints) = (planner.target, &planner.scope.function[planner.scope.cfg.loops[id].header].hints);
         let workload = Workload::new(prepared, hints.expected_trips, scalar, target);
-        Ok(Self { target, prepared, demands: Demands::of(target, planner.options, hints)?, workload })
+        let (size, demands) = (prepared.body_size(), Demands::of(target, planner.options, hints)?);
+        demands.check_budget(size)?;
+        Ok(Self { target, prepared, demands, workload, size })
+    }
+
+    /// Whether compiling the loop more than once would cost more than a better choice or an epilogue is likely to save.
+    fn is_large(&self) -> bool {
+        self.size > TUNING.large_body && !self.prepared.has_inner_loop()
     }
 
     /// Prices the `best` candidate, whose stage is `single`, without each optional transform that has shaped it. Gives
@@ -158,7 +171,8 @@ impl<'a> Chooser<'a> {
         scalar: f32,
     ) -> (Vec<&'static str>, Priced) {
         let mut without = Vec::new();
-        if scalar / best.cycles_per_element >= TUNING.ample_gain.min(single.cost.lanes as f32 / 2.0) {
+        if self.is_large() || scalar / best.cycles_per_element >= TUNING.ample_gain.min(single.cost.lanes as f32 / 2.0)
+        {
             return (without, single);
         }
         for name in single.plan.optimized_by.clone() {
@@ -197,6 +211,7 @@ impl<'a> Chooser<'a> {
                         let best = unrolled.iter().map(|each| each.cycles_per_element).fold(f32::INFINITY, f32::min);
                         let goes_on = self.demands.most_lanes.is_none()
                             && best < previous
+                            && !self.is_large()
                             && self.narrower_may_win(&priced, best / candidates[0].cycles_per_element);
                         candidates.extend(unrolled);
                         tried.push(priced);
@@ -255,6 +270,8 @@ impl<'a> Chooser<'a> {
             let room = || (self.target.registers().vector / self.prepared.inner_chains().max(1)).clamp(1, 4);
             let registers = if self.prepared.has_inner_loop() { room() } else { 1 };
             let interleaved = if self.prepared.has_math() { TUNING.math_registers * width / widest } else { 0 };
+            // Each operation on wider lanes would become several.
+            let narrowest = if self.is_large() { widest } else { narrowest };
             let (fitting, trips) = (
                 distance.min((registers * width / narrowest).max(interleaved).min(MOST_LANES).into()) as u32,
                 self.workload.most_trips(),
@@ -284,6 +301,7 @@ impl<'a> Chooser<'a> {
             || share > 0.5
             // A divider may be narrower than the registers, and slower for it.
             || priced.price.bottleneck != Bottleneck::Recurrence && priced.price.cycles > 2.0 * priced.price.slots()
+            || priced.price.bottleneck == Bottleneck::Spills
             || priced.price.registers().vector > self.target.registers().vector
             || self.workload.most_trips() < 8 * u32::from(vf.min)
     }

@@ -12,6 +12,8 @@ use super::Options;
 pub(super) const MOST_LANES: u32 = 256;
 /// The greatest unroll factor that may be asked for.
 const MOST_PARTS: u32 = 16;
+/// The most recipes times lanes times parts that may be asked for, since each may become an instruction.
+const MOST_WORK: usize = 1 << 17;
 
 /// Why the source keeps a loop scalar, if it does.
 pub(super) fn refusal(hints: &LoopHints, options: &Options) -> Option<Reason> {
@@ -49,6 +51,13 @@ pub(super) struct Demands {
 }
 
 impl Demands {
+    /// Refuses factors that would make too much code of a loop of `size` recipes.
+    pub fn check_budget(&self, size: usize) -> Result<(), Declined> {
+        let copies = self.vf.or(self.most_lanes).unwrap_or(1) * self.ufs.first().unwrap_or(&1);
+        let too_large = Reason::TooLarge("operations on lanes at the factors that were asked for", MOST_WORK);
+        if size * copies as usize <= MOST_WORK { Ok(()) } else { Err(too_large.into()) }
+    }
+
     pub fn of(target: &Target, options: &Options, hints: &LoopHints) -> Result<Self, Declined> {
         let has_evl = target.architecture() == Architecture::RiscV;
         let hinted_tail = hints.fold_tail.map(|folds| match folds {

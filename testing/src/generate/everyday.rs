@@ -83,6 +83,19 @@ impl Generator<'_> {
         });
     }
 
+    /// An access that the first iterations skip.
+    pub(super) fn boundary(&mut self) {
+        let (index, ty) = (self.index.clone(), self.choices.pick(&ELEMENTS));
+        let (predicate, bound) =
+            self.choices.pick(&[("ne", 0), ("sgt", 0), ("ugt", 1), ("sge", 3), ("eq", 2), ("ne", 3)]);
+        let is_inside = self.compare_number(predicate, &index, bound);
+        self.when(&is_inside, |this| {
+            let before = this.binary_number("add", &index, -1);
+            let element = this.load_at(ty, &before);
+            this.store(&element);
+        });
+    }
+
     /// Stores to one place in two branches, and sometimes a third over them.
     pub(super) fn stores_of_branches(&mut self) {
         let (ty, index, first) = (self.choices.pick(&ELEMENTS), self.index.clone(), self.condition(0));

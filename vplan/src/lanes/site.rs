@@ -124,6 +124,10 @@ impl Site {
             return None;
         }
         let offset = start.plus(-1, &Linear::of(setup, base), setup.index_type().bits());
+        // A stream that starts before its object has a condition that keeps it out of there at first.
+        if offset.as_constant().is_some_and(|offset| offset < 0) {
+            return None;
+        }
         let first = offset.build(setup, setup.index_type());
         let needed = setup.index((reach + self.bytes) as u64);
         let last = setup.binary(BinaryOp::Sub, size, needed);

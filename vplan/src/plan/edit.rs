@@ -135,6 +135,22 @@ impl Editor<'_> {
         }
     }
 
+    /// Runs the scalar `recipe` if its mask holds. Otherwise its value is zero.
+    pub fn guarded(&mut self, mut recipe: Recipe) -> RecipeId {
+        let ty = recipe.ty;
+        let Some(mask) = recipe.mask.take().filter(|&mask| self.as_constant(mask) != Some(1)) else {
+            return self.add(recipe);
+        };
+        let regions = ["pred.if", "pred.skip"].map(|name| self.plan.add_region(name));
+        let value = self.at(regions[0]).add(recipe);
+        let branch = self.recipe(Kind::If(regions), Type::VOID, &[mask]);
+        if ty == Type::VOID {
+            return branch;
+        }
+        let nothing = self.constant(ty, 0);
+        self.recipe(Kind::Merge, ty, &[value, nothing])
+    }
+
     /// Adds a phi to the loop whose region this is. Its `next` is itself until the caller sets it.
     pub fn phi(&mut self, carry: Carry, start: RecipeId) -> RecipeId {
         let phi = Recipe::new(Kind::Phi(carry), self.plan[start].ty, &[start]);

@@ -33,7 +33,7 @@ pub(super) const SCALAR: &[Pass<Recognizing>] = &[
     required("inductions", recognize::find_inductions),
     optional("previous-index", recognize::spell_previous_indices),
     optional("restarts", recognize::spell_restarts),
-    optional("counter-division", recognize::divide_counters),
+    optional("narrow-counters", recognize::narrow_counters),
     required("best-so-far", recognize::remember_best),
     required("unit-strides", recognize::assume_unit_strides),
     required("count-exits", recognize::count_exits),
@@ -43,6 +43,7 @@ pub(super) const SCALAR: &[Pass<Recognizing>] = &[
 
 /// After these, lanes can share every value that goes round the loop.
 pub(super) const LANES: &[Pass<Recognizing>] = &[
+    optional("boundaries", recognize::leave_boundaries),
     optional("bitmaps", recognize::find_bitmaps),
     optional("idioms", recognize::find_idioms),
     optional("divisors", recognize::divide_by_invariants),

@@ -51,6 +51,11 @@ impl Prepared<'_> {
         self.whole.plan.frame.guards.iter().map(|&(guard, _)| guard).collect()
     }
 
+    /// The recipes in its loop.
+    pub fn body_size(&self) -> usize {
+        self.template.plan.walk(self.template.body).len()
+    }
+
     /// How many operations the bounds, the checks and the ways out take.
     pub fn frame_size(&self) -> usize {
         let Proven { plan, setup, resume, .. } = &self.whole;

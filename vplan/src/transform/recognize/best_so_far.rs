@@ -5,9 +5,9 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Emit, Flags, Op};
+use crate::ir::{Emit, Flags, Op, Type};
 use crate::lanes::{Context, Outcome, Recognizing};
-use crate::plan::{Carry, Editor, Kind, Recipe, RecipeId, RecipeMap};
+use crate::plan::{Carry, Editor, Kind, Plan, Recipe, RecipeId, RecipeMap, Rewrite};
 
 /// How many operations may lie between an index and its address.
 const DEPTH: u32 = 5;
@@ -23,13 +23,15 @@ pub(crate) fn remember_best(loop_plan: &mut Recognizing, _: &Context) -> Outcome
         let Some(challenger) = (then == phi).then_some(otherwise).or((otherwise == phi).then_some(then)) else {
             continue;
         };
-        // The first iteration surely does these, so the first of the values may be loaded before the loop.
-        let sure = plan[loop_plan.body].recipes.iter().copied().take_while(|&id| plan[id].kind != Kind::Break);
-        let loads: Vec<RecipeId> = sure.filter(|&id| matches!(plan.operation(id), Some((Op::Load(_), _)))).collect();
+        let loads = plan[loop_plan.body].recipes.iter().copied();
+        let loads: Vec<RecipeId> = loads.filter(|&id| matches!(plan.operation(id), Some((Op::Load(_), _)))).collect();
         has_looked = true;
         for &load in &loads {
-            if let Some(twin) = twin(loop_plan, load, [phi, challenger], &loads) {
-                remember(loop_plan, phi, load, twin);
+            if let Some(is_reached) = is_reached_at_first(loop_plan, phi, load)
+                && let Some(twin) = twin(loop_plan, load, [phi, challenger], &loads)
+            {
+                remember(loop_plan, phi, [load, twin], is_reached);
+                check_candidates(loop_plan, phi, challenger);
             }
         }
     }
@@ -54,11 +56,45 @@ fn twin(loop_plan: &mut Recognizing, load: RecipeId, indices: [RecipeId; 2], loa
     Some(twin)
 }
 
-fn remember(loop_plan: &mut Recognizing, phi: RecipeId, load: RecipeId, twin: RecipeId) {
+/// Whether the first iteration gets past the exits before `load`, if that is known before the loop.
+fn is_reached_at_first(loop_plan: &mut Recognizing, phi: RecipeId, load: RecipeId) -> Option<RecipeId> {
+    let (plan, start) = (&loop_plan.plan, loop_plan.ends(phi).0);
+    let earlier = plan[loop_plan.body].recipes.iter().take_while(|&&id| id != load);
+    let tests: Vec<_> = earlier.filter(|&&id| plan[id].kind == Kind::Break).map(|&id| plan[id].operands[0]).collect();
+    let first = |plan: &Plan, id: RecipeId| {
+        if id == phi { Some(start) } else { (plan[id].kind == Kind::Induction).then(|| plan[id].operands[0]) }
+    };
+    let mut body = loop_plan.body();
+    let always = body.constant(Type::BOOL, 1);
+    tests.into_iter().try_fold(always, |reached, test| {
+        let leaves = rebuilt(&mut body, test, &first, DEPTH)?;
+        let stays = body.not(leaves);
+        Some(body.both(reached, stays))
+    })
+}
+
+/// Makes each exit that tests `phi`, as a bounds check does, test its start and every `challenger` in its place.
+fn check_candidates(loop_plan: &mut Recognizing, phi: RecipeId, challenger: RecipeId) {
+    let start = loop_plan.ends(phi).0;
+    let latch = loop_plan.breaks().last().copied().filter(|_| loop_plan.known.leaves_by_latch);
+    loop_plan.plan.rewrite(loop_plan.body, |body, id| {
+        let is_check =
+            body.plan[id].kind == Kind::Break && Some(id) != latch && body.plan[challenger].kind == Kind::Induction;
+        if let Some(&test) = body.plan[id].operands.first().filter(|_| is_check)
+            && let [Some(at_first), Some(later)] =
+                [start, challenger].map(|index| substitute(body, test, [phi, index], DEPTH))
+        {
+            body.plan[id].operands[0] = body.either(at_first, later);
+        }
+        Rewrite::Keep
+    });
+}
+
+fn remember(loop_plan: &mut Recognizing, phi: RecipeId, [load, twin]: [RecipeId; 2], is_reached: RecipeId) {
     let ((start, next), mut first) = (loop_plan.ends(phi), loop_plan.plan[load].clone());
     first.operands[0] =
         substitute(&mut loop_plan.body(), first.operands[0], [phi, start], DEPTH).expect("it had a twin");
-    let first = loop_plan.setup().add(first);
+    let first = loop_plan.setup().guarded(first.masked(Some(is_reached)));
     let mut body = Editor { origin: loop_plan.plan[load].origin, ..loop_plan.body() };
     let best = body.phi(Carry::Value, first);
     let &[taken, then, otherwise] = &body.plan[next].operands[..] else { unreachable!("it is a select") };
@@ -69,13 +105,23 @@ fn remember(loop_plan: &mut Recognizing, phi: RecipeId, load: RecipeId, twin: Re
 
 /// `value` with `new` in place of `old`, if it is made of nothing else but invariants.
 fn substitute(body: &mut Editor, value: RecipeId, [old, new]: [RecipeId; 2], depth: u32) -> Option<RecipeId> {
-    if value == old || body.plan.is_invariant(value) {
-        return Some(if value == old { new } else { value });
+    rebuilt(body, value, &|_, id| (id == old).then_some(new), depth)
+}
+
+/// `value` with what `replace` gives for its parts, if it is made of nothing but those and invariants.
+fn rebuilt(
+    body: &mut Editor,
+    value: RecipeId,
+    replace: &impl Fn(&Plan, RecipeId) -> Option<RecipeId>,
+    depth: u32,
+) -> Option<RecipeId> {
+    if let Some(known) = replace(body.plan, value).or(body.plan.is_invariant(value).then_some(value)) {
+        return Some(known);
     }
     body.plan.operation(value).filter(|(op, _)| op.effects().is_empty() && depth > 0)?;
     let recipe = body.plan[value].clone();
-    let operands = recipe.operands.iter().map(|&operand| substitute(body, operand, [old, new], depth - 1));
-    let operands: SmallVec<_> = operands.collect::<Option<_>>()?;
+    let operands: SmallVec<_> =
+        recipe.operands.iter().map(|&operand| rebuilt(body, operand, replace, depth - 1)).collect::<Option<_>>()?;
     // The source works this out only for the indices that win.
     Some(body.add_simplified(Recipe { operands, flags: Flags::empty(), ..recipe }))
 }

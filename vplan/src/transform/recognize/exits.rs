@@ -5,12 +5,12 @@
 
 use smallvec::SmallVec;
 
-use crate::analysis::Assumption;
-use crate::analysis::Guard;
+use super::boundaries::Opening;
 use crate::analysis::linear::Arithmetic;
 use crate::analysis::trip_count::{
     Ramp, Run, iterations_below, iterations_until_met, iterations_until_wrap, iterations_while,
 };
+use crate::analysis::{Assumption, Guard};
 use crate::ir::{BinaryOp, Compound, Emit, Op, Predicate, Sign, Type, UnaryOp, low_bits};
 use crate::lanes::condition::{disjuncts, junction};
 use crate::lanes::evolution::{Affine, Evolution, Linear};
@@ -79,9 +79,18 @@ fn count(
         return true;
     }
     // A bounds check under a condition: the loop cannot leave there while the bound holds.
-    if let Some((_, _, bound)) = junction(&editor, test).filter(|&(is_and, ..)| is_and != inverted) {
+    if let Some((_, condition, bound)) = junction(&editor, test).filter(|&(is_and, ..)| is_and != inverted) {
         let is_ordered = matches!(editor.definition(bound), Some((Op::Compare(predicate), _)) if predicate.orders());
         if let Some(passes) = (!inverted).then(|| before_overflow(&mut editor, bound)).flatten() {
+            loop_plan.assume(Assumption::Iterations, passes);
+            return true;
+        }
+        if let Some((skipped, passes)) =
+            (is_ordered && !inverted).then(|| after_start(&mut editor, evolution, condition, bound)).flatten()
+        {
+            let mut setup = loop_plan.setup();
+            let passes = setup.binary_constant(BinaryOp::UMin, passes, !skipped);
+            let passes = setup.binary_constant(BinaryOp::Add, passes, skipped);
             loop_plan.assume(Assumption::Iterations, passes);
             return true;
         }
@@ -121,9 +130,9 @@ fn passes(
     is_latch: bool,
 ) -> Option<(Run<RecipeId>, Affine)> {
     let (&Op::Compare(predicate), &[x, y]) = editor.definition(test)? else { return None };
-    let ty = if editor.type_of(x).is_pointer() { editor.index_type() } else { editor.type_of(x) };
     let mut stays = if inverted { predicate } else { predicate.inverse() };
     let (x, y) = (!is_latch).then(|| undivided(editor, stays, x, y)).flatten().unwrap_or((x, y));
+    let ty = if editor.type_of(x).is_pointer() { editor.index_type() } else { editor.type_of(x) };
     let (mut moving, mut fixed) = (evolution.of(editor, x)?, evolution.of(editor, y)?);
     if moving.is_uniform() {
         (moving, fixed, stays) = (fixed, moving, stays.swapped());
@@ -166,6 +175,25 @@ fn passes(
             .or_else(|| iterations_until_wrap(&mut setup, stays, ramp, bound))?,
         both,
     ))
+}
+
+/// Where `condition` skips `test` in the first few iterations, as in `if i > 0 { x[i - 1] }`: how many those are, and for
+/// how many more the test does not hold.
+fn after_start(
+    editor: &mut Editor,
+    evolution: &mut Evolution,
+    condition: RecipeId,
+    test: RecipeId,
+) -> Option<(u64, RecipeId)> {
+    let skipped = Opening::of(editor, condition)?.skipped;
+    let (&Op::Compare(predicate), &[x, bound]) = editor.definition(test)? else { return None };
+    let (first, step) = evolution
+        .start_and_step(editor, x)
+        .filter(|_| editor.type_of(x).is_int() && editor.plan.is_invariant(bound))?;
+    let later = editor.index(skipped);
+    let ramp = Ramp { first: editor.step_to(first, step, later), step: editor.as_signed(step)? };
+    let run = iterations_while(editor, predicate.inverse(), ramp, bound)?;
+    Some((skipped, editor.as_count(run.count)))
 }
 
 /// For `x / k < bound`, the sides of `x < bound * k`. That implies it, and is the same unless the product wraps.

@@ -1,7 +1,7 @@
 //! Merges the stores that one iteration may make to one address, into one store of a choice.
 //!
-//! The earlier store moves down to the later one, so no lane that makes it may run an access or take an exit in
-//! between. If every lane makes one of them, the result needs no mask.
+//! The earlier store moves down to the later one, so no lane that makes it may run an access in between. An exit
+//! does no harm, since the iteration that takes it stores nothing. If every lane makes one of them, the result needs no mask.
 
 use itertools::Itertools;
 
@@ -12,7 +12,7 @@ use crate::plan::{Editor, Kind, Recipe, RecipeId, RecipeMap, Rewrite};
 
 pub(crate) fn merge_stores(loop_plan: &mut Recognizing, _: &Context) -> Outcome {
     let plan = &loop_plan.plan;
-    let is_anchored = |id: &RecipeId| plan[*id].kind.is_anchored();
+    let is_anchored = |id: &RecipeId| plan[*id].kind.is_anchored() && plan[*id].kind != Kind::Break;
     let anchored = plan[loop_plan.body].recipes.iter().copied().filter(is_anchored).collect_vec();
     let stores = anchored.iter().filter(|&&id| matches!(plan[id].op(), Some(Op::Store(_))));
     if stores.map(|&id| plan[id].operands[0]).all_unique() {

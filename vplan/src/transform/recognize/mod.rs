@@ -2,9 +2,9 @@
 
 mod best_so_far;
 mod bitmaps;
+mod boundaries;
 mod build;
 mod carried;
-mod counter_division;
 mod divisors;
 mod exits;
 mod idioms;
@@ -12,6 +12,7 @@ mod inclusive;
 mod inductions;
 mod inner_loops;
 mod merge_stores;
+mod narrow_counters;
 mod previous_index;
 mod restarts;
 mod rings;
@@ -25,9 +26,9 @@ mod strides;
 
 pub(crate) use best_so_far::remember_best;
 pub(crate) use bitmaps::find_bitmaps;
+pub(crate) use boundaries::leave_boundaries;
 pub(crate) use build::build;
 pub(crate) use carried::resolve_phis;
-pub(crate) use counter_division::divide_counters;
 pub(crate) use divisors::divide_by_invariants;
 pub(crate) use exits::count_exits;
 pub(crate) use idioms::find_idioms;
@@ -35,6 +36,7 @@ pub(crate) use inclusive::straighten_inclusive_ranges;
 pub(crate) use inductions::find_inductions;
 pub(crate) use inner_loops::mask_inner_loops;
 pub(crate) use merge_stores::merge_stores;
+pub(crate) use narrow_counters::narrow_counters;
 pub(crate) use previous_index::spell_previous_indices;
 pub(crate) use restarts::spell_restarts;
 pub(crate) use rings::unwind_rings;

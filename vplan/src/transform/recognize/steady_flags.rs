@@ -54,7 +54,7 @@ fn guards_its_own_load(loop_plan: &Recognizing, phi: RecipeId) -> bool {
     users.get(loop_plan.ends(phi).1) == Some(&true)
 }
 
-fn drop_true_masks(plan: &mut Plan) {
+pub(super) fn drop_true_masks(plan: &mut Plan) {
     for id in plan.walk(plan.root) {
         plan[id].mask = plan[id].mask.filter(|&mask| plan.constant(mask) != Some(1));
     }

@@ -31,7 +31,7 @@ pub(crate) fn replicate(loop_plan: &mut Proven) -> bool {
                     editor.emit(Op::BuildVector, recipe.ty, &fields)
                 }
                 Kind::Op(_) if recipe.mask.is_some_and(|mask| !editor.type_of(mask).is_vector()) => {
-                    guarded(editor, recipe)
+                    editor.guarded(recipe)
                 }
                 _ => return Rewrite::Keep,
             };
@@ -81,21 +81,5 @@ fn one_lane(editor: &mut Editor, op: &Op, recipe: &Recipe, lane: u64) -> RecipeI
         }
         None => op.clone(),
     };
-    guarded(editor, Recipe { flags: recipe.flags, ..Recipe::new(Kind::Op(op), ty, &operands).masked(mask) })
-}
-
-/// Runs the scalar `recipe` if its mask holds. Otherwise its value is zero.
-fn guarded(editor: &mut Editor, mut recipe: Recipe) -> RecipeId {
-    let ty = recipe.ty;
-    let Some(mask) = recipe.mask.take().filter(|&mask| editor.as_constant(mask) != Some(1)) else {
-        return editor.add(recipe);
-    };
-    let regions = ["pred.if", "pred.skip"].map(|name| editor.plan.add_region(name));
-    let value = editor.at(regions[0]).add(recipe);
-    let branch = editor.recipe(Kind::If(regions), Type::VOID, &[mask]);
-    if ty == Type::VOID {
-        return branch;
-    }
-    let nothing = editor.constant(ty, 0);
-    editor.recipe(Kind::Merge, ty, &[value, nothing])
+    editor.guarded(Recipe { flags: recipe.flags, ..Recipe::new(Kind::Op(op), ty, &operands).masked(mask) })
 }

@@ -1,12 +1,12 @@
 //! Gives a counter's quotient and remainder by a constant their plainest form, for as long as it does not wrap.
 //!
 //! By a power of two they become a shift and a mask, whatever their sign. By another number they become unsigned, and
-//! of a counter of 32 bits that starts below the divisor.
+//! of a counter of 32 bits that starts below the divisor. A counter that is converted to a float is narrowed likewise.
 
 use crate::analysis::trip_count::Ramp;
 use crate::analysis::{Assumption, Guard};
 use crate::ir::BinaryOp::{self, *};
-use crate::ir::{Emit, Flags, Op, Predicate, Sign, Type, UnaryOp};
+use crate::ir::{CastOp, Emit, Flags, Op, Predicate, Sign, Type, UnaryOp};
 use crate::lanes::{Context, Outcome, Recognizing};
 use crate::plan::{Editor, Kind, Plan, Recipe, RecipeId, RecipeMap};
 
@@ -16,7 +16,39 @@ const HALF_RANGE: u64 = 1 << 30;
 /// From this period on, a remainder is better taken as consecutive between its wraps.
 const LONG_PERIOD: u64 = 64;
 
-pub(crate) fn divide_counters(loop_plan: &mut Recognizing, _: &Context) -> Outcome {
+pub(crate) fn narrow_counters(loop_plan: &mut Recognizing, _: &Context) -> Outcome {
+    convert_counters(loop_plan);
+    divide_counters(loop_plan)
+}
+
+fn convert_counters(loop_plan: &mut Recognizing) {
+    let small_counter = |plan: &Plan, id: RecipeId| {
+        let (Op::Cast(CastOp::IntToFloat(sign)), &[mut counter]) = plan.operation(id)? else { return None };
+        let is_plain = *sign == Sign::Signed && plan[counter].ty.bits() == 32;
+        if let Some((Op::Cast(CastOp::Trunc), &[wide])) =
+            plan.operation(counter).filter(|_| plan[counter].ty.bits() == 32)
+        {
+            counter = wide;
+        }
+        let (Kind::Induction, &[first, step, index]) = (&plan[counter].kind, &plan[counter].operands[..]) else {
+            return None;
+        };
+        let first = plan.constant(first).filter(|&first| first < HALF_RANGE && plan.constant(step) == Some(1))?;
+        (!is_plain && plan[counter].ty.bits() >= 32).then_some((first, index))
+    };
+    if loop_plan.plan[loop_plan.body].recipes.iter().all(|&id| small_counter(&loop_plan.plan, id).is_none()) {
+        return;
+    }
+    loop_plan.limit_round(HALF_RANGE);
+    loop_plan.plan.rewrite(loop_plan.body, |body, id| {
+        let Some((first, index)) = small_counter(body.plan, id) else { return None.into() };
+        let operands = [body.constant(Type::I32, first), body.constant(Type::I32, 1), index];
+        let narrow = body.recipe(Kind::Induction, Type::I32, &operands);
+        Some(body.cast(CastOp::IntToFloat(Sign::Signed), narrow, body.type_of(id).element)).into()
+    });
+}
+
+fn divide_counters(loop_plan: &mut Recognizing) -> Outcome {
     let plan = &loop_plan.plan;
     let divisions: Vec<_> =
         plan[loop_plan.body].recipes.iter().filter_map(|&id| Some((id, as_division(plan, id)?))).collect();
