@@ -111,3 +111,19 @@ fn remedies_are_a_builders_and_never_what_is_so_already() {
     };
     assert_eq!(remedy(&follow), None);
 }
+
+#[test]
+fn values_that_live_through_hundreds_of_loops_are_kept() {
+    let function = Function::build("many", |b| {
+        let x = b.slice("x", Type::I32);
+        let sums: Vec<_> = (0..120).map(|_| b.variable("sum", 0)).collect();
+        (0..)
+            .zip(&sums)
+            .for_each(|(k, sum)| b.for_range(0, x.len(), |i| sum.set(sum.get() * 3 % 1001 + (x.get(i) ^ k))));
+        b.return_values(&sums.iter().map(|sum| sum.get()).collect::<Vec<_>>());
+    });
+    let x: Vec<i32> = (0..37).collect();
+    let expected = (0..120).map(|k| Scalar::I32(x.iter().fold(0, |sum, x| sum * 3 % 1001 + (x ^ k))));
+    let kernel = function.unwrap().jit(&Options::new()).unwrap();
+    assert_eq!(kernel.call::<Vec<Scalar>>((&x,)).unwrap(), expected.collect::<Vec<_>>());
+}

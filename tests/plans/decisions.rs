@@ -34,6 +34,9 @@ fn plain_loops_pay_everywhere(
 #[case("stores_under_a_mask_and_its_inverse", "knl", "knotw")]
 #[case("any_above_a_bound", "skylake-avx512", "vpmaxsd")]
 #[case("any_float_below_a_bound", "haswell", "vminps")]
+#[case("tables_in_registers", "haswell", "vpshufb")]
+#[case("tables_in_registers", "x86-64-v2", "vpshufb")]
+#[case("tables_in_registers", "icelake-server", "vpermd")]
 #[case("extended_members", "haswell", "vpsrad")]
 fn the_target_gets_its_instruction(#[case] name: &str, #[case] cpu: &str, #[case] mnemonic: &str) {
     check_all([1, 3].map(|uf| (named(name), setup(cpu, uf, None))), |source, _, subject| {
@@ -66,7 +69,7 @@ fn an_unrolled_loop_does_without(#[case] name: &str, #[case] mnemonic: &str, #[c
 
 #[rstest]
 fn bitmaps_are_written_from_masks(
-    #[values("assign_bits", "set_bits_under_a_condition")] name: &str,
+    #[values("assign_bits", "set_bits_under_a_condition", "bits_written_at_any_offset")] name: &str,
     #[values("x86-64", "haswell", "knl", "skylake-avx512", "neoverse-n1", "neoverse-v2")] cpu: &str,
 ) {
     let mut source = named(name);
@@ -77,6 +80,7 @@ fn bitmaps_are_written_from_masks(
 #[rstest]
 #[case("distance_one", "haswell", None, None, "dependence")]
 #[case("distance_three", "haswell", Some(8), None, "dependence")]
+#[case("bins_whose_old_values_are_summed", "haswell", None, None, "unknown-dependence")]
 #[case("add", "haswell", None, Some(Tail::Evl), "impossible")]
 #[case("first_minimum", "cortex-a9", None, None, "subnormal")]
 fn what_would_be_wrong_is_declined(

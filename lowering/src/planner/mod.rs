@@ -21,6 +21,7 @@ pub use one_loop::{Planner, contain_faults};
 pub use report::*;
 use vplan_core::clean::canonicalize_loops;
 use vplan_core::ir::Function;
+use vplan_core::scalar::park_far_values;
 use vplan_costmodel::Target;
 
 /// Makes the loops of `function` canonical, plans them, splices in the vector code, and unrolls those that get none.
@@ -28,7 +29,9 @@ pub fn vectorize(function: &mut Function, target: &Target, options: &Options) ->
     canonicalize_loops(function);
     let planner = Planner::new(function, target, options);
     let (decisions, cfg) = (plan_loops(&planner), planner.scope.cfg);
-    driver::apply(function, &cfg, decisions, true)
+    let reports = driver::apply(function, &cfg, decisions, true);
+    park_far_values(function);
+    reports
 }
 
 /// Makes the loops of `function` canonical, and unrolls them, for code that is to have no vectors.
@@ -36,4 +39,5 @@ pub fn unroll(function: &mut Function) {
     let cfg = canonicalize_loops(function);
     let decisions = (0..cfg.loops.len()).map(|id| Decision { id, insertion: None, reports: Vec::new() });
     driver::apply(function, &cfg, decisions.collect(), true);
+    park_far_values(function);
 }

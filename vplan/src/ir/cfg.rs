@@ -30,6 +30,8 @@ pub struct Cfg {
     /// The natural loops, each before the one around it.
     pub loops: Vec<Loop>,
     nodes: Vec<Node>,
+    /// A row per loop: the numbers, in a pre-order walk of the tree of loops, of it and those within it.
+    nested: SmallVec<[std::ops::Range<u32>; 4]>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -68,9 +70,10 @@ impl Cfg {
             nodes[from.index()].dominator = dominators[from.index()].map(block);
             graph.neighbors(from.0.into()).for_each(|to| nodes[to.index()].predecessors.push(from));
         }
-        let mut cfg = Self { order, loops: Vec::new(), nodes };
+        let mut cfg = Self { order, loops: Vec::new(), nodes, nested: SmallVec::new() };
         cfg.number_dominator_tree();
         cfg.find_loops();
+        cfg.number_loops();
         cfg
     }
 
@@ -101,7 +104,7 @@ impl Cfg {
 
     /// Whether `block` is in the loop or in one within it.
     pub fn contains(&self, outer: usize, block: Block) -> bool {
-        std::iter::successors(self.innermost_loop(block), |&inner| self.loops[inner].parent).any(|id| id == outer)
+        self.innermost_loop(block).is_some_and(|inner| self.nested[outer].contains(&self.nested[inner].start))
     }
 
     /// All blocks of the loop, in reverse post-order.
@@ -131,6 +134,24 @@ impl Cfg {
             });
             next_free[block.index()] = start + 1;
             self.nodes[block.index()].dominated = start..start + size;
+        }
+    }
+
+    fn number_loops(&mut self) {
+        for shape in &self.loops {
+            self.nested.push(0..1 + shape.children.iter().map(|&inner| self.nested[inner].end).sum::<u32>());
+        }
+        let mut next_root = 0;
+        for (id, shape) in self.loops.iter().enumerate().rev() {
+            if shape.parent.is_none() {
+                self.nested[id] = next_root..next_root + self.nested[id].end;
+                next_root = self.nested[id].end;
+            }
+            let mut next = self.nested[id].start + 1;
+            for &inner in &shape.children {
+                self.nested[inner] = next..next + self.nested[inner].end;
+                next = self.nested[inner].end;
+            }
         }
     }
 

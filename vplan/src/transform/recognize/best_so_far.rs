@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Emit, Flags, Op, Type};
+use crate::ir::{Access, Emit, Flags, Object, Op, Symbol, Type};
 use crate::lanes::{Context, Outcome, Recognizing};
 use crate::plan::{Carry, Editor, Kind, Plan, Recipe, RecipeId, RecipeMap, Rewrite};
 
@@ -94,7 +94,13 @@ fn remember(loop_plan: &mut Recognizing, phi: RecipeId, [load, twin]: [RecipeId;
     let ((start, next), mut first) = (loop_plan.ends(phi), loop_plan.plan[load].clone());
     first.operands[0] =
         substitute(&mut loop_plan.body(), first.operands[0], [phi, start], DEPTH).expect("it had a twin");
-    let first = loop_plan.setup().guarded(first.masked(Some(is_reached)));
+    // The set-up has no branches, so a load that the source does not reach reads from elsewhere.
+    let mut setup = loop_plan.setup();
+    let zeros = Symbol { name: "vplan.zeros".into(), object: Object::Unknown, size: 8, contents: Some(vec![0; 8]) };
+    let elsewhere = setup.emit(Op::Symbol(zeros.into()), Type::PTR, &[]);
+    (first.kind, first.operands[0]) =
+        (Kind::Op(Op::Load(Access::aligned(1))), setup.select(is_reached, first.operands[0], elsewhere));
+    let first = setup.add(first);
     let mut body = Editor { origin: loop_plan.plan[load].origin, ..loop_plan.body() };
     let best = body.phi(Carry::Value, first);
     let &[taken, then, otherwise] = &body.plan[next].operands[..] else { unreachable!("it is a select") };
