@@ -107,7 +107,7 @@ fn remedies_are_a_builders_and_never_what_is_so_already() {
     assert_eq!(remedy(&|b| b.allow(Permission::Reassociate, || running(b, Some(0.5)))), None);
     let follow = |b: &Builder| {
         let (next, at) = (b.slice_mut("next", Type::U8).take(256), b.slice("at", Type::U8));
-        b.for_range(0, at.len(), |i| next.set(at.get(i), next.get(at.get(i) ^ 1)));
+        b.for_range(0, at.len(), |i| next.set(at.get(i), next.get(at.get(i)) + 1));
     };
     assert_eq!(remedy(&follow), None);
 }

@@ -133,3 +133,17 @@ fn to_long(graph: &mut Legalizer, x: Value, ty: Type) -> Value {
     let (upper, lower) = (graph.binary_constant(Shl, upper, 32), graph.binary(Sub, lower, unit));
     graph.binary(Add, upper, lower)
 }
+
+/// The leading zeros of words, from the exponent of their float. Clearing a bit below the highest keeps it from rounding up.
+pub(super) fn leading_zeros(graph: &mut Legalizer, x: Value) -> Option<Value> {
+    let ty = Some(graph.type_of(x)).filter(|ty| ty.bits() == 32 && !graph.function.rules.strict_floats)?;
+    let lower = graph.binary_constant(LShr, x, 8);
+    let safe = graph.machine(MachineOp::AndNot, ty, &[lower, x]);
+    let float = graph.cast(CastOp::IntToFloat(Signed), safe, Scalar::F32);
+    let bits = graph.reinterpret(float, ty.element);
+    // A set top bit gives a sign, and so an exponent past all others; zero gives one below them.
+    let (exponent, top) = (graph.binary_constant(LShr, bits, 23), graph.constant(ty, 127 + 31));
+    let count = graph.binary(Sub, top, exponent);
+    let count = graph.binary_constant(SMax, count, 0);
+    Some(graph.binary_constant(SMin, count, 32))
+}

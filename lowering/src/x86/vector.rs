@@ -63,6 +63,7 @@ pub(super) fn rewrite(graph: &mut Legalizer, instruction: &Instruction) -> Optio
         _ if instruction.length.is_some() || graph.site(instruction).widest().lanes.scalable => None,
         (Op::Binary(Mul), &[x, y]) => Some(arithmetic::multiply(graph, x, y)),
         (&Op::Binary(op @ (Shl | LShr | AShr)), &[x, y]) => Some(arithmetic::shift(graph, op, x, y)),
+        (Op::Unary(UnaryOp::LeadingZeros), &[x]) => convert::leading_zeros(graph, x),
         (Op::Unary(UnaryOp::CountOnes), &[x]) => arithmetic::count_ones(graph, x),
         (&Op::Compound(op), _) => rewrite_compound(graph, op, operands),
         (&Op::Cast(cast), &[x]) => convert::convert(graph, cast, x, *ty),

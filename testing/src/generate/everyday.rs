@@ -83,6 +83,21 @@ impl Generator<'_> {
         });
     }
 
+    /// Gathers from one array in two branches.
+    pub(super) fn gathers_of_branches(&mut self) {
+        let (ty, key, first) = (self.choices.pick(&ELEMENTS), self.key(), self.condition(0));
+        let (second, result) = (self.binary_number("xor", &first, 1), self.variable(Operand::number(ty, 0)));
+        let array = self.source(ty);
+        for (condition, change) in [(first, 0), (second, 5)] {
+            self.when(&condition, |this| {
+                let position = this.binary_number("xor", &key, change);
+                let element = this.load_from(ty, array, &position);
+                this.assign(result, element);
+            });
+        }
+        self.store(&self.current(result));
+    }
+
     /// An access that the first iterations skip.
     pub(super) fn boundary(&mut self) {
         let (index, ty) = (self.index.clone(), self.choices.pick(&ELEMENTS));

@@ -204,11 +204,17 @@ impl Generator<'_> {
 
     /// The elements of one array at several positions.
     pub(super) fn load_several<const N: usize>(&mut self, ty: Type, positions: [&Operand; N]) -> [Operand; N] {
-        let array = self.array(ty, 0..FIRST_WRITTEN);
-        positions.map(|position| {
-            let address = self.offset(array, &self.base(array), position);
-            self.read_as(ty, array, &address)
-        })
+        let array = self.source(ty);
+        positions.map(|position| self.load_from(ty, array, position))
+    }
+
+    pub(super) fn load_from(&mut self, ty: Type, array: usize, position: &Operand) -> Operand {
+        let address = self.offset(array, &self.base(array), position);
+        self.read_as(ty, array, &address)
+    }
+
+    pub(super) fn source(&mut self, ty: Type) -> usize {
+        self.array(ty, 0..FIRST_WRITTEN)
     }
 
     fn destination(&mut self, ty: Type) -> usize {

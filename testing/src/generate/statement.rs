@@ -37,6 +37,7 @@ const STATEMENTS: &[(usize, (&str, Statement))] = &[
     (2, ("neighbours in a table", |this| this.neighbours_in_table())),
     (2, ("restarting counter", |this| this.restarting_counter())),
     (2, ("boundary", |this| this.boundary())),
+    (2, ("gathers of branches", |this| this.gathers_of_branches())),
     (2, ("steady flag", |this| this.steady_flag())),
     (2, ("stores of branches", |this| this.stores_of_branches())),
     (7, ("early exit", early_exit)),

@@ -84,6 +84,9 @@ fn compare<E: Emit + ?Sized>(
     if graph.as_constant(x).is_some() && graph.as_constant(y).is_none() {
         return Some(graph.emit(Op::Compare(predicate.swapped()), ty, &[y, x]));
     }
+    if predicate == Predicate::ULT && graph.as_binary(x, URem).is_some_and(|(_, divisor)| divisor == y) {
+        return Some(graph.constant(ty, 1));
+    }
     (x == y && predicate.domain != Domain::Float).then(|| graph.constant(ty, predicate.accepts(Outcomes::EQUAL).into()))
 }
 

@@ -25,6 +25,7 @@ pub(super) const SCALAR: &[Pass<Recognizing>] = &[
     required("split-pointers", recognize::split_pointer_choices),
     required("simplify", simplify),
     optional("merge-stores", recognize::merge_stores),
+    optional("merge-loads", recognize::merge_loads),
     optional("steady-flags", recognize::bet_on_steady_flags),
     required("promote-cells", recognize::promote_cells),
     optional("small-keys", recognize::accumulate_by_small_keys),

@@ -1,7 +1,8 @@
 //! Loop-aware SLP: like work on all fields of a record is done on the records as they lie in memory.
 //!
 //! What a group of stores interleaves is packed from the top down: like operations become one of as many times the
-//! lanes, until the fields of one load are reached, which then need no shuffle. Fields that all go into one sum are
+//! lanes, until the fields of one load are reached, which then need no shuffle, or values that are narrower to shuffle.
+//! Fields that all go into one sum are
 //! packed too, and any slices of the result take their place.
 
 use itertools::Itertools;
@@ -15,7 +16,7 @@ use crate::plan::{Editor, Kind, Plan, RecipeId, RecipeMap, Rewrite};
 const DEPTH: u32 = 12;
 
 pub(crate) fn pack_fields(loop_plan: &mut Proven) {
-    let splits = |kind: &Kind| matches!(kind, Kind::Op(Op::Deinterleave { .. }));
+    let splits = |kind: &Kind| matches!(kind, Kind::Op(Op::Deinterleave { .. } | Op::Interleave));
     let fields = loop_plan.find(splits);
     if fields.first().is_none_or(|&field| loop_plan.plan[field].ty.lanes.scalable) {
         return;
@@ -76,7 +77,9 @@ fn summed_fields(loop_plan: &Proven, uses: &RecipeMap<u32>) -> Vec<Vec<RecipeId>
     let records = records.into_iter().map(|(_, folds)| folds.map(|each| each.2).collect_vec());
     records
         .filter(|folds| {
-            folds.len() > 1 && gain(plan, &folds.iter().map(|&id| plan[id].operands[1]).collect_vec(), DEPTH) > 1
+            folds.len() > 1
+                && gain(plan, &folds.iter().map(|&id| plan[id].operands[1]).collect_vec(), DEPTH)
+                    > plan[folds[0]].ty.bits() as i32
         })
         .collect()
 }
@@ -132,22 +135,28 @@ fn shape(plan: &Plan, values: &[RecipeId], depth: u32) -> Shape {
     Shape::Alike(op.clone(), (0..operands.len()).map(place).collect())
 }
 
-/// How many more shuffles of whole records packing `values` saves than it needs.
+/// How many more shuffles of whole records packing `values` saves than it needs, each weighed by the bits of a field.
 fn gain(plan: &Plan, values: &[RecipeId], depth: u32) -> i32 {
+    // A mask may be as wide as any lanes.
+    let weight =
+        |values: &[RecipeId]| if plan[values[0]].ty.is_boolean() { 32 } else { plan[values[0]].ty.bits() as i32 };
     let (mut seen, mut pending, mut gain) = (Vec::new(), vec![(values.to_vec(), depth)], 0);
     while let Some((values, depth)) = pending.pop() {
         if seen.contains(&values) {
             continue;
         }
         match shape(plan, &values, depth) {
-            Shape::Fields(_, members) => gain += i32::from(members.into_iter().eq(0..values.len() as u8)),
+            Shape::Fields(_, members) => {
+                gain += weight(&values) * i32::from(members.into_iter().eq(0..values.len() as u8))
+            }
             Shape::Alike(_, operands) => pending.extend(operands.into_iter().map(|values| (values, depth - 1))),
-            Shape::Other => gain -= i32::from(!values.iter().all(|&value| plan.is_invariant(value))),
+            Shape::Other => gain -= weight(&values) * i32::from(!values.iter().all(|&value| plan.is_invariant(value))),
         }
         seen.push(values);
     }
     // Packing also saves the shuffle at the top, if there is anything to pack.
-    gain + i32::from(seen.len() > 1 || gain >= 0 && matches!(shape(plan, values, depth), Shape::Fields(..)))
+    gain + weight(values)
+        * i32::from(seen.len() > 1 || gain >= 0 && matches!(shape(plan, values, depth), Shape::Fields(..)))
 }
 
 #[derive(Default)]

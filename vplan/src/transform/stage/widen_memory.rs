@@ -227,7 +227,7 @@ impl MemoryWidener {
         let (base, indices) = (editor.plan[address].operands[0], editor.plan[address].operands[1]);
         let (ty, mut before) =
             (lanes.ty.with_lanes(Lanes::fixed(entries.max(2).next_power_of_two().into())), editor.at(self.preheader));
-        let load = Op::Load(Access { align: 1, kind: AccessKind::Plain, ..lanes.access });
+        let load = Op::Load(Access { align: 1, ..lanes.access });
         let table = if ty.lanes.min == entries {
             before.emit(load, ty, &[base])
         } else {
