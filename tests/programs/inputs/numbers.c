@@ -26,9 +26,11 @@ typedef _BitInt(100) i100;
   }
 #include "numbers.h"
 
-f16 passed_f16(float first, f16 x, f16 y) { return x * y + (f16)first; }
+f16 outer_f16(f16, double);
+f16 passed_f16(float first, f16 x, f16 y) { return outer_f16(x * y, first) + y; }
 #ifdef __SIZEOF_INT128__
-i128 passed_wide(i128 x, i128 y) { return x * y - 1; }
+i128 outer_wide(i128, signed char, long);
+i128 passed_wide(i128 x, i128 y) { return outer_wide(x * y, y, 9) - 1; }
 #endif
 
 #else
@@ -40,6 +42,10 @@ i128 passed_wide(i128 x, i128 y) { return x * y - 1; }
 #include "numbers.h"
 #undef MAP
 f16 passed_f16(float, f16, f16);
+f16 outer_f16(f16 x, double y) { return x - y; }
+#ifdef __SIZEOF_INT128__
+i128 outer_wide(i128 x, signed char y, long z) { return x * y + z; }
+#endif
 
 enum { MOST = 3000 };
 static _Alignas(16) u64 out[2 * MOST], xs[2 * MOST], ys[2 * MOST], state = 1;

@@ -89,14 +89,18 @@ impl<'m> Lifter<'m> {
         if self.header.is_none() && (call.variadic || is_special) {
             return Err(Obstacle::Feature("a variadic call, or one with a special calling convention,"));
         }
-        let mut arguments =
-            instruction.operands[1..].iter().map(|operand| self.value(operand)).collect::<Lifted<Vec<_>>>()?;
+        let (mut arguments, mut extensions) = (Vec::new(), Vec::new());
+        for (operand, attributes) in instruction.operands[1..].iter().zip(&call.argument_attributes) {
+            extensions.extend(self.argument_types(operand.ty, &arguments)?.iter().map(|_| extension(attributes)));
+            arguments.extend(self.passed(operand)?);
+        }
         let mut callee = self.callee(row, readable(name), effects(&attributes))?;
         if name.starts_with("llvm.") {
             self.use_library(instruction, &mut callee, &mut arguments)?;
         }
-        callee.extensions = call.argument_attributes.iter().map(extension).take(arguments.len()).collect();
-        Ok(self.emit_call(callee, &arguments))
+        callee.extensions = extensions[..arguments.len()].into();
+        let results = self.emit_call(callee, &arguments);
+        Ok(instruction.ty.into_iter().fold(results, |results, ty| self.received(ty, results)))
     }
 
     /// A call of the C library's `lrint` or `lround`, which sets no `errno` on Linux.
@@ -130,7 +134,7 @@ impl<'m> Lifter<'m> {
     }
 
     fn callee(&self, row: usize, name: String, effects: Effects) -> Lifted<Callee> {
-        let results = self.context.definition.instructions[row].ty.map(|ty| self.field_types(ty)).transpose()?;
+        let results = self.context.definition.instructions[row].ty.map(|ty| self.passed_types(ty)).transpose()?;
         let results = results.unwrap_or_default();
         Ok(Callee { name, address: None, effects, extensions: Vec::new(), results, handle: row as u32 })
     }

@@ -79,7 +79,7 @@ impl<'m> Lifter<'m> {
                     Terminator::Switch(value, cases, edges)
                 }
                 Kind::Return if operands.is_empty() => Terminator::Return(Vec::new()),
-                Kind::Return => Terminator::Return(self.returned(&operands[0])?.to_vec()),
+                Kind::Return => Terminator::Return(self.passed(&operands[0])?.to_vec()),
                 _ => Terminator::Unreachable,
             })
         };

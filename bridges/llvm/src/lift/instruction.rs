@@ -4,6 +4,7 @@ use vplan_core::ir::{
     Access, AccessKind, BinaryOp, Block, CastOp, Emit, Flags, Op, Scalar, Sign, Type, UnaryOp, Value,
 };
 
+use super::intrinsic::base_name;
 use super::{Fields, Lifted, Lifter};
 use crate::Obstacle;
 use crate::syntax::{Instruction, Kind, Memory, Operand, Shape, TypeId};
@@ -26,6 +27,7 @@ impl<'m> Lifter<'m> {
             Kind::ExtractValue(index) => {
                 self.fields(&operands[0])?.get(self.words_of_field(operands[0].ty, *index)).ok_or(MISTYPED)?.into()
             }
+            Kind::Call(call) if self.header.is_none() && base_name(instruction).is_none() => self.call(row, call)?,
             _ if self.is_on_words(instruction) => self.on_words(instruction)?,
             Kind::Call(call) => self.call(row, call)?,
             Kind::Other if instruction.opcode == "frem" => self.remainder(row)?,

@@ -14,6 +14,7 @@ mod intrinsic;
 mod loops;
 mod math;
 mod pair;
+mod passing;
 mod whole;
 mod wide;
 mod words;

@@ -1,12 +1,11 @@
 //! Lifts whole functions.
 
 use vplan_core::ir::{Function, Source, Terminator, Type};
-use vplan_costmodel::Architecture;
 
 use super::call::{extension, follows_c_convention, is_passed_specially};
 use super::{Context, Fields, Held, Lifted, Lifter};
 use crate::syntax::token::readable;
-use crate::syntax::{Definition, Global, Local, Module, TypeId};
+use crate::syntax::{Definition, Global, Local, Module};
 use crate::{LiftError, Obstacle};
 
 impl<'a> Module<'a> {
@@ -81,7 +80,10 @@ impl Lifter<'_> {
             return Err(Obstacle::Feature("a variadic function, or one with a special calling convention,"));
         }
         for (local, (ty, _)) in (0..).map(Local).zip(&signature.parameters) {
-            let (types, facts) = (self.parameter_types(*ty)?, self.objects.parameter_facts(self.context, local));
+            let (types, facts) = (
+                self.argument_types(*ty, self.function.parameters())?,
+                self.objects.parameter_facts(self.context, local),
+            );
             let origin = self.function.add_source(Source { name: Some(self.context.name(local)), ..Source::default() });
             let passed: Fields = types.into_iter().map(|ty| self.function.add_parameter(ty, facts)).collect();
             passed.iter().for_each(|&value| self.function[value].origin = origin);
@@ -91,22 +93,5 @@ impl Lifter<'_> {
         self.function.results = self.passed_types(signature.result)?;
         self.function.result_extension = extension(&signature.attributes);
         Ok(())
-    }
-
-    /// The types of the next parameter. One that is held in words must come in registers: conventions differ on
-    /// the stack, and AArch64 starts a pair at an even register.
-    fn parameter_types(&self, ty: TypeId) -> Lifted<Vec<Type>> {
-        let parameters = self.function.parameters();
-        let floats = parameters.iter().filter(|&&value| self.function[value].ty.is_float()).count();
-        let integers = parameters.len() - floats;
-        let triple = self.context.module.triple;
-        let is_x86 = triple.and_then(Architecture::of_triple) == Some(Architecture::X86);
-        let in_registers = match self.held(ty) {
-            None => return Ok(vec![self.ty(ty)?]),
-            Some(Held::Half(_)) => floats < 8,
-            Some(Held::Wide(_)) => integers <= 4 && (is_x86 || integers.is_multiple_of(2)),
-        };
-        let late = Obstacle::Feature("a 16-bit float or a 128-bit integer in this place among the parameters");
-        if in_registers { self.passed_types(ty) } else { Err(late) }
     }
 }

@@ -1,7 +1,7 @@
 //! The types that the closed IR lacks, held in words that it has: a 16-bit float in an `i16`, and an integer of up
 //! to 128 bits in two `i64`. This file moves such values about; `half.rs` and `wide.rs` compute with them.
 
-use vplan_core::ir::{Access, CastOp, Emit, Facts, Flags, Half, Op, Scalar, Sign, Type, UnaryOp, Value};
+use vplan_core::ir::{Access, Emit, Facts, Flags, Half, Op, Sign, Type, UnaryOp, Value};
 
 use super::pair::Pairs;
 use super::{Fields, Lifted, Lifter, LiveIn};
@@ -178,39 +178,5 @@ impl<'m> Lifter<'m> {
             cursor.emit(Op::Store(access), Type::VOID, &[pointer, word]);
         }
         Ok(Fields::new())
-    }
-
-    /// The types in which C passes or returns a value of type `ty`. A 16-bit float is the low end of a float register.
-    pub(super) fn passed_types(&self, ty: TypeId) -> Lifted<Vec<Type>> {
-        match self.held(ty) {
-            Some(Held::Half(_)) => Ok(vec![Type::F32]),
-            Some(Held::Wide(128)) if self.passes_pairs() => self.word_types(ty),
-            _ => self.field_types(ty),
-        }
-    }
-
-    /// Whether C keeps a 128-bit integer in two general registers.
-    pub(super) fn passes_pairs(&self) -> bool {
-        let is_windows = self.context.module.triple.is_some_and(|triple| triple.contains("windows"));
-        self.function.pointer_bits == 64 && !is_windows
-    }
-
-    /// The words of a value of type `ty` that has been `passed`.
-    pub(super) fn received(&mut self, ty: TypeId, mut passed: Fields) -> Fields {
-        if let Some(Held::Half(_)) = self.held(ty) {
-            let bits = self.cursor().cast(CastOp::Bitcast, passed[0], Scalar::Int(32));
-            passed[0] = self.cursor().resize(Sign::Unsigned, bits, 16);
-        }
-        passed
-    }
-
-    /// The values that return `operand`.
-    pub(super) fn returned(&mut self, operand: &'m Operand<'m>) -> Lifted<Fields> {
-        let mut fields = self.fields(operand)?;
-        if let Some(Held::Half(_)) = self.held(operand.ty) {
-            let bits = self.cursor().resize(Sign::Unsigned, fields[0], 32);
-            fields[0] = self.cursor().cast(CastOp::Bitcast, bits, Scalar::F32);
-        }
-        Ok(fields)
     }
 }
