@@ -7,6 +7,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use vplan_core::builder::{self, Built};
 use vplan_core::ir;
+use vplan_costmodel::{Architecture, System};
 use vplan_lowering::planner;
 use vplan_native::Definition;
 
@@ -57,8 +58,8 @@ impl Function {
         Kernel::new(self, options)
     }
 
-    /// Vectorizes it, and compiles it to a relocatable x86-64 ELF object. It follows the System V convention, with
-    /// a slice as an address and then a length. A failed check is an illegal instruction.
+    /// Vectorizes it, and compiles it to a relocatable object for the target's [`System`](crate::System). It follows
+    /// that system's C convention, with a slice as an address and then a length. A failed check is an illegal instruction.
     ///
     /// # Errors
     /// [`ErrorKind::Unsupported`](crate::ErrorKind::Unsupported) if the back end cannot compile an instruction, or
@@ -115,6 +116,9 @@ impl Function {
     /// A copy with vector code before each loop that gains from it. A target with other pointers gets none.
     pub(crate) fn vectorized(&self, target: Target, options: &Options) -> (ir::Function, Vec<Remark>) {
         let mut function = self.0.function.clone();
+        // Apple tags the heap of programs that were not compiled for it.
+        function.rules.exact_reads |=
+            (target.0.architecture(), target.system()) == (Architecture::AArch64, System::MacOs);
         let remarks = vectorize(&mut function, self.0.is_from_builder, target, options);
         (function, remarks)
     }

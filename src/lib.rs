@@ -1,4 +1,4 @@
-//! A loop vectorizer with an x86-64 JIT. It links no LLVM.
+//! A loop vectorizer with a JIT for x86-64 and AArch64. It links no LLVM.
 //!
 //! Describe a naive loop with a [`Builder`], and call it as SIMD machine code from safe Rust:
 //!
@@ -60,6 +60,7 @@ pub use vplan_core::builder::{
     Builder, Effects, HostFunction, HostSignature, Operand, Parameter, ParameterKind, Permission, Pointer, Primitive,
     Scalar, Slice, Type, Value, Variable,
 };
+pub use vplan_costmodel::System;
 
 /// Runs the examples in the manual as tests.
 #[cfg(doctest)]

@@ -10,7 +10,7 @@ use vplan_costmodel::Fallback;
 use vplan_llvm::{LiftError, Obstacle};
 use vplan_native::Definition;
 
-use crate::{Error, ErrorKind, Function, Location, Options, Remark, Target, function};
+use crate::{Error, ErrorKind, Function, Location, Options, Remark, System, Target, function};
 
 /// A file of LLVM IR text, as clang 14 to 22 or rustc writes it, read and checked.
 ///
@@ -101,26 +101,28 @@ impl<'a> Module<'a> {
         Ok(Compiled { code: text, remarks: remarks.collect() })
     }
 
-    /// All its functions, vectorized, as a relocatable and position-independent x86-64 ELF object.
+    /// All its functions, vectorized, as a relocatable and position-independent object: ELF, Mach-O or COFF, as its
+    /// triple says, or without one the target's [`System`].
     ///
     /// # Errors
     /// [`ErrorKind::Unsupported`], naming what stands in the way: an instruction, a global variable, the target, or an
     /// attribute or flag that the object would lose.
     pub fn compile(&self, options: &Options) -> Result<Compiled<Vec<u8>>, Error> {
-        if !self.syntax.is_for_elf() {
-            let triple = self.syntax.triple().unwrap_or_default();
-            return Err(Error::unsupported(format_args!("the back end is for x86-64 System V, not for `{triple}`")));
-        }
+        let system = self.system(options)?;
         let symbols = self.syntax.symbols().map_err(|error| self.unsupported(&error, error.line))?;
         let (mut functions, mut remarks) = (Vec::new(), Vec::new());
         for name in &symbols.functions {
             let mut function = self.cleaned(self.syntax.lift_for_object(name, options.planner.inline_math))?;
-            let target = self.target_of(name, options)?.0;
+            let target = self.target_of(name, options)?.0.with_system(system);
             remarks.extend(function::vectorize(&mut function, false, target, options));
             functions.push((function, target.0));
         }
         let definitions = functions.iter().map(|(function, target)| Definition { function, target }).collect_vec();
-        let code = vplan_native::object(&definitions, &symbols.linkages).map_err(Error::unsupported)?;
+        let code = match definitions.is_empty() {
+            true => vplan_native::empty_object(&self.target_of("", options)?.0.0.with_system(system)),
+            false => vplan_native::object(&definitions, &symbols.linkages),
+        };
+        let code = code.map_err(Error::unsupported)?;
         Ok(Compiled { code, remarks })
     }
 
@@ -128,6 +130,14 @@ impl<'a> Module<'a> {
     pub fn warnings(&self, options: &Options) -> Vec<String> {
         let fallbacks = self.function_names().filter_map(|name| self.target_of(&name, options).ok()?.1);
         fallbacks.map(|fallback| fallback.to_string()).unique().collect()
+    }
+
+    fn system(&self, options: &Options) -> Result<System, Error> {
+        let Some(triple) = self.syntax.triple().filter(|triple| !triple.is_empty()) else {
+            return Ok(options.target.map_or(System::HOST, |target| target.system()));
+        };
+        System::of_triple(triple)
+            .ok_or_else(|| Error::unsupported(format_args!("the back end has no objects for `{triple}`")))
     }
 
     fn target_of(&self, name: &str, options: &Options) -> Result<(Target, Option<Fallback>), Error> {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, System};
 
 /// A CPU: the instructions that code may use, and a model of how fast they are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,6 +26,17 @@ impl Target {
     /// One target for each set of kindred CPUs.
     pub fn all() -> impl Iterator<Item = Self> {
         vplan_costmodel::Target::all().map(Self)
+    }
+
+    /// The same CPU under another operating system, for [`Function::compile`](crate::Function::compile).
+    #[must_use]
+    pub fn with_system(self, system: System) -> Self {
+        Self(self.0.with_system(system))
+    }
+
+    /// The operating system that machine code is for, which starts as this process's.
+    pub fn system(&self) -> System {
+        self.0.system()
     }
 
     /// Its name. That of a host is the nearest known CPU's.

@@ -1,4 +1,4 @@
-//! Writes the table of opcodes that `src/opcodes.rs` searches.
+//! Writes the table of opcodes that `src/x86/opcodes.rs` searches.
 //!
 //! iced-x86 can describe its opcodes at run time too, but its first answer takes longer than ten compilations.
 
@@ -105,22 +105,22 @@ fn slot(kind: OpCodeOperandKind) -> Option<&'static str> {
         r16_reg | r16_rm | r16_opcode => "Slot::Register(Kind::Word)",
         r32_reg | r32_rm | r32_opcode | r32_vvvv => "Slot::Register(Kind::Dword)",
         r64_reg | r64_rm | r64_opcode | r64_vvvv => "Slot::Register(Kind::Qword)",
-        xmm_reg | xmm_rm | xmm_vvvv | xmm_is4 => "Slot::Register(Kind::Xmm)",
-        ymm_reg | ymm_rm | ymm_vvvv | ymm_is4 => "Slot::Register(Kind::Ymm)",
-        zmm_reg | zmm_rm | zmm_vvvv => "Slot::Register(Kind::Zmm)",
+        xmm_reg | xmm_rm | xmm_vvvv | xmm_is4 => "Slot::Register(Kind::V128)",
+        ymm_reg | ymm_rm | ymm_vvvv | ymm_is4 => "Slot::Register(Kind::V256)",
+        zmm_reg | zmm_rm | zmm_vvvv => "Slot::Register(Kind::V512)",
         k_reg | k_rm | k_vvvv => "Slot::Register(Kind::Mask)",
         r8_or_mem => "Slot::RegisterOrMemory(Kind::Byte)",
         r16_or_mem => "Slot::RegisterOrMemory(Kind::Word)",
         r32_or_mem => "Slot::RegisterOrMemory(Kind::Dword)",
         r64_or_mem => "Slot::RegisterOrMemory(Kind::Qword)",
-        xmm_or_mem => "Slot::RegisterOrMemory(Kind::Xmm)",
-        ymm_or_mem => "Slot::RegisterOrMemory(Kind::Ymm)",
-        zmm_or_mem => "Slot::RegisterOrMemory(Kind::Zmm)",
+        xmm_or_mem => "Slot::RegisterOrMemory(Kind::V128)",
+        ymm_or_mem => "Slot::RegisterOrMemory(Kind::V256)",
+        zmm_or_mem => "Slot::RegisterOrMemory(Kind::V512)",
         k_or_mem => "Slot::RegisterOrMemory(Kind::Mask)",
         mem => "Slot::Memory",
-        mem_vsib32x | mem_vsib64x => "Slot::Lanes(Kind::Xmm)",
-        mem_vsib32y | mem_vsib64y => "Slot::Lanes(Kind::Ymm)",
-        mem_vsib32z | mem_vsib64z => "Slot::Lanes(Kind::Zmm)",
+        mem_vsib32x | mem_vsib64x => "Slot::Lanes(Kind::V128)",
+        mem_vsib32y | mem_vsib64y => "Slot::Lanes(Kind::V256)",
+        mem_vsib32z | mem_vsib64z => "Slot::Lanes(Kind::V512)",
         cl => "Slot::Count",
         imm8 => "Slot::Immediate(OpKind::Immediate8)",
         imm8sex16 => "Slot::Immediate(OpKind::Immediate8to16)",

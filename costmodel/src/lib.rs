@@ -14,6 +14,7 @@ pub mod gpu;
 mod host;
 mod pipeline;
 mod pressure;
+mod system;
 mod table;
 mod target;
 
@@ -21,4 +22,5 @@ pub use class::{Class, Element, Family, Shape};
 pub use features::{Architecture, Features};
 pub use pipeline::{Core, Pipeline, Timing, Units, Work};
 pub use pressure::Pressure;
+pub use system::System;
 pub use target::{Fallback, Registers, Target, TargetError};

@@ -5,9 +5,9 @@ use std::fmt;
 use vplan_core::ir::Type;
 
 use crate::cpus::{self, CPUS, Cpu};
-use crate::{Architecture, Class, Family, Features, Pipeline, host};
+use crate::{Architecture, Class, Family, Features, Pipeline, System, host};
 
-/// A processor to compile for: what it can execute, and how fast.
+/// A processor to compile for: what it can execute, how fast, and under which operating system.
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
     name: &'static str,
@@ -15,6 +15,7 @@ pub struct Target {
     features: Features,
     /// The widest fixed vectors that code may use, if that is not up to its features.
     vector_bits: Option<u32>,
+    system: System,
 }
 
 /// How many registers of each kind an allocator can hand out.
@@ -62,7 +63,7 @@ impl fmt::Display for Fallback {
 
 impl Target {
     fn new(name: &'static str, cpu: &'static Cpu, features: Features) -> Self {
-        Self { name, cpu, features, vector_bits: None }
+        Self { name, cpu, features, vector_bits: None, system: System::HOST }
     }
 
     /// The processor with one of LLVM's names, `rv64gcv` or `native`, in any letter case.
@@ -132,6 +133,16 @@ impl Target {
         // Knights Landing has AVX-512 at full width only.
         let unusable = if self.has(Features::AVX512VL) { Features::empty() } else { Features::AVX512F };
         Self { vector_bits: Some(bits), features: self.features.without(unusable), ..self }
+    }
+
+    /// The same under another operating system.
+    pub fn with_system(self, system: System) -> Self {
+        Self { system, ..self }
+    }
+
+    /// The operating system that machine code is for: the host's, unless [`Target::with_system`] has set another.
+    pub fn system(&self) -> System {
+        self.system
     }
 
     /// The bound that [`Target::with_vector_bits`] has set.
@@ -232,7 +243,8 @@ impl Target {
 
 impl PartialEq for Target {
     fn eq(&self, other: &Self) -> bool {
-        (self.name, self.features, self.vector_bits) == (other.name, other.features, other.vector_bits)
+        let key = |target: &Self| (target.name, target.features, target.vector_bits, target.system);
+        key(self) == key(other)
     }
 }
 

@@ -17,8 +17,9 @@ mod select;
 mod tuning;
 pub mod x86;
 
+pub use form::encoding::aarch64;
 pub use form::{Address, Inactive, Lowered, Operand, Selected, WriteMask};
-pub use form::{Folds, Form, Site, Size, Spelling, WriteLines};
+pub use form::{Encoding, Folds, Form, Site, Size, Spelling, WriteLines};
 use vplan_core::ir::{Function, Op, Origin, Type};
 use vplan_costmodel::{Architecture, Target};
 

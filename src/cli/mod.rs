@@ -23,7 +23,7 @@ use clap::Parser;
 enum Command {
     /// Vectorize LLVM IR, and write LLVM IR
     Opt(translate::Opt),
-    /// Vectorize LLVM IR, and write an x86-64 ELF object
+    /// Vectorize LLVM IR, and write an object file
     Compile(translate::Compile),
     /// Show each loop's plan, candidates and costs, or why it stays scalar
     Explain(explain::Explain),

@@ -49,7 +49,7 @@ fn what_cannot_be_done(#[case] arguments: &str, #[case] message: &str) {
 #[rstest]
 #[case::instruction("define void @f(ptr %p) {\n  fence seq_cst\n  ret void\n}", "fence seq_cst")]
 #[case::global("@counter = global i32 0", "`@counter`")]
-#[case::triple("target triple = \"x86_64-pc-windows-msvc\"", "System V")]
+#[case::triple("target triple = \"x86_64-unknown-uefi\"", "x86_64-unknown-uefi")]
 fn what_only_llvm_can_compile_passes_through_opt(#[case] input: &str, #[case] message: &str) {
     vplan("compile - --cpu haswell -o -", input).assert_failed(1, message);
     assert_eq!(vplan("opt -", input).succeeded().stdout, input);

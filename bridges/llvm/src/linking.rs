@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use thiserror::Error;
 use vplan_core::ir::{Binding, Linkage, Visibility};
-use vplan_costmodel::Architecture;
 
 use crate::lift::attributes::{Meaning, has_feature, lists, uses_soft_floats};
+use crate::splice::FEATURES;
 use crate::syntax::token::{name_of, readable};
 use crate::syntax::{Attributes, Definition, Global, Kind, Module, Node, Span, Term};
 
@@ -42,8 +42,12 @@ const KEPT_FLAGS: [&str; 19] = [
     "CG Profile",
 ];
 
-/// The features that ask for hardened instruction sequences.
-const HARDENING: &str = "lvi-cfi lvi-load-hardening seses harden-sls-ret harden-sls-ijmp";
+/// The features that ask for hardened instruction sequences, or for aligned accesses.
+const HARDENING: &str =
+    "lvi-cfi lvi-load-hardening seses harden-sls-ret harden-sls-ijmp harden-sls-retbr harden-sls-blr strict-align";
+
+/// How the features start that take one of AArch64's registers from the allocator, or have calls preserve it.
+const RESERVATIONS: [&str; 2] = ["+reserve-x", "+call-saved-x"];
 
 /// Something that an object of ours would lose.
 #[derive(Clone, Debug, Error, PartialEq, Eq)]
@@ -64,13 +68,6 @@ pub struct Symbols {
 }
 
 impl Module<'_> {
-    /// Whether it is for x86-64 System V with ELF objects, or does not say.
-    pub fn is_for_elf(&self) -> bool {
-        let triple = self.triple.filter(|triple| !triple.is_empty()).unwrap_or("x86_64");
-        let others = ["windows", "mingw", "cygwin", "uefi", "apple", "darwin", "macho", "x32"];
-        Architecture::of_triple(triple) == Some(Architecture::X86) && !others.iter().any(|name| triple.contains(name))
-    }
-
     /// How to link it.
     pub fn symbols(&self) -> Result<Symbols, LinkError> {
         self.directives.iter().try_for_each(|&span| self.check_directive(span))?;
@@ -126,6 +123,7 @@ impl Module<'_> {
         let lost = (attributes.0.iter().find(is_lost).map(|attribute| attribute.key))
             .or_else(|| ["ssp", "sspstrong"].into_iter().find(|key| attributes.has(key) && has_slots()))
             .or_else(|| HARDENING.split(' ').find(|feature| has_feature(&attributes, feature) == Some(true)))
+            .or_else(|| reserved_register(&attributes))
             .or(uses_soft_floats(&attributes).then_some("soft-float"))
             .or_else(|| lost_clause(clauses));
         match lost.filter(|_| !attributes.has("available_externally")) {
@@ -165,6 +163,12 @@ impl Module<'_> {
         name == "llvm.compiler.used"
             && matches!(self.constant_at(start), Some(Term::Aggregate(all)) if all.iter().all(|one| is_function(&one.term)))
     }
+}
+
+/// No code of ours touches `x18`.
+fn reserved_register<'a>(attributes: &Attributes<'a>) -> Option<&'a str> {
+    let list = attributes.get(FEATURES).filter(|list| RESERVATIONS.iter().any(|start| list.contains(start)))?;
+    list.split(',').find(|edit| RESERVATIONS.iter().any(|start| edit.starts_with(start)) && !edit.ends_with("x18"))
 }
 
 fn lost_clause<'a>(clauses: &Attributes<'a>) -> Option<&'a str> {

@@ -1,83 +1,124 @@
-//! The System V calling convention for scalars.
+//! Calling conventions for scalars.
 
 use regalloc2::{PReg, PRegSet, RegClass};
-use vplan_core::ir::Type;
+use vplan_core::ir::{Function, Type};
 
-use crate::machine::MASK_CLASS;
+use crate::frame::STACK_ALIGNMENT;
+use crate::program::MASK_CLASS;
 
-const fn general(number: usize) -> PReg {
-    PReg::new(number, RegClass::Int)
-}
-
-pub(crate) const RAX: PReg = general(0);
-pub(crate) const RCX: PReg = general(1);
-pub(crate) const RDX: PReg = general(2);
-
-const ARGUMENTS: [PReg; 6] = [general(7), general(6), RDX, RCX, general(8), general(9)];
-const FLOAT_ARGUMENTS: usize = 8;
-
-/// C returns at most two integers; LLVM puts a third in `rcx`.
-const RESULTS: [PReg; 3] = [RAX, RDX, RCX];
 const FLOAT_RESULTS: usize = 2;
 
-/// Where a failed check leaves the values that it reports.
-pub(crate) const REPORTED: [PReg; 2] = [RAX, RDX];
-
-pub(crate) const FRAME_POINTER: PReg = general(5);
-
-/// `rbp`, which a chain of frames needs next to the return address, `rbx`, and `r12` to `r15`.
-pub(crate) const PRESERVED: [PReg; 6] = [FRAME_POINTER, general(3), general(12), general(13), general(14), general(15)];
-
-/// The general registers that a call may change.
-pub(crate) const VOLATILE: PRegSet = {
-    let (numbers, mut set, mut place) = ([0, 1, 2, 6, 7, 8, 9, 10, 11], PRegSet::empty(), 0);
-    while place < numbers.len() {
-        set.add(general(numbers[place]));
-        place += 1;
-    }
-    set
-};
-
-/// The registers of `class` with these numbers.
-pub(crate) fn registers(class: RegClass, numbers: std::ops::Range<usize>) -> PRegSet {
-    numbers.map(|number| PReg::new(number, class)).collect()
-}
-
-/// Every register that a call may change.
-pub(crate) fn clobbered() -> PRegSet {
-    VOLATILE | registers(RegClass::Float, 0..32) | registers(MASK_CLASS, 1..8)
+/// Where arguments and results travel, and which registers outlast a call.
+pub(crate) struct Convention {
+    pub integers: &'static [PReg],
+    /// Floats come in this many vector registers, from the first.
+    pub floats: usize,
+    /// Whether an argument uses up a register of either class.
+    pub is_positional: bool,
+    /// What a caller leaves for its callee below the stack arguments.
+    pub shadow_bytes: u32,
+    /// Whether a stack argument takes its own size, rather than a word.
+    pub packs_stack: bool,
+    /// C returns at most two integers, and LLVM a third.
+    pub results: [PReg; 3],
+    /// The general registers that a function may change.
+    pub volatile: &'static [PReg],
+    /// Those that it must restore, in the order they are saved. Of a vector register that holds only for a part.
+    pub preserved: &'static [PReg],
 }
 
 /// Where an argument travels.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum ArgumentPlace {
     Register(PReg),
-    /// This many bytes above the stack pointer at the call.
-    Stack(i32),
+    Stack(StackArgument),
 }
 
-/// The place of each argument of these scalar types.
-pub(crate) fn arguments(types: impl IntoIterator<Item = Type>) -> impl Iterator<Item = ArgumentPlace> {
-    let mut offset = -8;
-    assign(types, &ARGUMENTS, FLOAT_ARGUMENTS).map(move |register| {
-        register.map(ArgumentPlace::Register).unwrap_or_else(|| {
-            offset += 8;
-            ArgumentPlace::Stack(offset)
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct StackArgument {
+    /// From the stack pointer at the call.
+    pub offset: u32,
+    pub bytes: u32,
+}
+
+pub(crate) const fn general(number: usize) -> PReg {
+    PReg::new(number, RegClass::Int)
+}
+
+pub(crate) const fn vector(number: usize) -> PReg {
+    PReg::new(number, RegClass::Float)
+}
+
+/// The registers of `class` with these numbers.
+pub(crate) fn registers(class: RegClass, numbers: std::ops::Range<usize>) -> PRegSet {
+    numbers.map(|number| PReg::new(number, class)).collect()
+}
+
+impl Convention {
+    /// The place of each argument of these scalar types.
+    pub fn arguments<I: Iterator<Item = Type>>(&self, types: I) -> impl Iterator<Item = ArgumentPlace> + use<'_, I> {
+        let (mut taken, mut end) = ([0; 2], self.shadow_bytes);
+        types.enumerate().map(move |(position, ty)| {
+            let own = &mut taken[usize::from(ty.is_float())];
+            let number = if self.is_positional { position } else { *own };
+            *own += 1;
+            let register = match ty.is_float() {
+                true => (number < self.floats).then(|| vector(number)),
+                false => self.integers.get(number).copied(),
+            };
+            register.map(ArgumentPlace::Register).unwrap_or_else(|| {
+                let bytes = if self.packs_stack { ty.bits().div_ceil(8).next_power_of_two() } else { 8 };
+                end = end.next_multiple_of(bytes) + bytes;
+                ArgumentPlace::Stack(StackArgument { offset: end - bytes, bytes })
+            })
         })
-    })
+    }
+
+    /// The register of each result of these scalar types, if all have one.
+    pub fn results(&self, types: &[Type]) -> Option<Vec<PReg>> {
+        let (mut integers, mut floats) = (self.results.into_iter(), (0..FLOAT_RESULTS).map(vector));
+        types.iter().map(|ty| if ty.is_float() { floats.next() } else { integers.next() }).collect()
+    }
+
+    /// Where a failed check leaves the values that it reports.
+    pub fn reported(&self) -> [PReg; 2] {
+        [self.results[0], self.results[1]]
+    }
+
+    /// Every register whose whole value a call may change.
+    pub fn clobbered(&self) -> PRegSet {
+        self.volatile.iter().copied().collect::<PRegSet>()
+            | registers(RegClass::Float, 0..32)
+            | registers(MASK_CLASS, 0..16)
+    }
+
+    /// The preserved registers of `class`.
+    pub fn preserved_of(&self, class: RegClass) -> PRegSet {
+        self.preserved.iter().copied().filter(|register| register.class() == class).collect()
+    }
 }
 
-/// The register of each result of these scalar types, if all have one.
-pub(crate) fn results(types: &[Type]) -> Option<Vec<PReg>> {
-    assign(types.iter().copied(), &RESULTS, FLOAT_RESULTS).collect()
+/// Where one function takes and leaves its words.
+pub(crate) struct Signature {
+    pub convention: &'static Convention,
+    pub arguments: Vec<ArgumentPlace>,
+    /// The registers of what a failed check reports, and then those of the results.
+    pub outputs: Vec<PReg>,
 }
 
-fn assign(
-    types: impl IntoIterator<Item = Type>,
-    integers: &'static [PReg],
-    floats: usize,
-) -> impl Iterator<Item = Option<PReg>> {
-    let mut integers = integers.iter().copied();
-    let mut floats = (0..floats).map(|number| PReg::new(number, RegClass::Float));
-    types.into_iter().map(move |ty| if ty.is_float() { floats.next() } else { integers.next() })
+impl Signature {
+    pub fn of(function: &Function, convention: &'static Convention) -> Option<Self> {
+        let arguments = convention.arguments(function.parameters().iter().map(|&parameter| function[parameter].ty));
+        let outputs = [&convention.reported()[..], &convention.results(&function.results)?].concat();
+        Some(Self { convention, arguments: arguments.collect(), outputs })
+    }
+
+    /// What a caller must have on the stack.
+    pub fn stack_bytes(&self) -> u32 {
+        let end = |place: &ArgumentPlace| match place {
+            ArgumentPlace::Register(_) => 0,
+            ArgumentPlace::Stack(place) => place.offset + place.bytes,
+        };
+        self.arguments.iter().map(end).fold(self.convention.shadow_bytes, u32::max).next_multiple_of(STACK_ALIGNMENT)
+    }
 }

@@ -12,17 +12,19 @@ use crate::frame::MAX_FRAME_BYTES;
 #[non_exhaustive]
 pub enum Error {
     /// The back end makes no code for this processor.
-    #[error("there is no native back end for {target}: it needs x86-64 with AVX2, FMA, BMI1, BMI2 and LZCNT")]
+    #[error("there is no native back end for {target}: {cause}")]
     Target {
         /// Its name.
         target: &'static str,
+        /// What it would take.
+        cause: &'static str,
     },
     /// This process cannot run code for the target.
     #[error("code for {target} cannot run here: {}", host_lacks(*.missing))]
     Host {
         /// Its name.
         target: &'static str,
-        /// What it has and the host lacks; nothing if the host is no x86-64 Unix at all.
+        /// What it has and the host lacks; nothing if the host has another instruction set or operating system.
         missing: Features,
     },
     /// One instruction cannot be compiled.
@@ -84,9 +86,15 @@ pub enum Reason {
     /// Two functions of an object have one name.
     #[error("it is defined twice")]
     DefinedTwice,
-    /// An ELF symbol cannot have this name.
+    /// A symbol cannot have this name.
     #[error("{0:?} is empty, holds a zero byte or is not UTF-8, so it cannot name a symbol")]
     SymbolName(String),
+    /// An object of this format cannot say what the source asks of a symbol.
+    #[error("an object for {1} cannot keep its {0}")]
+    Linkage(&'static str, &'static str),
+    /// Loaded code cannot reach its constants.
+    #[error("its constants lie further from its code than an instruction reaches")]
+    OutOfReach,
     /// A defect of the back end.
     #[error("internal error: {0}")]
     Internal(String),
@@ -99,7 +107,11 @@ impl Reason {
 }
 
 fn host_lacks(missing: Features) -> String {
-    if missing.is_empty() { "the host is not an x86-64 Unix".into() } else { format!("the host lacks {missing}") }
+    if missing.is_empty() {
+        "the host has another instruction set or operating system".into()
+    } else {
+        format!("the host lacks {missing}")
+    }
 }
 
 impl Error {

@@ -2,39 +2,19 @@
 
 use std::ops::Range;
 
-use iced_x86::ConditionCode;
 use smallvec::SmallVec;
 
-use crate::assembler::Relocation;
-use crate::machine::{Label, Role};
+use crate::Relocation;
+use crate::program::{Condition, Label, Role};
 
 /// Functions start on a cache line, so that offsets within one tell where lines start.
 pub(crate) const CODE_ALIGNMENT: usize = 64;
-
-/// The unit in which Intel's cores cache decoded instructions. On Skylake and its offspring, a window with a jump
-/// that crosses or touches its end is not cached.
-const WINDOW: usize = 32;
 
 /// A jump to a block that returns within this many bytes becomes a copy of that block.
 const SHORT_RETURN: usize = 16;
 
 /// After this many rounds of lengthening the jumps that do not reach, all become long.
 const ROUNDS: usize = 6;
-
-/// An instruction of each length that does nothing.
-const NOPS: [&[u8]; 11] = [
-    &[0x90],
-    &[0x66, 0x90],
-    &[0x0f, 0x1f, 0x00],
-    &[0x0f, 0x1f, 0x40, 0x00],
-    &[0x0f, 0x1f, 0x44, 0x00, 0x00],
-    &[0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00],
-    &[0x0f, 0x1f, 0x80, 0x00, 0x00, 0x00, 0x00],
-    &[0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
-    &[0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
-    &[0x66, 0x2e, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
-    &[0x66, 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
-];
 
 /// An encoded block.
 #[derive(Clone, Debug, Default)]
@@ -51,77 +31,65 @@ pub(crate) struct Piece {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) enum Ending {
     Jump(Label),
-    Branch(ConditionCode, [Label; 2]),
+    Branch(Condition, [Label; 2]),
     #[default]
     Stop,
 }
 
+/// A jump to one of the [`Placed`] pieces.
 #[derive(Clone, Copy)]
-struct Jump {
-    condition: ConditionCode,
-    /// A place in the list of [`Placed`] pieces.
+pub(crate) struct Jump {
+    pub condition: Option<Condition>,
+    pub is_long: bool,
+    pub length: usize,
     target: usize,
-    long: bool,
 }
 
-impl Jump {
-    fn length(&self) -> usize {
-        match (self.long, self.condition) {
-            (false, _) => 2,
-            (true, ConditionCode::None) => 5,
-            (true, _) => 6,
-        }
-    }
+/// How an instruction set jumps, and where its code runs best.
+pub(crate) trait Jumps {
+    fn length(is_conditional: bool, is_long: bool) -> usize;
 
-    fn write(&self, target: usize, code: &mut Vec<u8>) {
-        let distance = (target.wrapping_sub(code.len() + self.length()) as u32).to_le_bytes();
-        let number = (self.condition as u8).wrapping_sub(ConditionCode::o as u8);
-        match (self.long, self.condition) {
-            (false, ConditionCode::None) => code.push(0xeb),
-            (false, _) => code.push(0x70 + number),
-            (true, ConditionCode::None) => code.push(0xe9),
-            (true, _) => code.extend([0x0f, 0x80 + number]),
-        }
-        code.extend(&distance[..if self.long { 4 } else { 1 }]);
-    }
+    /// Whether a short jump goes this far from its own start.
+    fn reaches(jump: &Jump, distance: isize) -> bool;
+
+    fn write(jump: &Jump, distance: isize, code: &mut Vec<u8>);
+
+    /// Where a loop or a single piece should start, from `earliest` on.
+    fn best_start(run: &[Placed], earliest: usize) -> usize;
+
+    /// Extends `code` to `length` with instructions that do nothing.
+    fn pad(code: &mut Vec<u8>, length: usize);
 }
 
-/// The condition that holds where `condition` does not.
-pub(crate) fn inverse(condition: ConditionCode) -> ConditionCode {
-    use ConditionCode::*;
-    const PAIRS: [[ConditionCode; 2]; 8] = [[o, no], [b, ae], [e, ne], [be, a], [s, ns], [p, np], [l, ge], [le, g]];
-    let number = condition as usize - o as usize;
-    PAIRS[number / 2][1 - number % 2]
-}
-
-struct Placed<'a> {
-    piece: &'a Piece,
-    jumps: SmallVec<[Jump; 2]>,
+/// A piece in its place.
+pub(crate) struct Placed<'a> {
+    pub piece: &'a Piece,
+    pub jumps: SmallVec<[Jump; 2]>,
     /// A short return that is copied after the jumps.
-    tail: Option<&'a Piece>,
+    pub tail: Option<&'a Piece>,
     /// If an innermost loop starts here, the place of its last piece.
-    loop_end: Option<usize>,
+    pub loop_end: Option<usize>,
     offset: usize,
 }
 
 impl Placed<'_> {
-    fn length(&self) -> usize {
+    pub fn length(&self) -> usize {
         let tail = self.tail.map_or(0, |tail| tail.bytes.len());
-        self.piece.bytes.len() + self.jumps.iter().map(Jump::length).sum::<usize>() + tail
+        self.piece.bytes.len() + self.jumps.iter().map(|jump| jump.length).sum::<usize>() + tail
     }
 }
 
 /// The code of a function, and its relocations, from the `pieces` of `bytes` in about the given order.
-pub(crate) fn lay_out(
+pub(crate) fn lay_out<J: Jumps>(
     pieces: &[Piece],
     order: &[Label],
     bytes: &[u8],
     relocations: &[Relocation],
 ) -> (Vec<u8>, Vec<Relocation>) {
-    let mut placed = place(pieces, order);
+    let mut placed = place::<J>(pieces, order);
     for round in 0.. {
-        assign_offsets(&mut placed);
-        if !lengthen_jumps(&mut placed, round >= ROUNDS) {
+        assign_offsets::<J>(&mut placed);
+        if !lengthen_jumps::<J>(&mut placed, round >= ROUNDS) {
             break;
         }
     }
@@ -132,9 +100,11 @@ pub(crate) fn lay_out(
         code.extend(&bytes[piece.bytes.clone()]);
     };
     for item in &placed {
-        pad(&mut code, item.offset);
+        J::pad(&mut code, item.offset);
         copy(item.piece, &mut code);
-        item.jumps.iter().for_each(|jump| jump.write(placed[jump.target].offset, &mut code));
+        for jump in &item.jumps {
+            J::write(jump, placed[jump.target].offset as isize - code.len() as isize, &mut code);
+        }
         item.tail.into_iter().for_each(|tail| copy(tail, &mut code));
     }
     (code, moved)
@@ -175,23 +145,28 @@ fn sequence(pieces: &[Piece], order: &[Label], destinations: &[Label]) -> Vec<La
     sequence
 }
 
-fn place<'a>(pieces: &'a [Piece], order: &[Label]) -> Vec<Placed<'a>> {
+fn place<'a, J: Jumps>(pieces: &'a [Piece], order: &[Label]) -> Vec<Placed<'a>> {
     let destinations = destinations(pieces, order);
     let sequence = sequence(pieces, order, &destinations);
     let mut places = vec![0; pieces.len()];
     sequence.iter().enumerate().for_each(|(place, &label)| places[label] = place);
     let mut placed: Vec<Placed> = Vec::with_capacity(sequence.len());
     for (here, &label) in sequence.iter().enumerate() {
-        let jump = |condition, label: Label| Jump { condition, target: places[destinations[label]], long: false };
+        let jump = |condition, label: Label| Jump {
+            condition,
+            is_long: false,
+            length: 0,
+            target: places[destinations[label]],
+        };
         let mut jumps = SmallVec::<[Jump; 2]>::new();
         match pieces[label].ending {
-            Ending::Jump(target) => jumps.push(jump(ConditionCode::None, target)),
+            Ending::Jump(target) => jumps.push(jump(None, target)),
             Ending::Branch(condition, [then, otherwise]) => {
-                jumps.extend([jump(condition, then), jump(inverse(condition), otherwise)]);
+                jumps.extend([jump(Some(condition), then), jump(Some(condition.inverse()), otherwise)]);
                 if jumps[0].target == here + 1 || (jumps[1].target <= here && jumps[0].target > here) {
                     jumps.swap(0, 1);
                 }
-                jumps[1].condition = ConditionCode::None;
+                jumps[1].condition = None;
             }
             Ending::Stop => {}
         }
@@ -202,6 +177,7 @@ fn place<'a>(pieces: &'a [Piece], order: &[Label]) -> Vec<Placed<'a>> {
         if onward == Some(here + 1) || tail.is_some() {
             jumps.pop();
         }
+        jumps.iter_mut().for_each(|jump| jump.length = J::length(jump.condition.is_some(), false));
         placed.push(Placed { piece: &pieces[label], tail, jumps, loop_end: None, offset: 0 });
     }
     find_loops(&mut placed);
@@ -219,68 +195,34 @@ fn find_loops(placed: &mut [Placed]) {
     }
 }
 
-fn assign_offsets(placed: &mut [Placed]) {
+/// Nothing pads the entry, since unwind tables count from there.
+fn assign_offsets<J: Jumps>(placed: &mut [Placed]) {
     let (mut offset, mut settled) = (0, 0);
     for here in 0..placed.len() {
         if here >= settled {
             settled = placed[here].loop_end.unwrap_or(here) + 1;
-            offset = best_start(&placed[here..settled], offset);
+            offset = if here == 0 { 0 } else { J::best_start(&placed[here..settled], offset) };
         }
         placed[here].offset = offset;
         offset += placed[here].length();
     }
 }
 
-/// Where a loop or a single piece runs best, from `earliest` on: with the fewest jumps that Skylake will not
-/// cache; then, for a loop, in the fewest windows and cache lines; then after the least padding. Short runs pay
-/// for padding, so it stays small.
-fn best_start(run: &[Placed], earliest: usize) -> usize {
-    let (mut length, mut jumps) = (0, SmallVec::<[Range<usize>; 4]>::new());
-    for item in run {
-        length += item.piece.bytes.len();
-        for jump in &item.jumps {
-            let fused = if jump.condition == ConditionCode::None { 0 } else { item.piece.last_length };
-            jumps.push(length - fused..length + jump.length());
-            length += jump.length();
-        }
-        length += item.tail.map_or(0, |tail| tail.bytes.len());
-        if item.tail.is_some() || matches!(item.piece.ending, Ending::Stop) {
-            jumps.push(length - 1..length);
-        }
-    }
-    let uncached =
-        |start: usize| jumps.iter().filter(|jump| (start + jump.start) / WINDOW != (start + jump.end) / WINDOW).count();
-    let best = if run[0].loop_end.is_some() {
-        let spanned = |start: usize, unit: usize| (start % unit + length).div_ceil(unit);
-        let room = |start| spanned(start, WINDOW) + spanned(start, CODE_ALIGNMENT);
-        (earliest..earliest + WINDOW).min_by_key(|&start| (uncached(start), room(start)))
-    } else {
-        (earliest..=earliest + NOPS.len()).find(|&start| uncached(start) == 0)
-    };
-    best.unwrap_or(earliest)
-}
-
 /// Makes long the short jumps that do not reach, or `all` of them, and tells whether there was one.
-fn lengthen_jumps(placed: &mut [Placed], all: bool) -> bool {
+fn lengthen_jumps<J: Jumps>(placed: &mut [Placed], all: bool) -> bool {
     let mut changed = false;
     for here in 0..placed.len() {
-        let mut end = placed[here].offset + placed[here].piece.bytes.len();
+        let mut start = placed[here].offset + placed[here].piece.bytes.len();
         for which in 0..placed[here].jumps.len() {
             let jump = placed[here].jumps[which];
-            end += jump.length();
-            let reaches = i8::try_from(placed[jump.target].offset as isize - end as isize).is_ok();
-            if !jump.long && (all || !reaches) {
-                placed[here].jumps[which].long = true;
+            let reaches = J::reaches(&jump, placed[jump.target].offset as isize - start as isize);
+            start += jump.length;
+            if !jump.is_long && (all || !reaches) {
+                let length = J::length(jump.condition.is_some(), true);
+                placed[here].jumps[which] = Jump { is_long: true, length, ..jump };
                 changed = true;
             }
         }
     }
     changed
-}
-
-/// Extends `code` to `length` with the fewest instructions that do nothing.
-fn pad(code: &mut Vec<u8>, length: usize) {
-    while code.len() < length {
-        code.extend(NOPS[(length - code.len()).min(NOPS.len()) - 1]);
-    }
 }

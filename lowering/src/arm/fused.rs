@@ -7,6 +7,7 @@ use vplan_costmodel::{Family as F, Features};
 use super::Arm;
 use super::neon::Neon;
 use crate::Site;
+use crate::aarch64::Format;
 use crate::risc::table::*;
 
 pub(super) fn add_neon(table: &mut Table, arm: Arm) {
@@ -15,26 +16,33 @@ pub(super) fn add_neon(table: &mut Table, arm: Arm) {
     add_signed::<false>(&mut neon);
     neon.row("vmla mla", Add, &[F::MultiplyAccumulate]).when(up_to::<32>).absorbing(adds_product);
     neon.row("vmls mls", Sub, &[F::MultiplyAccumulate]).when(up_to::<32>).absorbing(adds_product);
-    neon.row("vshrn shrn", CastOp::Trunc, &[F::Narrow]).absorbing(narrows_shift);
+    neon.row("vshrn shrn", CastOp::Trunc, &[F::Narrow]).absorbing(narrows_shift).sequence();
     if arm == Arm::A64 {
-        neon.row("uzp1", Op::Concat, &[F::Zip]).absorbing(joins_truncations);
+        neon.row("uzp1", Op::Concat, &[F::Zip]).absorbing(joins_truncations).sequence();
     }
 }
 
 fn add_signed<const SIGNED: bool>(neon: &mut Neon) {
     let sign = if SIGNED { Sign::Signed } else { Sign::Unsigned };
-    neon.signed(sign, "vmovl.? ?shll", extend(sign), &[F::Extend]).absorbing(takes_slice);
-    neon.signed(sign, "vmull.? ?mull", Mul, &[F::MultiplyWiden]).absorbing(both_widened::<SIGNED>);
-    neon.signed(sign, "vmlal.? ?mlal", Add, &[F::MultiplyWidenAccumulate]).absorbing(adds_wide_product::<SIGNED>);
-    neon.signed(sign, "vmlsl.? ?mlsl", Sub, &[F::MultiplyWidenAccumulate]).absorbing(adds_wide_product::<SIGNED>);
+    neon.signed(sign, "vmovl.? ?shll", extend(sign), &[F::Extend]).absorbing(takes_slice).format(Format::Long);
+    neon.signed(sign, "vmull.? ?mull", Mul, &[F::MultiplyWiden]).absorbing(both_widened::<SIGNED>).format(Format::Long);
+    neon.signed(sign, "vmlal.? ?mlal", Add, &[F::MultiplyWidenAccumulate])
+        .absorbing(adds_wide_product::<SIGNED>)
+        .format(Format::LongAccumulate);
+    neon.signed(sign, "vmlsl.? ?mlsl", Sub, &[F::MultiplyWidenAccumulate])
+        .absorbing(adds_wide_product::<SIGNED>)
+        .format(Format::LongAccumulate);
     // LLVM does not join `vpaddl` and a sum into A32's `vpadal`.
     if neon.arm == Arm::A64 {
         neon.signed(sign, "?adalp", Add, &[F::AddPairsAccumulate]).absorbing(adds_pairs::<SIGNED>);
     }
     neon.signed(sign, "vsra.? ?sra", Add, &[F::ShiftAccumulate]).absorbing(adds_shifted::<SIGNED>);
     for (op, long, wide) in [(Add, "vaddl.? ?addl", "vaddw.? ?addw"), (Sub, "vsubl.? ?subl", "vsubw.? ?subw")] {
-        neon.signed(sign, long, op, &[F::AddWiden]).when(|site| !by_constant(site)).absorbing(both_widened::<SIGNED>);
-        neon.signed(sign, wide, op, &[F::AddWiden]).absorbing(adds_widened::<SIGNED>);
+        neon.signed(sign, long, op, &[F::AddWiden])
+            .when(|site| !by_constant(site))
+            .absorbing(both_widened::<SIGNED>)
+            .format(Format::Long);
+        neon.signed(sign, wide, op, &[F::AddWiden]).absorbing(adds_widened::<SIGNED>).format(Format::Wide);
     }
 }
 
@@ -46,7 +54,7 @@ pub(super) fn add_sve(table: &mut Table) {
     table.row("ssra", Add, &[F::ShiftAccumulate]).needs(Features::SVE2).absorbing(adds_shifted::<true>);
     table.row("usra", Add, &[F::ShiftAccumulate]).needs(Features::SVE2).absorbing(adds_shifted::<false>);
     for sign in SIGNS {
-        table.row(format!("{}unpk", letter(sign)), extend(sign), &[F::Zip]).absorbing(takes_slice);
+        table.row(format!("{}unpk", letter(sign)), extend(sign), &[F::Zip]).absorbing(takes_slice).sequence();
     }
 }
 
@@ -56,7 +64,8 @@ fn takes_slice(site: &Site) -> Option<i64> {
 
 fn joins_truncations(site: &Site) -> Option<i64> {
     let truncates = |place| site.operand(place).op == Op::Cast(CastOp::Trunc);
-    (site.instruction.operands.len() == 2 && truncates(0) && truncates(1)).then_some(0b11)
+    let fills_register = total_bits(site.instruction.ty) >= 64;
+    (fills_register && site.instruction.operands.len() == 2 && truncates(0) && truncates(1)).then_some(0b11)
 }
 
 fn adds_pairs<const SIGNED: bool>(site: &Site) -> Option<i64> {

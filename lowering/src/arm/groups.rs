@@ -11,11 +11,13 @@ use crate::risc::groups::{self, Group, GroupForms};
 use crate::risc::members::Shape;
 use crate::risc::table::total_bits;
 use crate::risc::text::{Names, all_lanes, spell, typed};
-use crate::{Site, Size};
+use crate::{Encoding, Site, Size, aarch64};
+
+const ENCODING: Encoding = Encoding::AArch64(aarch64::Format::Sequence);
 
 static A32: LazyLock<GroupForms> = LazyLock::new(|| forms("v", Size::Other));
-static A64: LazyLock<GroupForms> = LazyLock::new(|| forms("", Size::Other));
-static SVE: LazyLock<GroupForms> = LazyLock::new(|| forms("", Size::Scalable));
+static A64: LazyLock<GroupForms> = LazyLock::new(|| forms("", Size::Other).encoded(ENCODING));
+static SVE: LazyLock<GroupForms> = LazyLock::new(|| forms("", Size::Scalable).encoded(ENCODING));
 
 fn forms(prefix: &str, size: Size) -> GroupForms {
     GroupForms::new(size, 4, |factor| ["ld", "st"].map(|stem| format!("{prefix}{stem}{factor}")), [load, store, member])

@@ -50,13 +50,13 @@ impl Arm {
     fn build(self) -> Tables {
         let (mut plain, mut fused) = (Forms::default(), Forms::default());
         let architecture = self.pick(Architecture::Arm, Architecture::AArch64);
-        scalar::add_forms(&mut Table { forms: &mut plain, size: Size::Scalar }, architecture);
-        scalar::add_fused(&mut Table { forms: &mut fused, size: Size::Scalar }, architecture);
-        neon::add_forms(&mut Table { forms: &mut plain, size: Size::Bits128 }, self);
-        fused::add_neon(&mut Table { forms: &mut fused, size: Size::Bits128 }, self);
+        scalar::add_forms(&mut Table::new(&mut plain, Size::Scalar, architecture), architecture);
+        scalar::add_fused(&mut Table::new(&mut fused, Size::Scalar, architecture), architecture);
+        neon::add_forms(&mut Table::new(&mut plain, Size::Bits128, architecture), self);
+        fused::add_neon(&mut Table::new(&mut fused, Size::Bits128, architecture), self);
         if self == Self::A64 {
-            sve::add_forms(&mut Table { forms: &mut plain, size: Size::Scalable });
-            fused::add_sve(&mut Table { forms: &mut fused, size: Size::Scalable });
+            sve::add_forms(&mut Table::new(&mut plain, Size::Scalable, architecture));
+            fused::add_sve(&mut Table::new(&mut fused, Size::Scalable, architecture));
         }
         Tables { plain, fused }
     }

@@ -6,6 +6,7 @@ use vplan_costmodel::{Family as F, Features};
 
 use super::{Arm, shuffles};
 use crate::Site;
+use crate::aarch64::Format;
 use crate::risc::table::*;
 use crate::risc::text::{Names, operands};
 
@@ -60,24 +61,24 @@ impl Neon<'_, '_> {
         self.row("vmul mul", Mul, &[F::Multiply]).when(up_to::<32>);
         // 64-bit lanes have only the widening product, which the fused rows then name.
         let widens = |site: &Site| both_widened::<true>(site).or(both_widened::<false>(site)).is_some();
-        self.row("vmull mull", Mul, &[F::MultiplyWiden]).when(widens);
+        self.row("vmull mull", Mul, &[F::MultiplyWiden]).when(widens).format(Format::Long);
         for (names, op) in [("vand and", And), ("vorr orr", Or), ("veor eor", Xor)] {
-            self.row(names, op, &[F::Logic]);
+            self.row(names, op, &[F::Logic]).format(Format::Bitwise);
         }
-        self.row("vbic bic", Op::Machine(MachineOp::AndNot), &[F::Logic]);
-        self.row("vbsl bsl", Op::Select, &[F::Select]);
+        self.row("vbic bic", Op::Machine(MachineOp::AndNot), &[F::Logic]).format(Format::Bitwise);
+        self.row("vbsl bsl", Op::Select, &[F::Select]).sequence();
         for (names, op) in [("vshl shl", Shl), ("vshr.u ushr", LShr), ("vshr.s sshr", AShr)] {
             self.row(names, op, &[F::ShiftConstant]).when(by_constant).immediate();
         }
         self.row("vshl ushl", Shl, &[F::ShiftLanes]);
-        self.row("vshl.u ushl", LShr, &[F::Add, F::ShiftLanes]);
-        self.row("vshl.s sshl", AShr, &[F::Add, F::ShiftLanes]);
+        self.row("vshl.u ushl", LShr, &[F::Add, F::ShiftLanes]).sequence();
+        self.row("vshl.s sshl", AShr, &[F::Add, F::ShiftLanes]).sequence();
         self.row("vabs abs", Compound::Abs, &[F::Abs]).when(has_lanes);
         self.row("vclz clz", UnaryOp::LeadingZeros, &[F::CountBits]).when(up_to::<32>);
-        self.row("vcnt cnt", UnaryOp::CountOnes, &[F::CountBits]).when(is_bytes);
-        self.row("vcnt cnt", UnaryOp::CountOnes, &[F::CountBits, F::AddPairs, F::AddPairs]);
-        self.row("vrev rev", Compound::ByteSwap, &[F::Shuffle]).when(|site| !is_bytes(site));
-        self.row("vmovn xtn", CastOp::Trunc, &[F::Narrow]).when(halves_width);
+        self.row("vcnt cnt", UnaryOp::CountOnes, &[F::CountBits]).when(is_bytes).sequence();
+        self.row("vcnt cnt", UnaryOp::CountOnes, &[F::CountBits, F::AddPairs, F::AddPairs]).sequence();
+        self.row("vrev rev", Compound::ByteSwap, &[F::Shuffle]).when(|site| !is_bytes(site)).sequence();
+        self.row("vmovn xtn", CastOp::Trunc, &[F::Narrow]).when(halves_width).format(Format::Narrow);
     }
 
     fn signed_integers(&mut self, sign: Sign) {
@@ -99,8 +100,8 @@ impl Neon<'_, '_> {
             self.signed(sign, names, op, families).when(|site| up_to::<32>(site) && fills_register(site)).call(call);
         }
         let was_widened = |site: &Site| doubles_width(site) && !fills_register(site) && from_memory(site);
-        self.row("", extend(sign), &[]).when(was_widened);
-        self.signed(sign, "vmovl.? ?shll", extend(sign), &[F::Extend]).when(doubles_width);
+        self.row("", extend(sign), &[]).when(was_widened).format(Format::Long);
+        self.signed(sign, "vmovl.? ?shll", extend(sign), &[F::Extend]).when(doubles_width).format(Format::Long);
         let call = intrinsic("vpaddl", "addlp", "{r}.{0}($0)");
         self.signed(sign, "vpaddl.? ?addlp", RiscOp::AddPairs(sign), &[F::AddPairs]).when(fills_register).call(call);
 
@@ -109,7 +110,10 @@ impl Neon<'_, '_> {
         let call = arm
             .pick(format!("llvm.arm.neon.{}.{{r}}($0)", stem[0]), format!("llvm.aarch64.neon.{}.{{r}}($0)", stem[1]));
         let narrows_register = |site: &Site| halves_width(site) && total_bits(site.source()) == 128;
-        self.row(names, Compound::TruncSat(sign), &[F::Truncate]).when(narrows_register).call(call);
+        self.row(names, Compound::TruncSat(sign), &[F::Truncate])
+            .when(narrows_register)
+            .call(call)
+            .format(Format::Narrow);
 
         let converts = |site: &Site| keeps_width(site) && has_lanes(site);
         self.signed(sign, "vcvt fcvtz?", CastOp::FloatToInt(sign), &[F::Convert]).when(converts);
@@ -123,7 +127,10 @@ impl Neon<'_, '_> {
         self.row("vneg.f32 fneg", UnaryOp::FNeg, &[F::FloatLogic]).when(has_lanes);
         self.row("vabs.f32 fabs", UnaryOp::FAbs, &[F::FloatLogic]).when(has_lanes);
         let needs = self.arm.pick(Features::VFP4, Features::empty());
-        self.row("vfma.f32 fmla", Op::Fma, &[F::FloatMultiplyAdd]).when(has_lanes).needs(needs);
+        self.row("vfma.f32 fmla", Op::Fma, &[F::FloatMultiplyAdd])
+            .when(has_lanes)
+            .needs(needs)
+            .format(Format::Accumulate);
     }
 
     fn comparisons(&mut self) {
@@ -131,11 +138,13 @@ impl Neon<'_, '_> {
         let is_direct = |site: &Site| {
             site.source().is_int() && has_lanes(site) && site.instruction.op != Op::Compare(Predicate::NE)
         };
-        self.row("vc cm", compare.clone(), &[F::Compare]).when(is_direct);
+        self.row("vc cm", compare.clone(), &[F::Compare]).when(is_direct).sequence();
         self.row("vc fcm", compare.clone(), &[F::FloatCompare])
-            .when(|site| compares_floats::<SIMPLE_ORDERS>(site) && has_lanes(site));
+            .when(|site| compares_floats::<SIMPLE_ORDERS>(site) && has_lanes(site))
+            .sequence();
         self.row("vc fcm", compare, &[F::FloatCompare, F::FloatCompare, F::Logic])
-            .when(|site| compares_floats::<DOUBLE_ORDERS>(site) && has_lanes(site));
+            .when(|site| compares_floats::<DOUBLE_ORDERS>(site) && has_lanes(site))
+            .sequence();
     }
 
     fn moves(&mut self) {
@@ -143,44 +152,50 @@ impl Neon<'_, '_> {
         // LLVM widens the lanes of a vector under 64 bits until they fill a register; on A32 it goes by the stack.
         let is_short = |site: &Site| total_bits(site.widest()) < 64;
         let short_load: &[F] = self.arm.pick(&[F::Load, F::Store, F::LoadLane, F::Extend], &[F::Load, F::Extend]);
-        self.row("vld1 ldr", Op::Load(access), short_load).when(is_short);
-        self.row("vst1 str", Op::Store(access), &[F::Zip, F::StoreLane]).when(is_short);
-        self.row("vld1 ldr", Op::Load(access), &[F::Load]);
-        self.row("vst1 str", Op::Store(access), &[F::Store]);
-        self.row("vld1 ld1r", Op::Broadcast, &[F::Broadcast]).when(from_memory);
-        self.row("vdup dup", Op::Broadcast, &[F::Broadcast]).when(on_floats);
-        self.row("vdup dup", Op::Broadcast, &[F::FromScalar]);
-        self.row("vmov mov", Op::Extract, &[F::Shuffle]).when(|site| by_constant(site) && on_floats(site));
-        self.row("vmov mov", Op::Extract, &[F::ExtractLane]).when(by_constant);
+        self.row("vld1 ldr", Op::Load(access), short_load).when(is_short).sequence();
+        self.row("vst1 str", Op::Store(access), &[F::Zip, F::StoreLane]).when(is_short).sequence();
+        self.row("vld1 ldr", Op::Load(access), &[F::Load]).sequence();
+        self.row("vst1 str", Op::Store(access), &[F::Store]).sequence();
+        self.row("vld1 ld1r", Op::Broadcast, &[F::Broadcast]).when(from_memory).sequence();
+        self.row("vdup dup", Op::Broadcast, &[F::Broadcast]).when(on_floats).sequence();
+        self.row("vdup dup", Op::Broadcast, &[F::FromScalar]).sequence();
+        self.row("vmov mov", Op::Extract, &[F::Shuffle]).when(|site| by_constant(site) && on_floats(site)).sequence();
+        self.row("vmov mov", Op::Extract, &[F::ExtractLane]).when(by_constant).sequence();
         let is_cheap = |site: &Site| on_floats(site) || matches!(site.operand(1).op, Op::Load(_));
-        self.row("vmov mov", Op::Insert, &[F::Shuffle]).when(is_cheap);
-        self.row("vmov mov", Op::Insert, &[F::InsertLane]);
+        self.row("vmov mov", Op::Insert, &[F::Shuffle]).when(is_cheap).sequence();
+        self.row("vmov mov", Op::Insert, &[F::InsertLane]).sequence();
         self.row("vmov fmov", CastOp::Bitcast, &[F::ToScalar])
-            .when(|site| on_numbers(site) && site.source().is_vector());
-        self.row("vmov fmov", CastOp::Bitcast, &[F::FromScalar]).when(on_numbers);
+            .when(|site| on_numbers(site) && site.source().is_vector())
+            .sequence();
+        self.row("vmov fmov", CastOp::Bitcast, &[F::FromScalar]).when(on_numbers).sequence();
         let look_up = Op::from(RiscOp::LookUp);
         match self.arm {
             Arm::A32 => self.row("vtbl", look_up, &[F::Permute, F::Permute]).lines(look_up_by_halves),
             Arm::A64 => self.row("tbl", look_up, &[F::Permute]).call("llvm.aarch64.neon.tbl1.{r}($0, $1)"),
         }
-        .when(|site| total_bits(site.source()) == 128);
+        .when(|site| total_bits(site.source()) == 128)
+        .sequence();
     }
 
     fn only_a64(&mut self) {
         self.row("fdiv", FDiv, &[F::FloatDivide]);
         self.row("fsqrt", UnaryOp::Sqrt, &[F::FloatSqrt]);
-        self.row("fcvt", CastOp::FloatResize, &[F::ConvertResize]);
-        self.row("rbit", Compound::BitReverse, &[F::Shuffle, F::CountBits]);
-        self.row("bif", Compound::CopySign, &[F::Select]);
+        self.row("fcvt", CastOp::FloatResize, &[F::ConvertResize]).sequence();
+        self.row("rbit", Compound::BitReverse, &[F::Shuffle, F::CountBits]).sequence();
+        self.row("bif", Compound::CopySign, &[F::Select]).sequence();
         for (name, op) in ROUNDINGS {
             self.row(name, op, &[F::FloatRound]);
         }
         for (name, op) in EXTREMES {
             self.row(name, op, &[F::FloatMinMax]);
         }
-        self.row("addp", Op::Reduce(Add), &[F::AddPairs, F::ToScalar]).when(|site| site.source().lanes.min == 2);
+        self.row("addp", Op::Reduce(Add), &[F::AddPairs, F::ToScalar])
+            .when(|site| site.source().lanes.min == 2)
+            .sequence();
         for (name, op) in [("addv", Add), ("sminv", SMin), ("smaxv", SMax), ("uminv", UMin), ("umaxv", UMax)] {
-            self.row(name, Op::Reduce(op), &[F::Reduce, F::ToScalar]).when(|site| site.source().lanes.min > 2);
+            self.row(name, Op::Reduce(op), &[F::Reduce, F::ToScalar])
+                .when(|site| site.source().lanes.min > 2 && fills_register(site))
+                .sequence();
         }
         let takes_bytes = |site: &Site| total_bits(site.instruction.ty) >= 64 && sums_quadruples(site);
         for sign in SIGNS {
@@ -190,12 +205,14 @@ impl Neon<'_, '_> {
                 .needs(Features::DOTPROD)
                 .when(takes_bytes)
                 .call(call)
+                .format(Format::Accumulate)
                 .result = Some(Scalar::Int(32));
         }
         self.row("usdot", Compound::Dot(Sign::Unsigned, Sign::Signed), &[F::Dot])
             .needs(Features::I8MM)
             .when(takes_bytes)
             .call("llvm.aarch64.neon.usdot.{r}.{1}($0, $1, $2)")
+            .format(Format::Accumulate)
             .result = Some(Scalar::Int(32));
     }
 }

@@ -6,6 +6,7 @@ use vplan_costmodel::Family as F;
 use super::Arm;
 use super::neon::Neon;
 use crate::Site;
+use crate::aarch64::Format;
 use crate::legalize::{Pick, Picks};
 use crate::risc::table::{on_numbers, total_bits};
 
@@ -73,7 +74,7 @@ pub(super) fn add_forms(neon: &mut Neon) {
     let shuffle = || Op::Shuffle([].into());
     macro_rules! rows {
         ($($names:literal $pattern:ident $family:ident,)*) => {$(
-            neon.row($names, shuffle(), &[F::$family]).when(|site| matches!(Pattern::of(site), Some(Pattern::$pattern(_))));
+            neon.row($names, shuffle(), &[F::$family]).format(Format::Permute).when(|site| matches!(Pattern::of(site), Some(Pattern::$pattern(_))));
         )*};
     }
     rows! {
@@ -85,14 +86,14 @@ pub(super) fn add_forms(neon: &mut Neon) {
         "vrev rev" Reverse Shuffle,
     }
     if neon.arm == Arm::A64 {
-        neon.row("tbl", shuffle(), &[F::PermuteTwo]).when(keeps_type);
+        neon.row("tbl", shuffle(), &[F::PermuteTwo]).when(keeps_type).format(Format::Permute);
     } else {
         // Words move as floats. Other lanes of a whole register are left to go one by one, as LLVM moves them.
         neon.row("vtbl", shuffle(), &[F::PermuteTwo]).when(|site| keeps_type(site) && total_bits(site.source()) <= 64);
         neon.row("vmov", shuffle(), &[F::Move; 4]).when(|site| keeps_type(site) && site.source().bits() >= 32);
     }
-    neon.row("vrev64 rev64", Op::Reverse, &[F::Shuffle, F::Slide]).when(on_numbers);
-    neon.row("vext ext", Op::Splice, &[F::Slide]).when(on_numbers);
+    neon.row("vrev64 rev64", Op::Reverse, &[F::Shuffle, F::Slide]).when(on_numbers).format(Format::Permute);
+    neon.row("vext ext", Op::Splice, &[F::Slide]).when(on_numbers).format(Format::Permute);
 
     // Each half of an A32 register has a name of its own.
     let is_half = |site: &Site| total_bits(site.source()) == 64 || total_bits(site.instruction.ty) == 64;
@@ -101,6 +102,6 @@ pub(super) fn add_forms(neon: &mut Neon) {
         neon.row("", Op::Slice(1), &[]).when(is_half);
         neon.row("", Op::Concat, &[]).when(|site| total_bits(site.source()) == 64);
     }
-    neon.row("vext ext", Op::Slice(1), &[F::Slide]).when(on_numbers);
-    neon.row("vuzp mov", Op::Concat, &[F::Shuffle]).when(joins_two);
+    neon.row("vext ext", Op::Slice(1), &[F::Slide]).when(on_numbers).format(Format::Permute);
+    neon.row("vuzp mov", Op::Concat, &[F::Shuffle]).when(joins_two).format(Format::Permute);
 }

@@ -3,6 +3,7 @@
 use vplan_core::ir::BinaryOp::*;
 use vplan_core::ir::*;
 
+use super::sve::needs_wide_indices;
 use crate::legalize::Legalizer;
 use crate::risc::lanes;
 use crate::risc::scalable::{self, most_lanes, slide_up};
@@ -33,6 +34,11 @@ pub(super) fn rewrite(graph: &mut Legalizer, instruction: &Instruction) -> Optio
             Some(graph.resize(sign, wide, ty.bits()))
         }
         (Op::Cast(_), _) => lanes::convert_at_one_width(graph, instruction),
+        (_, &[_, indices, ..]) if needs_wide_indices(&graph.site(instruction)) => {
+            let mut wide = instruction.clone();
+            wide.operands[1] = graph.resize(Sign::Signed, indices, 64);
+            Some(graph.legalize(wide))
+        }
         (Op::Machine(MachineOp::Risc(_)) | Op::Compress, _) if total_bits(*ty) < 128 => {
             Some(in_containers(graph, instruction))
         }

@@ -1,9 +1,9 @@
 //! Forms: the rows that say what a target executes.
 
-mod encoding;
+pub(crate) mod encoding;
 mod lowered;
 
-pub use encoding::{Encoding, Sequence, Slot};
+pub use encoding::Encoding;
 pub use lowered::{Address, Inactive, Lowered, Operand, Selected, WriteMask};
 
 use std::mem::{Discriminant, discriminant};
@@ -41,8 +41,8 @@ pub struct Form {
     pub families: &'static [Family],
     /// How LLVM IR says it.
     pub llvm: Spelling,
-    /// How x86 encodes it.
-    pub x86: Encoding,
+    /// How its own target encodes it.
+    pub encoding: Encoding,
 }
 
 /// The size of an instruction: that of the widest vector among its result and operands.
@@ -192,7 +192,7 @@ impl Form {
             folds: Folds::default(),
             families,
             llvm: Spelling::Plain,
-            x86: Encoding::None,
+            encoding: Encoding::None,
         }
     }
 
@@ -243,7 +243,7 @@ impl Forms {
 
     /// Adds the operations on vectors of `size` that only read a register as another type.
     pub fn add_reinterpretations(&mut self, size: Size) {
-        let mut add = |op, guard| self.add(Form { guard, x86: Encoding::Copy, ..Form::new("", op, size, &[]) });
+        let mut add = |op, guard| self.add(Form { guard, encoding: Encoding::Copy, ..Form::new("", op, size, &[]) });
         add(Op::Slice(0), |site| site.instruction.op == Op::Slice(0));
         add(Op::Concat, |site| (1..site.instruction.operands.len()).all(|place| site.operand(place).op == Op::Poison));
         add(Op::Cast(CastOp::Bitcast), |site| {

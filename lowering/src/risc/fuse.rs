@@ -1,6 +1,6 @@
-//! Merges selected instructions that LLVM makes into one, such as a multiplication and the sum that takes it.
+//! Merges selected instructions that execute as one, such as a multiplication and the sum that takes it.
 //!
-//! Only the selected list changes, and with it the price; the IR, and so the output, stays as it is. A fused row is
+//! Only the selected list changes, and with it the price; the IR stays as it is, for LLVM to match. A fused row is
 //! found like any other, and its control has a bit for each operand whose instruction it takes in.
 
 use smallvec::SmallVec;

@@ -11,7 +11,7 @@ use vplan_costmodel::Family;
 
 use super::text::{Names, typed};
 use crate::legalize::Legalizer;
-use crate::{Form, Operand, Selected, Site, Size, Spelling, WriteLines};
+use crate::{Encoding, Form, Operand, Selected, Site, Size, Spelling, WriteLines};
 
 /// The number of members, if `instruction` is a group's access, by member or wide.
 pub fn factor(instruction: &Instruction) -> Option<u8> {
@@ -52,6 +52,12 @@ impl GroupForms {
             member: form(String::new(), Op::Deinterleave { factor: 2, member: 0 }, &[], write[2]),
             interleave: form(String::new(), Op::Interleave, &[], |_, _, _| Vec::new()),
         }
+    }
+
+    /// The same for a target that has machine code for them.
+    pub fn encoded(mut self, encoding: Encoding) -> Self {
+        self.accesses.iter_mut().flatten().chain([&mut self.member]).for_each(|form| form.encoding = encoding.clone());
+        self
     }
 }
 

@@ -1,4 +1,4 @@
-//! What Arm and RISC-V share. Their one output is LLVM IR, so a row says what LLVM makes of its spelling.
+//! What Arm and RISC-V share. A row says what LLVM makes of its spelling, and AArch64's are encoded as that too.
 
 pub mod fuse;
 pub mod groups;

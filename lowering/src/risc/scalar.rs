@@ -7,6 +7,7 @@ use vplan_costmodel::{Architecture, Family as F, Features};
 use super::table::*;
 use super::text::{Names, operands};
 use crate::Site;
+use crate::aarch64::Format;
 
 /// The mnemonics for A32, A64 and RV64. With `-` there is no such instruction; `bl` and `call` go to a library.
 type Mnemonics = &'static str;
@@ -31,6 +32,7 @@ pub fn add_fused(table: &mut Table, architecture: Architecture) {
         rows.row(accumulating, op, &[F::MultiplyAccumulate]).map(|row| row.when(fits_register).absorbing(adds_product));
         rows.row(plain, op, &[F::Address]).map(|row| row.when(fits_register).absorbing(adds_shifted));
     }
+    rows.row("add add -", Op::PtrAdd, &[F::Address]).map(|row| row.absorbing(adds_shifted));
     for (op, names) in [(And, "and and -"), (Or, "orr orr -"), (Xor, "eor eor -")] {
         let takes_shifted = |site: &Site| place_where(site, is_shifted).filter(|_| !by_constant(site));
         rows.row(names, op, &[F::Logic]).map(|row| row.when(fits_register).absorbing(takes_shifted));
@@ -114,15 +116,20 @@ impl Rows<'_, '_> {
             ("udiv udiv remu", URem, &[F::Divide, F::MultiplyAccumulate]),
         ];
         for (names, op, families) in binary {
-            self.row(names, op, families);
+            let format = match op {
+                Mul => Format::Plain,
+                _ if op.divides() => Format::Sequence,
+                _ => Format::Immediate,
+            };
+            self.row(names, op, families).map(|row| row.format(format));
         }
         for (names, op) in [("lsl lsl sll", Shl), ("lsr lsr srl", LShr), ("asr asr sra", AShr)] {
-            self.row(names, op, &[F::ShiftConstant]).map(|row| row.when(by_constant));
-            self.row(names, op, &[F::Shift]);
+            self.row(names, op, &[F::ShiftConstant]).map(|row| row.when(by_constant).sequence());
+            self.row(names, op, &[F::Shift]).map(Row::sequence);
         }
         for (names, op) in [("- - min", SMin), ("- - max", SMax), ("- - minu", UMin), ("- - maxu", UMax)] {
             self.row(names, op, &[F::MinMax]).map(|row| row.needs(Features::ZBB));
-            self.row("mov csel mv", op, &[F::Compare, F::Select]);
+            self.row("mov csel mv", op, &[F::Compare, F::Select]).map(Row::sequence);
         }
         let counts: [(_, _, &[F]); 3] = [
             ("clz clz clz", UnaryOp::LeadingZeros, &[F::CountBits]),
@@ -132,23 +139,23 @@ impl Rows<'_, '_> {
         let bit_operations = if self.architecture == Architecture::RiscV { Features::ZBB } else { Features::empty() };
         for (names, op, families) in counts {
             let families = if bit_operations.is_empty() { families } else { &[F::CountBits] };
-            self.row(names, op, families).map(|row| row.needs(bit_operations));
+            self.row(names, op, families).map(|row| row.needs(bit_operations).sequence());
         }
         let rotates = |site: &Site| site.instruction.operands[0] == site.instruction.operands[1] && is_word(site);
         for op in [Compound::FunnelLeft, Compound::FunnelRight] {
-            self.row("ror ror ror", op, &[F::Rotate]).map(|row| row.needs(bit_operations).when(rotates));
+            self.row("ror ror ror", op, &[F::Rotate]).map(|row| row.needs(bit_operations).when(rotates).sequence());
         }
         self.row("rev rev rev8", Compound::ByteSwap, &[F::Rotate]).map(|row| row.needs(bit_operations).when(is_word));
         self.row("rbit rbit -", Compound::BitReverse, &[F::CountBits]).map(|row| row.when(is_word));
-        self.row("rsb cneg -", Compound::Abs, &[F::Compare, F::Select]);
-        self.row("mov csel and", Compound::SubSat(Sign::Unsigned), &[F::Add, F::Select]);
+        self.row("rsb cneg -", Compound::Abs, &[F::Compare, F::Select]).map(Row::sequence);
+        self.row("mov csel and", Compound::SubSat(Sign::Unsigned), &[F::Add, F::Select]).map(Row::sequence);
         for sign in SIGNS {
             let names = sign.pick("smmul smulh mulh", "umull umulh mulhu");
             let is_full = |site: &Site| site.instruction.ty.bits() == site.function.pointer_bits.into();
             self.row(names, Compound::MulHigh(sign), &[F::MultiplyHigh])
                 .map(|row| row.when(is_full).lines(multiply_high));
-            self.row("adds adds -", Compound::Overflows(Add, sign), &[F::Add]).map(|row| row.when(is_word));
-            self.row("subs subs -", Compound::Overflows(Sub, sign), &[F::Add]).map(|row| row.when(is_word));
+            self.row("adds adds -", Compound::Overflows(Add, sign), &[F::Add]).map(|row| row.when(is_word).sequence());
+            self.row("subs subs -", Compound::Overflows(Sub, sign), &[F::Add]).map(|row| row.when(is_word).sequence());
         }
     }
 
@@ -162,7 +169,8 @@ impl Rows<'_, '_> {
             ("vcmp fcsel flt", FGreater, &[F::FloatCompare, F::FloatLogic]),
         ];
         for (names, op, families) in binary {
-            self.row(names, op, families);
+            self.row(names, op, families)
+                .map(|row| row.format(if op.is_idempotent() { Format::Sequence } else { Format::Plain }));
         }
         let unary: [(_, _, &[F]); 7] = [
             ("vneg fneg fneg", UnaryOp::FNeg, &[F::FloatLogic]),
@@ -181,29 +189,33 @@ impl Rows<'_, '_> {
         self.row("- fminnm fmin", Compound::MinNum, &[F::FloatMinMax]);
         self.row("- fmaxnm fmax", Compound::MaxNum, &[F::FloatMinMax]);
         self.row("- frinta -", Compound::RoundAway, &[F::FloatRound]);
-        self.row("- bif fsgnj", Compound::CopySign, &[F::FloatLogic]);
-        self.row("vcmp fcmp flt", Op::Compare(Predicate::OLT), &[F::FloatCompare]).map(|row| row.when(on_floats));
-        self.row("vmov fcsel fmv", Op::Select, &[F::FloatLogic]).map(|row| row.when(on_floats));
+        self.row("- bif fsgnj", Compound::CopySign, &[F::FloatLogic]).map(Row::sequence);
+        self.row("vcmp fcmp flt", Op::Compare(Predicate::OLT), &[F::FloatCompare])
+            .map(|row| row.when(on_floats).sequence());
+        self.row("vmov fcsel fmv", Op::Select, &[F::FloatLogic]).map(|row| row.when(on_floats).sequence());
     }
 
     fn conversions(&mut self) {
         for op in [CastOp::Trunc, CastOp::PtrToInt, CastOp::IntToPtr] {
-            self.table.row("", op, &[]);
+            self.table.row("", op, &[]).copy();
         }
         for sign in SIGNS {
-            self.table.row("", extend(sign), &[]).when(from_memory);
-            self.row(sign.pick("sxth sxtw sext", "uxth and zext"), extend(sign), &[F::Extend]);
+            self.table.row("", extend(sign), &[]).when(from_memory).sequence();
+            self.row(sign.pick("sxth sxtw sext", "uxth and zext"), extend(sign), &[F::Extend]).map(Row::sequence);
             let (to_integer, to_float) = (CastOp::FloatToInt(sign), CastOp::IntToFloat(sign));
             self.row(sign.pick("vcvt fcvtzs fcvt", "vcvt fcvtzu fcvt"), to_integer, &[F::Convert, F::ToScalar]);
-            self.row(sign.pick("vcvt scvtf fcvt", "vcvt ucvtf fcvt"), to_float, &[F::FromScalar, F::Convert]);
+            self.row(sign.pick("vcvt scvtf fcvt", "vcvt ucvtf fcvt"), to_float, &[F::FromScalar, F::Convert])
+                .map(Row::sequence);
             let saturating = Compound::FloatToIntSat(sign);
-            self.row(sign.pick("- fcvtzs -", "- fcvtzu -"), saturating, &[F::Convert, F::ToScalar]);
+            let fills_register = |site: &Site| matches!(site.instruction.ty.bits(), 32 | 64);
+            self.row(sign.pick("- fcvtzs -", "- fcvtzu -"), saturating, &[F::Convert, F::ToScalar])
+                .map(|row| row.when(fills_register));
         }
         self.row("vcvt fcvt fcvt", CastOp::FloatResize, &[F::ConvertResize]);
         self.row("vmov fmov fmv", CastOp::Bitcast, &[F::ToScalar]).map(|row| row.when(on_floats));
         self.row("vmov fmov fmv", CastOp::Bitcast, &[F::FromScalar])
             .map(|row| row.when(|site| site.instruction.ty.is_float()));
-        self.table.row("", CastOp::Bitcast, &[]);
+        self.table.row("", CastOp::Bitcast, &[]).copy();
     }
 
     fn others(&mut self) {
@@ -216,21 +228,21 @@ impl Rows<'_, '_> {
             results: Vec::new(),
             handle: 0,
         };
-        self.row("cmp cmp slt", Op::Compare(Predicate::EQ), &[F::Compare]);
-        self.row("mov csel mv", Op::Select, &[F::Select]);
-        self.row("add add add", Op::PtrAdd, &[F::Add]);
-        self.row("add add addi", Op::StackSlot(0), &[F::Add]);
-        self.row("ldr ldr ld", Op::Load(access), &[F::Load]);
-        self.row("str str sd", Op::Store(access), &[F::Store]);
-        self.row("bl bl call", Op::Call(callee.into()), &[]);
-        self.row("- rdvl -", Op::VScale, &[F::SetLength]).map(|row| row.needs(Features::SVE));
+        self.row("cmp cmp slt", Op::Compare(Predicate::EQ), &[F::Compare]).map(Row::sequence);
+        self.row("mov csel mv", Op::Select, &[F::Select]).map(Row::sequence);
+        self.row("add add add", Op::PtrAdd, &[F::Add]).map(|row| row.format(Format::Immediate));
+        self.row("add add addi", Op::StackSlot(0), &[F::Add]).map(Row::sequence);
+        self.row("ldr ldr ld", Op::Load(access), &[F::Load]).map(Row::sequence);
+        self.row("str str sd", Op::Store(access), &[F::Store]).map(Row::sequence);
+        self.row("bl bl call", Op::Call(callee.into()), &[]).map(Row::sequence);
+        self.row("- rdvl -", Op::VScale, &[F::SetLength]).map(|row| row.needs(Features::SVE).sequence());
         self.row("- - csrr", Op::VScale, &[F::SetLength]).map(|row| row.needs(Features::RVV));
         let is_group =
             |site: &Site| matches!(site.instruction.op, Op::VectorLength(Lanes { min: ..=64, scalable: true }));
         self.row("- - vsetvli", Op::VectorLength(Lanes::ONE), &[F::SetLength])
             .map(|row| row.needs(Features::RVV).when(is_group));
-        self.table.row("", Op::Field(0), &[]);
-        self.table.row("", UnaryOp::Freeze, &[]);
+        self.table.row("", Op::Field(0), &[]).sequence();
+        self.table.row("", UnaryOp::Freeze, &[]).copy();
     }
 }
 

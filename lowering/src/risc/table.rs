@@ -3,10 +3,11 @@
 use std::ops::{Deref, DerefMut};
 
 use vplan_core::ir::*;
-use vplan_costmodel::{Family, Features};
+use vplan_costmodel::{Architecture, Family, Features};
 
+use crate::aarch64::Format;
 use crate::form::{Forms, storage_bits};
-use crate::{Form, Site, Size, Spelling, WriteLines};
+use crate::{Encoding, Form, Site, Size, Spelling, WriteLines};
 
 pub const SIGNS: [Sign; 2] = [Sign::Signed, Sign::Unsigned];
 
@@ -38,6 +39,8 @@ into_op! {
 pub struct Table<'a> {
     pub forms: &'a mut Forms,
     pub size: Size,
+    /// What a row has unless it says otherwise.
+    encoding: Encoding,
 }
 
 /// A row that is being written. It joins its table at the end of the statement.
@@ -46,10 +49,16 @@ pub struct Row<'a> {
     form: Form,
 }
 
-impl Table<'_> {
+impl<'a> Table<'a> {
+    pub fn new(forms: &'a mut Forms, size: Size, architecture: Architecture) -> Self {
+        let is_encoded = architecture == Architecture::AArch64;
+        Self { forms, size, encoding: if is_encoded { Encoding::AArch64(Format::Plain) } else { Encoding::None } }
+    }
+
     /// Starts a row that fits any lanes, needs no feature and is plain in LLVM IR.
     pub fn row(&mut self, mnemonic: impl Into<String>, op: impl IntoOp, families: &'static [Family]) -> Row<'_> {
-        Row { forms: self.forms, form: Form::new(mnemonic, op.into_op(), self.size, families) }
+        let form = Form { encoding: self.encoding.clone(), ..Form::new(mnemonic, op.into_op(), self.size, families) };
+        Row { forms: self.forms, form }
     }
 }
 
@@ -64,6 +73,25 @@ impl Row<'_> {
         self
     }
 
+    /// How AArch64 encodes it, if the row is AArch64's.
+    pub fn format(mut self, format: Format) -> Self {
+        if let Encoding::AArch64(own) = &mut self.encoding {
+            *own = format;
+        }
+        self
+    }
+
+    /// It takes more than a [`Format`] can say.
+    pub fn sequence(self) -> Self {
+        self.format(Format::Sequence)
+    }
+
+    /// Its result is its operand's register.
+    pub fn copy(mut self) -> Self {
+        self.encoding = Encoding::Copy;
+        self
+    }
+
     /// For instructions with a mask or a length.
     pub fn masked(mut self, masked: bool) -> Self {
         self.masked = masked;
@@ -73,7 +101,7 @@ impl Row<'_> {
     /// A constant second operand needs no vector register.
     pub fn immediate(mut self) -> Self {
         self.folds.immediate = Some((1, (i64::MIN, i64::MAX)));
-        self
+        self.format(Format::Immediate)
     }
 
     pub fn call(mut self, call: impl Into<String>) -> Self {
@@ -89,7 +117,7 @@ impl Row<'_> {
     /// For a [fused](super::fuse) row: `places` gives a bit for each operand whose instruction it takes in.
     pub fn absorbing(mut self, places: fn(&Site) -> Option<i64>) -> Self {
         self.control = Some(places);
-        self
+        self.format(Format::Absorb)
     }
 }
 

@@ -25,14 +25,14 @@ const LARGEST_GROUP: u32 = 512;
 
 static FORMS: LazyLock<Forms> = LazyLock::new(|| {
     let mut forms = Forms::default();
-    scalar::add_forms(&mut Table { forms: &mut forms, size: Size::Scalar }, Architecture::RiscV);
-    forms::add_forms(&mut Table { forms: &mut forms, size: Size::Scalable });
+    scalar::add_forms(&mut Table::new(&mut forms, Size::Scalar, Architecture::RiscV), Architecture::RiscV);
+    forms::add_forms(&mut Table::new(&mut forms, Size::Scalable, Architecture::RiscV));
     forms
 });
 
 static FUSED: LazyLock<Forms> = LazyLock::new(|| {
     let mut forms = Forms::default();
-    forms::add_fused(&mut Table { forms: &mut forms, size: Size::Scalable });
+    forms::add_fused(&mut Table::new(&mut forms, Size::Scalable, Architecture::RiscV));
     forms
 });
 

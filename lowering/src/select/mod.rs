@@ -207,7 +207,7 @@ impl Selector<'_> {
                     form.folds.mask_operand.map(|(place, _)| masked.operands[usize::from(place)]).or(masked.mask);
                 let can_move =
                     masked.op.access().is_none() || (own_mask.is_some() && self.places[operation.index()] == self.here);
-                let inactive = match form.x86.tied_operand() {
+                let inactive = match form.encoding.tied_operand() {
                     _ if self.function[otherwise].op == Op::Const(0) => Inactive::Zeroed,
                     Some(place) => Some(Inactive::Implied)
                         .filter(|_| masked.operands[place] == otherwise && (place == 2 || !form.folds.commutes))?,

@@ -18,7 +18,7 @@ mod vector;
 
 use std::sync::LazyLock;
 
-pub use crate::form::{Encoding, Sequence, Slot};
+pub use crate::form::encoding::x86::{Format, Sequence, Slot};
 use vplan_core::ir::{BinaryOp, Instruction, Op, Scalar, Type, Value};
 use vplan_costmodel::{Features, Target};
 

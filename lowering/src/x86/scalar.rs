@@ -8,8 +8,9 @@ use vplan_core::ir::BinaryOp::*;
 use vplan_core::ir::*;
 use vplan_costmodel::{Family, Features};
 
-use super::{Encoding, Slot};
-use crate::form::{Forms, Immediates, Sequence};
+use super::{Format, Sequence, Slot};
+use crate::Encoding;
+use crate::form::{Forms, Immediates};
 use crate::{Form, Site, Size};
 
 const SIGNS: [Sign; 2] = [Sign::Signed, Sign::Unsigned];
@@ -31,11 +32,11 @@ impl Row {
     }
 
     fn operands(self, slots: &str) -> Self {
-        self.with(|form| form.x86 = Encoding::Instruction(Slot::list(slots)))
+        self.with(|form| form.encoding = Encoding::X86(Format::Instruction(Slot::list(slots))))
     }
 
     fn sequence(self, sequence: Sequence) -> Self {
-        self.with(|form| form.x86 = Encoding::Scalar(sequence))
+        self.with(|form| form.encoding = Encoding::X86(Format::Scalar(sequence)))
     }
 
     fn when(self, guard: fn(&Site) -> bool) -> Self {
@@ -214,7 +215,7 @@ fn add_conditions(forms: &mut Forms) {
 fn add_integer_casts(forms: &mut Forms) {
     let free = [CastOp::Trunc, CastOp::PtrToInt, CastOp::IntToPtr].map(Op::Cast);
     for op in free.into_iter().chain([Op::Unary(UnaryOp::Freeze)]) {
-        row("", op, &[]).with(|form| form.x86 = Encoding::Copy).add_to(forms);
+        row("", op, &[]).with(|form| form.encoding = Encoding::Copy).add_to(forms);
     }
     for sign in SIGNS {
         let extend = || {

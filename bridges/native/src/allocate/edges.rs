@@ -115,7 +115,7 @@ impl Sweep<'_> {
             moves.push((
                 place(before, from),
                 place(after, to),
-                std::cmp::min_by_key(from, to, |id| view.program.kinds[id.vreg()]),
+                std::cmp::min_by_key(from, to, |id| view.kinds[id.vreg()]),
             ));
         }
         self.mover.add_all(exit, moves, PRegSet::empty());

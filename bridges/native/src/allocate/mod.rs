@@ -9,18 +9,26 @@ mod sweep;
 use itertools::Itertools;
 use regalloc2::checker::Checker;
 use regalloc2::{
-    Allocation, Edit, Inst, InstRange, MachineEnv, OperandConstraint, OperandKind, OperandPos, Output, PReg, PRegSet,
-    RegClass, VReg,
+    Allocation, Edit, Inst, InstRange, MachineEnv, OperandConstraint, OperandKind, Output, PReg, PRegSet, RegClass,
+    VReg,
 };
 use smallvec::SmallVec;
 use vplan_costmodel::Features;
 
-use crate::convention::{self, FRAME_POINTER, PRESERVED, VOLATILE, registers};
-
-use crate::machine::{Action, Base, Exit, Instruction, Kind, Label, MASK_CLASS, Operand, Program, Role};
+use crate::program::{Exit, Instruction, Kind, Label, Program, Role};
 
 /// The unit in which spill slots are counted.
 pub(crate) const SLOT_BYTES: u32 = 8;
+
+/// The registers that a function may use.
+pub(crate) struct Environment {
+    /// A row per class: those that cost nothing to use.
+    pub cheap: [PRegSet; 3],
+    /// The same for those that must be saved first, or that make instructions longer.
+    pub dear: [PRegSet; 3],
+    /// Those that a call may change.
+    pub clobbered: PRegSet,
+}
 
 /// A program with a place for every operand.
 pub(crate) struct Allocated<'a> {
@@ -37,26 +45,25 @@ pub(crate) enum Step<'a> {
         to: Allocation,
         kind: Kind,
     },
-    /// The places are in the order of [`list_operands`].
-    Run(&'a Instruction, &'a [Allocation]),
+    /// The instruction at this place in the block, with the places of its registers.
+    Run(usize, &'a [Allocation]),
 }
 
 impl<'a> Allocated<'a> {
-    pub fn new(program: &'a Program, features: Features, keeps_frame_pointer: bool) -> Self {
-        let widest = program.widest();
-        let has_upper_bank = features.contains(Features::AVX512VL);
-        let upper_bank = registers(RegClass::Float, if has_upper_bank { 16..32 } else { 0..0 });
-        let preserved = PRESERVED.into_iter().filter(|&register| !keeps_frame_pointer || register != FRAME_POINTER);
+    pub fn new(program: &'a Program<impl Instruction>, features: Features, registers: &Environment) -> Self {
         let environment = MachineEnv {
-            preferred_regs_by_class: [VOLATILE, registers(RegClass::Float, 0..16), registers(MASK_CLASS, 1..8)],
-            non_preferred_regs_by_class: [preserved.collect(), upper_bank, PRegSet::empty()],
+            preferred_regs_by_class: registers.cheap,
+            non_preferred_regs_by_class: registers.dear,
             scratch_by_class: [None; 3],
             fixed_stack_slots: Vec::new(),
         };
-        let view = View::new(program, widest, has_upper_bank);
-        let moves::Mover { output, kinds, .. } = sweep::sweep(&view, &environment);
+        Self::of(View::new(program, features, registers.clobbered), &environment)
+    }
+
+    fn of(view: View<'a>, environment: &MachineEnv) -> Self {
+        let moves::Mover { output, kinds, .. } = sweep::sweep(&view, environment);
         if cfg!(debug_assertions) {
-            let mut checker = Checker::new(&view, &environment);
+            let mut checker = Checker::new(&view, environment);
             checker.prepare(&output);
             checker.run().expect("each operand is where its instruction looks for it");
         }
@@ -74,7 +81,7 @@ impl<'a> Allocated<'a> {
             .iter()
             .zip(&self.kinds)
             .filter(|((_, Edit::Move { from, to }), _)| from.is_stack() || to.is_stack());
-        spills.map(|(_, kind)| kind.bytes().into()).max().unwrap_or(1)
+        spills.map(|(_, kind)| kind.bytes()).max().unwrap_or(1)
     }
 
     /// Every register that is read or written.
@@ -89,7 +96,7 @@ impl<'a> Allocated<'a> {
         let items = self.view.block_insns(self.view.positions[label]);
         let first = self.output.edits.partition_point(|edit| edit.0.inst() < items.first());
         let mut edits = self.output.edits[first..].iter().zip(&self.kinds[first..]).peekable();
-        let mut items = items.iter();
+        let (start, mut items) = (items.first().index(), items.iter());
         let mut item = items.next();
         std::iter::from_fn(move || {
             let id = item?;
@@ -97,8 +104,7 @@ impl<'a> Allocated<'a> {
                 return Some(Step::Move { from, to, kind });
             }
             item = items.next();
-            let Item::Instruction(instruction) = self.view.items[id.index()] else { return None };
-            Some(Step::Run(instruction, self.output.inst_allocs(id)))
+            item.map(|_| Step::Run(id.index() - start, self.output.inst_allocs(id)))
         })
     }
 }
@@ -107,45 +113,18 @@ fn fixed(operand: &regalloc2::Operand) -> Option<PReg> {
     if let OperandConstraint::FixedReg(register) = operand.constraint() { Some(register) } else { None }
 }
 
-/// Appends the registers of `instruction`: those of each operand in turn, then the mask, then the implicit ones.
-fn list_operands(instruction: &Instruction, has_upper_bank: bool, list: &mut Vec<regalloc2::Operand>) {
-    let lower_bank_only =
-        has_upper_bank && matches!(instruction.action, Action::Encode(encodings) if encodings.evex.is_none());
-    let operand = |id: VReg, kind, position| {
-        let limited = lower_bank_only && id.class() == RegClass::Float;
-        let constraint = if limited { OperandConstraint::Limit(16) } else { OperandConstraint::Reg };
-        regalloc2::Operand::new(id, constraint, kind, position)
-    };
-    let read = |id| operand(id, OperandKind::Use, OperandPos::Early);
-    let start = list.len();
-    for written in &instruction.operands {
-        match *written {
-            Operand::Read(register) => list.push(read(register.id)),
-            Operand::Write(register) => list.push(operand(register.id, OperandKind::Def, OperandPos::Late)),
-            Operand::Modify(old, new) => {
-                list.extend([read(old), regalloc2::Operand::reg_reuse_def(new.id, list.len() - start)]);
-            }
-            Operand::Memory(memory) => {
-                if let Base::Register(base) = memory.base {
-                    list.push(read(base));
-                }
-                list.extend(memory.index.map(|(index, _)| read(index.id)));
-            }
-            Operand::Again(_) | Operand::AnyMask | Operand::Count | Operand::Immediate(_) => {}
-        }
-    }
-    list.extend(instruction.mask.map(|mask| read(mask.mask)));
-    list.extend(&instruction.implicit);
-}
-
 #[derive(Clone, Copy)]
 enum Item<'a> {
-    Instruction(&'a Instruction),
+    Instruction,
+    Call,
     Exit(&'a Exit),
 }
 
 #[derive(Clone)]
-struct Node {
+struct Node<'a> {
+    parameters: &'a [VReg],
+    exit: &'a Exit,
+    role: Role,
     items: InstRange,
     successors: SmallVec<[regalloc2::Block; 2]>,
     predecessors: SmallVec<[regalloc2::Block; 2]>,
@@ -153,10 +132,11 @@ struct Node {
 
 /// A program as regalloc2 wants it, with blocks and instructions numbered in order.
 struct View<'a> {
-    program: &'a Program,
+    kinds: &'a [Kind],
     widest: Kind,
+    clobbered: PRegSet,
     positions: Vec<regalloc2::Block>,
-    nodes: Vec<Node>,
+    nodes: Vec<Node<'a>>,
     items: Vec<Item<'a>>,
     operands: Vec<regalloc2::Operand>,
     operand_starts: Vec<usize>,
@@ -165,7 +145,7 @@ struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    fn new(program: &'a Program, widest: Kind, has_upper_bank: bool) -> Self {
+    fn new(program: &'a Program<impl Instruction>, features: Features, clobbered: PRegSet) -> Self {
         let mut positions = vec![regalloc2::Block::invalid(); program.blocks.len()];
         for (position, &label) in program.order.iter().enumerate() {
             positions[label] = regalloc2::Block::new(position);
@@ -176,9 +156,9 @@ impl<'a> View<'a> {
         for block in program.order.iter().map(|&label| &program.blocks[label]) {
             let first = Inst::new(items.len());
             for instruction in &block.instructions {
-                items.push(Item::Instruction(instruction));
+                items.push(if instruction.is_call() { Item::Call } else { Item::Instruction });
                 operand_starts.push(operands.len());
-                list_operands(instruction, has_upper_bank, &mut operands);
+                instruction.list_constraints(features, &mut operands);
             }
             items.push(Item::Exit(&block.exit));
             operand_starts.push(operands.len());
@@ -186,6 +166,9 @@ impl<'a> View<'a> {
                 operands.extend(results);
             }
             nodes.push(Node {
+                parameters: &block.parameters,
+                exit: &block.exit,
+                role: block.role,
                 items: InstRange::new(first, Inst::new(items.len())),
                 successors: block.exit.successors().iter().map(|&label| positions[label]).collect(),
                 predecessors: SmallVec::new(),
@@ -197,12 +180,13 @@ impl<'a> View<'a> {
                 nodes[positions[successor].index()].predecessors.push(positions[label]);
             }
         }
-        let is_special = |item: &Item| match item {
-            Item::Instruction(instruction) => instruction.is_call() || !instruction.implicit.is_empty(),
-            Item::Exit(exit) => matches!(exit, Exit::Return(_) | Exit::Trap(..)),
+        let is_special = |(place, item): (usize, &Item)| {
+            let mut own = operands[operand_starts[place]..operand_starts[place + 1]].iter();
+            matches!(item, Item::Call) || own.any(|operand| fixed(operand).is_some())
         };
-        let special = items.iter().positions(is_special).map(Inst::new).collect();
-        Self { program, widest, positions, nodes, items, operands, operand_starts, special }
+        let (special, widest) =
+            (items.iter().enumerate().positions(is_special).map(Inst::new).collect(), program.widest());
+        Self { kinds: &program.kinds, widest, clobbered, positions, nodes, items, operands, operand_starts, special }
     }
 
     fn blocks(&self) -> impl Iterator<Item = regalloc2::Block> + use<> {
@@ -211,11 +195,11 @@ impl<'a> View<'a> {
 
     /// What `block` passes to the one that it jumps to.
     fn arguments(&self, block: regalloc2::Block) -> &[VReg] {
-        if let Exit::Jump(_, arguments) = &self.block(block).exit { arguments } else { &[] }
+        if let Exit::Jump(_, arguments) = self.block(block).exit { arguments } else { &[] }
     }
 
-    fn block(&self, block: regalloc2::Block) -> &crate::machine::Block {
-        &self.program.blocks[self.program.order[block.index()]]
+    fn block(&self, block: regalloc2::Block) -> &Node<'a> {
+        &self.nodes[block.index()]
     }
 }
 
@@ -245,7 +229,7 @@ impl regalloc2::Function for View<'_> {
     }
 
     fn block_params(&self, block: regalloc2::Block) -> &[VReg] {
-        &self.block(block).parameters
+        self.block(block).parameters
     }
 
     fn is_block_cold(&self, block: regalloc2::Block) -> bool {
@@ -269,25 +253,16 @@ impl regalloc2::Function for View<'_> {
     }
 
     fn inst_clobbers(&self, id: Inst) -> PRegSet {
-        match self.items[id.index()] {
-            Item::Instruction(call) if call.is_call() => {
-                let mut clobbered = convention::clobbered();
-                for result in call.implicit.iter().filter(|operand| operand.kind() == OperandKind::Def) {
-                    if let OperandConstraint::FixedReg(register) = result.constraint() {
-                        clobbered.remove(register);
-                    }
-                }
-                clobbered
-            }
-            Item::Instruction(_) | Item::Exit(_) => PRegSet::empty(),
-        }
+        let Item::Call = self.items[id.index()] else { return PRegSet::empty() };
+        let results = self.inst_operands(id).iter().filter(|operand| operand.kind() == OperandKind::Def);
+        self.clobbered & results.filter_map(fixed).collect::<PRegSet>().invert()
     }
 
     fn num_vregs(&self) -> usize {
-        self.program.kinds.len()
+        self.kinds.len()
     }
 
     fn spillslot_size(&self, class: RegClass) -> usize {
-        if class == RegClass::Float { usize::from(self.widest.bytes()) / SLOT_BYTES as usize } else { 1 }
+        if class == RegClass::Float { (self.widest.bytes() / SLOT_BYTES) as usize } else { 1 }
     }
 }

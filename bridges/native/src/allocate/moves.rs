@@ -3,14 +3,14 @@
 use regalloc2::{Allocation, Edit, Inst, Output, PReg, PRegSet, ProgPoint, SpillSlot, VReg};
 use smallvec::SmallVec;
 
-use super::SLOT_BYTES;
-use crate::machine::{Kind, Program};
+use super::{SLOT_BYTES, View};
+use crate::program::Kind;
 
 /// From where, to where, and a value that is as wide as the move.
 pub(super) type Move = (Allocation, Allocation, VReg);
 
 pub(super) struct Mover<'a> {
-    program: &'a Program,
+    view: &'a View<'a>,
     /// All that may be used.
     registers: PRegSet,
     pub output: Output,
@@ -21,17 +21,17 @@ pub(super) struct Mover<'a> {
 }
 
 impl<'a> Mover<'a> {
-    pub fn new(program: &'a Program, registers: PRegSet, output: Output) -> Self {
-        Self { program, registers, output, kinds: Vec::new(), slots: vec![None; program.kinds.len() + 2] }
+    pub fn new(view: &'a View<'a>, registers: PRegSet, output: Output) -> Self {
+        Self { view, registers, output, kinds: Vec::new(), slots: vec![None; view.kinds.len() + 2] }
     }
 
     pub fn slot(&mut self, id: VReg) -> Allocation {
-        self.slot_at(id.vreg(), self.program.kinds[id.vreg()])
+        self.slot_at(id.vreg(), self.view.kinds[id.vreg()])
     }
 
     fn slot_at(&mut self, row: usize, kind: Kind) -> Allocation {
         *self.slots[row].get_or_insert_with(|| {
-            let size = usize::from(kind.bytes()).div_ceil(SLOT_BYTES as usize);
+            let size = kind.bytes().div_ceil(SLOT_BYTES) as usize;
             let start = self.output.num_spillslots.next_multiple_of(size);
             self.output.num_spillslots = start + size;
             Allocation::stack(SpillSlot::new(start))
@@ -40,7 +40,7 @@ impl<'a> Mover<'a> {
 
     /// Adds a move before `item`, of which at most one end is a slot.
     pub fn add(&mut self, item: Inst, (from, to, id): Move) {
-        self.add_as(item, from, to, self.program.kinds[id.vreg()]);
+        self.add_as(item, from, to, self.view.kinds[id.vreg()]);
     }
 
     fn add_as(&mut self, item: Inst, from: Allocation, to: Allocation, kind: Kind) {
@@ -59,11 +59,10 @@ impl<'a> Mover<'a> {
                 continue;
             }
             let readers = moves.iter().filter(|each| each.0 == first).map(|each| each.2);
-            let id = readers.max_by_key(|id| self.program.kinds[id.vreg()]).expect("the first reads it");
+            let id = readers.max_by_key(|id| self.view.kinds[id.vreg()]).expect("the first reads it");
             let spare = self.spare(id, busy);
             busy_now = busy | spare.into_iter().collect();
-            let spare =
-                spare.map_or_else(|| self.slot_at(self.slots.len() - 1, self.program.widest()), Allocation::reg);
+            let spare = spare.map_or_else(|| self.slot_at(self.slots.len() - 1, self.view.widest), Allocation::reg);
             self.add_any(item, (first, spare, id), busy_now);
             moves.iter_mut().filter(|each| each.0 == first).for_each(|each| each.0 = spare);
         }
@@ -78,7 +77,7 @@ impl<'a> Mover<'a> {
         if from.is_reg() || to.is_reg() {
             return self.add(item, (from, to, id));
         }
-        let (spare, widest) = (self.spare(id, busy), self.program.widest());
+        let (spare, widest) = (self.spare(id, busy), self.view.widest);
         let between = Allocation::reg(spare.or(self.spare(id, PRegSet::empty())).expect("each class has a register"));
         let saved = spare.is_none().then(|| self.slot_at(self.slots.len() - 2, widest));
         saved.into_iter().for_each(|saved| self.add_as(item, between, saved, widest));

@@ -4,7 +4,7 @@ use regalloc2::{Function, MachineEnv, OperandConstraint, PReg, PRegSet, VReg};
 use smallvec::SmallVec;
 
 use super::View;
-use crate::machine::Exit;
+use crate::program::Exit;
 
 /// How many copies ahead a value looks for the register that it will be wanted in.
 const FORESIGHT: usize = 6;

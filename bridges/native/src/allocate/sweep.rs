@@ -36,7 +36,7 @@ pub(super) fn sweep<'a>(view: &'a View, environment: &'a MachineEnv) -> Mover<'a
         view,
         liveness: Liveness::of(view),
         registers: Registers::new(view, environment),
-        mover: Mover::new(view.program, environment.into(), output),
+        mover: Mover::new(view, environment.into(), output),
         loops: Vec::new(),
         entries: vec![State::new(); view.num_blocks()],
         exits: vec![State::new(); view.num_blocks()],

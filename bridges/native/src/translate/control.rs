@@ -5,19 +5,25 @@
 
 use std::cmp::Reverse;
 
-use iced_x86::{ConditionCode, Mnemonic};
 use vplan_core::ir::{self, Edge, Op, Predicate, Sign, Terminator, Value};
 
 use super::survey::is_cold;
-use super::{Result, Translator};
+use super::{Result, Translate, Translator};
 use crate::Reason;
-use crate::machine::{Block, Exit, Kind, Label, Operand, Register, Role};
+use crate::program::{Block, Exit, Label, Register, Role};
 
 /// A switch with more cases than this is split at its median.
 const LINEAR_CASES: usize = 3;
 
 /// Making more constants than this on both ways out of a branch costs more than a jump.
 const PREPARED_CONSTANTS: usize = 3;
+
+/// How a switch tests its subject against one of its cases.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Case {
+    Equal,
+    Below,
+}
 
 /// A place in the order of blocks, beside the block of the function that has this position.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,7 +40,7 @@ enum Side {
     Closing(Reverse<usize>),
 }
 
-impl Translator<'_> {
+impl<M: Translate> Translator<'_, M> {
     /// Starts on a block of the function.
     pub(super) fn open(&mut self, block: ir::Block) {
         (self.block, self.number) = (block, self.survey.starts[block.index()]);
@@ -62,7 +68,7 @@ impl Translator<'_> {
             Terminator::Branch(condition, [then, otherwise]) => {
                 self.prepare(then)?;
                 self.prepare(otherwise)?;
-                let condition = self.condition(*condition)?;
+                let condition = M::condition(self, *condition)?;
                 Exit::Branch(condition, [self.landing(then)?, self.landing(otherwise)?])
             }
             Terminator::Switch(value, cases, edges) => return self.switch(*value, cases, edges),
@@ -104,7 +110,7 @@ impl Translator<'_> {
     }
 
     fn add_block(&mut self, slot: Slot, role: Role, exit: Exit) -> Label {
-        self.program.blocks.push(Block { role, exit, ..Block::default() });
+        self.program.blocks.push(Block::new(role, exit));
         self.slots.push((slot, self.program.blocks.len() - 1));
         self.program.blocks.len() - 1
     }
@@ -145,7 +151,7 @@ impl Translator<'_> {
         if let Some(place) = self.prepared.iter().position(|&(constant, _)| constant == value) {
             return Ok(self.prepared.swap_remove(place).1);
         }
-        self.computed(value)?.map_or_else(|| self.materialize(value), Ok)
+        self.computed(value)?.map_or_else(|| M::materialize(self, value), Ok)
     }
 
     /// Makes the few constants of an edge ahead of its branch, outside loops. The edge then needs no code of its
@@ -159,7 +165,7 @@ impl Translator<'_> {
             && constants().count() <= PREPARED_CONSTANTS
         {
             for &constant in constants() {
-                let register = self.materialize(constant)?;
+                let register = M::materialize(self, constant)?;
                 self.prepared.push((constant, register));
             }
         }
@@ -195,7 +201,7 @@ impl Translator<'_> {
 
     fn switch(&mut self, value: Value, cases: &[u64], edges: &[Edge]) -> Result {
         let (register, bits) = (self.register(value)?, self.type_of(value).bits());
-        let subject = self.extend(Operand::Read(register), bits, Sign::Unsigned, register.kind)?;
+        let subject = M::extend(self, register, bits, Sign::Unsigned)?;
         let mut cases: Vec<(u64, &Edge)> = cases.iter().copied().zip(edges).collect();
         cases.sort_by_key(|&(case, _)| case);
         let default = self.block_for(&edges[cases.len()], Slot(self.position(self.block), Side::After), Role::Plain)?;
@@ -207,32 +213,23 @@ impl Translator<'_> {
         let slot = Slot(self.position(self.block), Side::Within);
         if cases.len() > LINEAR_CASES {
             let (lower, upper) = cases.split_at(cases.len() / 2);
-            self.compare_with_case(subject, upper[0].0)?;
+            let is_lower = M::compare_with_case(self, subject, upper[0].0, Case::Below)?;
             let (from, mut labels) = (self.label, [0; 2]);
             for (label, half) in labels.iter_mut().zip([lower, upper]) {
                 *label = self.add_block(slot, Role::Plain, Exit::Unreachable);
                 self.go_to(*label);
                 self.search(subject, half, default)?;
             }
-            self.program.blocks[from].exit = Exit::Branch(ConditionCode::b, labels);
+            self.program.blocks[from].exit = Exit::Branch(is_lower, labels);
             return Ok(());
         }
         for &(case, edge) in cases {
-            self.compare_with_case(subject, case)?;
+            let is_equal = M::compare_with_case(self, subject, case, Case::Equal)?;
             let labels = [self.landing(edge)?, self.add_block(slot, Role::Plain, Exit::Unreachable)];
-            self.program.blocks[self.label].exit = Exit::Branch(ConditionCode::e, labels);
+            self.program.blocks[self.label].exit = Exit::Branch(is_equal, labels);
             self.go_to(labels[1]);
         }
         self.program.blocks[self.label].exit = Exit::Jump(default, Vec::new());
         Ok(())
-    }
-
-    fn compare_with_case(&mut self, subject: Register, case: u64) -> Result {
-        let case = match i32::try_from(case as i64) {
-            Ok(small) => Operand::Immediate(small.into()),
-            Err(_) if subject.kind == Kind::Dword => Operand::Immediate((case as i32).into()),
-            Err(_) => Operand::Read(self.integer_constant(case)?.at(Kind::Qword)),
-        };
-        self.emit(Mnemonic::Cmp, &[Operand::Read(subject), case])
     }
 }

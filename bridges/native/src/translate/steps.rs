@@ -3,17 +3,16 @@
 //! A step that comes before the last read of the old value makes the two need a register each, and the back edge a
 //! move. So it waits until something reads its result, or until its block ends.
 
-use iced_x86::Mnemonic;
-use vplan_core::ir::{BinaryOp, Op, Value};
+use vplan_core::ir::{BinaryOp, Op, Value, low_bits};
 use vplan_lowering::{Operand, Selected};
 
-use super::{Result, Translator};
-use crate::machine::{self, Register};
+use super::{Result, Translate, Translator};
+use crate::program::Register;
 
 /// More inductions than there are registers gain nothing by waiting.
 const MOST_WAITING_STEPS: usize = 16;
 
-impl Translator<'_> {
+impl<M: Translate> Translator<'_, M> {
     /// Whether `selected` advances a parameter that is still to be read, and its result outlives the block.
     pub(super) fn is_early_step(&self, selected: &Selected) -> bool {
         let [Operand::Value(old), Operand::Value(_) | Operand::Immediate(_)] = selected.operands[..] else {
@@ -30,12 +29,12 @@ impl Translator<'_> {
     }
 
     /// The register of `value`, unless it is a constant.
-    pub(super) fn computed(&mut self, value: Value) -> Result<Option<Register>> {
+    pub fn computed(&mut self, value: Value) -> Result<Option<Register>> {
         if self.registers[value.index()].is_none()
             && let Some(place) = self.steps.iter().position(|step| step.value == value)
         {
             let step = self.steps.swap_remove(place);
-            self.form(step)?;
+            M::form(self, step)?;
         }
         Ok(self.registers[value.index()])
     }
@@ -50,25 +49,20 @@ impl Translator<'_> {
         Ok(())
     }
 
-    /// Compares by `sub`, which sets the flags as `cmp` does, if a waiting step is that very subtraction.
-    pub(super) fn compare_by_stepping(&mut self, comparison: &Selected) -> Result<bool> {
-        let Some(place) = self.countdown(comparison) else { return Ok(false) };
-        let step = self.steps.swap_remove(place);
-        let (old, amount) = (self.input_register(comparison, 0)?, self.input(comparison, 1)?);
-        let new = self.define(step.value);
-        self.emit(Mnemonic::Sub, &[machine::Operand::Modify(old.id, new), amount])?;
-        Ok(true)
+    /// The waiting step that is the very subtraction by which `comparison` sets the flags. The caller defines it.
+    pub fn take_countdown(&mut self, comparison: &Selected) -> Option<Value> {
+        self.countdown(comparison).map(|place| self.steps.swap_remove(place).value)
     }
 
     /// The place among the waiting steps of `x - c`, if `comparison` compares the word `x` with the constant `c`.
     fn countdown(&self, comparison: &Selected) -> Option<usize> {
-        let (Op::Compare(_), &[Operand::Value(x), Operand::Immediate(amount)]) =
-            (&comparison.form.op, &comparison.operands[..])
-        else {
+        let function = self.function;
+        let (Op::Compare(_), &[x, amount]) = function.operation(comparison.operation)? else { return None };
+        let (&Op::Const(amount), bits @ (32 | 64)) = (&function[amount].op, self.type_of(x).bits()) else {
             return None;
         };
-        let subtraction = [Operand::Value(x), Operand::Immediate(-amount)];
-        let is_word = matches!(self.type_of(x).bits(), 32 | 64);
-        self.steps.iter().position(|step| is_word && step.operands[..] == subtraction)
+        let opposite = Op::Const(amount.wrapping_neg() & low_bits(bits));
+        let subtracts = |step: &&Selected| matches!(function[step.operation].operands[..], [old, term] if old == x && function[term].op == opposite);
+        self.steps.iter().position(subtracts)
     }
 }

@@ -9,7 +9,7 @@ use vplan_lowering::Lowered;
 use super::kind_of;
 
 /// Facts about a lowered function.
-pub(super) struct Survey {
+pub(crate) struct Survey {
     /// The reachable blocks in a reverse post-order that keeps each loop together.
     pub order: Vec<Block>,
     /// A row per block: its place in `order`.

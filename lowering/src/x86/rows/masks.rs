@@ -153,6 +153,6 @@ fn readers_of<const LANES: u16>(forms: &mut Forms, letter: &str, part: Features)
     reader(Op::Machine(MachineOp::MaskBits), format!("kmov{letter} d, 0"), &[F::MaskToScalar])
         .add(forms, Era::Evex(part));
     reader(Op::AnyLane, format!("kortest{letter}"), &[F::MaskTest])
-        .encoded(Encoding::Test(Slot::list("0, 0")))
+        .encoded(Encoding::X86(Format::Test(Slot::list("0, 0"))))
         .add(forms, Era::Evex(part));
 }

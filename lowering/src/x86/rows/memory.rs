@@ -69,7 +69,8 @@ fn indexed(forms: &mut Forms, element: Scalar, suffix: &str) {
     for (indices, letter) in [(I32, "d"), (I64, "q"), (Scalar::Ptr, "q")] {
         for is_masked in [false, true] {
             let access = |op, name, families| {
-                let access = row(op, &format!("{prefix}{name}{letter}{suffix}"), families).encoded(Encoding::Indexed);
+                let access = row(op, &format!("{prefix}{name}{letter}{suffix}"), families)
+                    .encoded(Encoding::X86(Format::Indexed));
                 access.from(indices).edit(|form| form.masked = is_masked)
             };
             access(Op::Gather(ANY, 1), "gather", &[F::Gather]).of(element).when(is_whole).add(forms, AVX2);

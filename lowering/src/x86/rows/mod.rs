@@ -9,7 +9,8 @@ mod memory;
 use vplan_core::ir::{Op, Scalar};
 use vplan_costmodel::{Family, Features};
 
-use super::{Encoding, FULL_AVX512, Slot};
+use super::{FULL_AVX512, Format, Slot};
+use crate::Encoding;
 use crate::form::Forms;
 use crate::{Form, Inactive, Site, Size, Spelling};
 
@@ -70,9 +71,10 @@ struct Row {
 /// A row for `assembly`, such as `vpaddd d, 0, 1`; see [`Slot::list`].
 fn row(op: Op, assembly: &str, families: &'static [Family]) -> Row {
     let (mnemonic, operands) = assembly.split_once(' ').unwrap_or((assembly, ""));
-    let x86 = if operands.is_empty() { Encoding::None } else { Encoding::Instruction(Slot::list(operands)) };
+    let encoding =
+        if operands.is_empty() { Encoding::None } else { Encoding::X86(Format::Instruction(Slot::list(operands))) };
     Row {
-        form: Form { x86, ..Form::new(mnemonic, op, Size::Bits128, families) },
+        form: Form { encoding, ..Form::new(mnemonic, op, Size::Bits128, families) },
         sizes: &SIZES,
         intrinsics: None,
         rated_as: None,
@@ -105,8 +107,8 @@ impl Row {
         Self { sizes, ..self }
     }
 
-    fn encoded(self, x86: Encoding) -> Self {
-        self.edit(|form| form.x86 = x86)
+    fn encoded(self, encoding: Encoding) -> Self {
+        self.edit(|form| form.encoding = encoding)
     }
 
     /// It is for accesses that have a mask.
@@ -183,7 +185,7 @@ impl Row {
     fn spelling(&self, size: Size) -> Spelling {
         let name =
             self.intrinsics.zip(SIZES.iter().position(|&other| other == size)).map(|(names, place)| names[place]);
-        let arguments = match self.form.x86.tied_operand() {
+        let arguments = match self.form.encoding.tied_operand() {
             Some(_) => "$0, $1, $2",
             None => "$0, $1",
         };

@@ -2,14 +2,16 @@
 
 use iced_x86::Mnemonic::{self, *};
 use smallvec::SmallVec;
-use vplan_core::ir::{Op, Type, Value};
+use vplan_core::ir::{Type, Value};
 use vplan_costmodel::Features;
 use vplan_lowering::x86::Slot;
 use vplan_lowering::{Inactive, Selected};
 
 use super::{Result, Translator, kind_of};
-use crate::machine::{Action, Instruction, Kind, Memory, Operand, Register, WriteMask};
-use crate::{Reason, opcodes};
+use crate::Reason;
+use crate::program::{Kind, Register};
+use crate::x86::instruction::{Action, Base, Instruction, Memory, Operand, WriteMask};
+use crate::x86::opcodes;
 
 /// Fused multiply-adds that overwrite the addend, then the first factor with the addend last, then the first
 /// factor with the second factor last.
@@ -47,7 +49,7 @@ impl Translator<'_> {
         // The allocator's moves are as wide as the register was declared.
         if kind.is_vector() && kind > self.program.kinds[source.id.vreg()] {
             let wider = self.define(selected.value);
-            self.push(Instruction::new(Action::Declare, &[Operand::Modify(source.id, wider)]));
+            self.append(Instruction::new(Action::Declare, &[Operand::Modify(source.id, wider)]));
         } else {
             self.alias(selected.value, source);
         }
@@ -77,7 +79,7 @@ impl Translator<'_> {
             }
             self.instruction(mnemonic, &operands, mask)
         })?;
-        self.push(instruction);
+        self.append(instruction);
         Ok(())
     }
 
@@ -106,20 +108,15 @@ impl Translator<'_> {
         })
     }
 
-    /// How well it suits that an instruction overwrites this operand: best if it is carried round the loop, since
-    /// the result most likely takes its place there.
-    pub(super) fn dispensability(&self, selected: &Selected, place: u8) -> u8 {
-        match value_at(selected, place).filter(|&value| self.dies(value)) {
-            Some(value) if self.function[value].op == Op::Parameter => 2,
-            Some(_) => 1,
-            None => 0,
-        }
+    /// How well it suits that an instruction overwrites this operand.
+    pub(super) fn rank(&self, selected: &Selected, place: u8) -> u8 {
+        value_at(selected, place).map_or(0, |value| self.dispensability(value))
     }
 
     /// The order of operands that saves a copy of the overwritten one, where there is a choice.
     fn arrange(&self, selected: &Selected, mnemonic: Mnemonic, slots: &[Slot]) -> (Mnemonic, Slots) {
         use Slot::{Input, Tied};
-        let rank = |place| self.dispensability(selected, place);
+        let rank = |place| self.rank(selected, place);
         match *slots {
             _ if selected.write_mask.is_some_and(|mask| mask.inactive != Inactive::Zeroed) => {}
             [Tied(0), Input(1)] if selected.form.folds.commutes && rank(1) > rank(0) => {
@@ -161,8 +158,8 @@ impl Translator<'_> {
         masked: bool,
     ) -> Result<Operand> {
         let ty = self.type_of(constant);
-        let bytes = if ty.is_vector() { kind_of(ty).bytes() } else { ty.bits() as u8 / 8 };
-        operands[place] = Operand::Memory(Memory::new(crate::machine::Base::Zero, 0, bytes));
+        let bytes = if ty.is_vector() { kind_of(ty).bytes() as u8 } else { ty.bits() as u8 / 8 };
+        operands[place] = Operand::Memory(Memory::new(Base::Zero, 0, bytes));
         if opcodes::find(mnemonic, operands, masked, self.features).is_some() {
             Ok(Operand::Memory(self.pooled(constant, bytes)))
         } else {
@@ -182,11 +179,11 @@ impl Translator<'_> {
             _ => None,
         };
         let index = index.ok_or(Reason::NoForm)?;
-        let capacity = |ty: Type| u32::from(kind_of(ty).bytes()) * 8 / ty.bits();
+        let capacity = |ty: Type| kind_of(ty).bytes() * 8 / ty.bits();
         if operation.mask.is_none() && capacity(ty).min(capacity(index)) != ty.lanes.min.into() {
             return Err(Reason::NoForm);
         }
-        let has_mask_register = self.features.contains(Features::AVX512VL) || kind.max(kind_of(index)) == Kind::Zmm;
+        let has_mask_register = self.features.contains(Features::AVX512VL) || kind.max(kind_of(index)) == Kind::V512;
         let mask = match selected.write_mask.map(|mask| mask.mask).or(operation.mask) {
             Some(mask) => self.register(mask).and_then(|mask| self.duplicate(mask))?,
             None if has_mask_register => self.mask_constant(0xffff, 16)?,
@@ -204,7 +201,7 @@ impl Translator<'_> {
             operands.extend([Operand::Modify(old.id, self.define(selected.value)), address]);
             operands.extend(write_mask.is_none().then_some(Operand::Read(mask)));
         }
-        self.instruction(mnemonic, &operands, write_mask).map(|instruction| self.push(instruction))
+        self.instruction(mnemonic, &operands, write_mask).map(|instruction| self.append(instruction))
     }
 
     fn duplicate(&mut self, register: Register) -> Result<Register> {

@@ -5,7 +5,8 @@ use vplan_core::ir::{AccessKind, BinaryOp, Op};
 use vplan_lowering::{Operand, Selected};
 
 use super::{Result, Translator};
-use crate::machine::{self, Kind};
+use crate::program::Kind;
+use crate::x86::instruction;
 
 impl Translator<'_> {
     /// Translates the first few of `forms` if they are such an update, and says how many they are.
@@ -17,8 +18,8 @@ impl Translator<'_> {
             return Ok(None);
         };
         let amount = match self.input(operation, place)? {
-            machine::Operand::Read(own) => {
-                machine::Operand::Read(own.at(Kind::general(self.type_of(operation.value).bits())))
+            instruction::Operand::Read(own) => {
+                instruction::Operand::Read(own.at(Kind::general(self.type_of(operation.value).bits())))
             }
             immediate => immediate,
         };

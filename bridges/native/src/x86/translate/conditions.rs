@@ -3,14 +3,14 @@
 use iced_x86::ConditionCode::{self, *};
 use iced_x86::Mnemonic::{self, *};
 use vplan_core::ir::{BinaryOp, Compound, Domain, Op, Outcomes, Predicate, Sign, Type, Value};
-use vplan_lowering::Selected;
-use vplan_lowering::x86::{Encoding, Sequence};
+use vplan_lowering::x86::{Format, Sequence};
+use vplan_lowering::{Encoding, Selected};
 
 use super::{Result, Translator, kind_of};
 use crate::Reason;
-use crate::layout::inverse;
-use crate::machine::Operand::{Immediate, Read};
-use crate::machine::{Action, Kind, Operand, Register};
+use crate::program::{Kind, Register};
+use crate::x86::instruction::Operand::{Immediate, Read};
+use crate::x86::instruction::{Action, Operand};
 
 /// The `setcc` and the `cmovcc` of each condition, in the order of their codes.
 #[rustfmt::skip]
@@ -22,6 +22,13 @@ const READERS: [[Mnemonic; 2]; 16] = [
 
 /// The immediate of `vcmpss` for each set of [`Outcomes`].
 const FLOAT_PREDICATES: [i64; 16] = [11, 0, 14, 13, 1, 2, 12, 7, 3, 8, 6, 5, 9, 10, 4, 15];
+
+/// The condition that holds where `condition` does not.
+fn inverse(condition: ConditionCode) -> ConditionCode {
+    const PAIRS: [[ConditionCode; 2]; 8] = [[o, no], [b, ae], [e, ne], [be, a], [s, ns], [p, np], [l, ge], [le, g]];
+    let number = condition as usize - o as usize;
+    PAIRS[number / 2][1 - number % 2]
+}
 
 fn readers(condition: ConditionCode) -> [Mnemonic; 2] {
     READERS[condition as usize - o as usize]
@@ -80,11 +87,15 @@ impl<'a> Translator<'a> {
     fn set_flags(&mut self, selected: &Selected) -> Result<ConditionCode> {
         let operation = &self.function[selected.operation];
         let ty = self.type_of(operation.operands[0]);
-        match (&selected.form.x86, &operation.op) {
-            (Encoding::Test(slots), _) => self.row(selected, slots).map(|()| ne),
+        match (&selected.form.encoding, &operation.op) {
+            (Encoding::X86(Format::Test(slots)), _) => self.row(selected, slots).map(|()| ne),
             (_, &Op::Compare(Predicate { domain: Domain::Int(sign), outcomes })) => {
                 let condition = integer_condition(sign, outcomes).ok_or(Reason::NoForm)?;
-                if !self.compare_by_stepping(selected)? {
+                if let Some(step) = self.take_countdown(selected) {
+                    let (old, amount) = (self.input_register(selected, 0)?, self.input(selected, 1)?);
+                    let new = self.define(step);
+                    self.emit(Sub, &[Operand::Modify(old.id, new), amount])?;
+                } else {
                     let (x, y) = (self.input(selected, 0)?, self.input(selected, 1)?);
                     self.compare(x, y, Kind::general(ty.bits()), matches!(condition, e | ne))?;
                 }
@@ -138,14 +149,14 @@ impl<'a> Translator<'a> {
     fn float_mask(&mut self, selected: &Selected, predicate: Predicate, ty: Type) -> Result<Register> {
         let code = Immediate(FLOAT_PREDICATES[usize::from(predicate.outcomes.bits())]);
         let inputs = [self.input(selected, 0)?, self.input(selected, 1)?, code];
-        self.compute(if ty == Type::F32 { Vcmpss } else { Vcmpsd }, Kind::Xmm, &inputs)
+        self.compute(if ty == Type::F32 { Vcmpss } else { Vcmpsd }, Kind::V128, &inputs)
     }
 
     /// A select between integers or pointers.
     pub(super) fn select(&mut self, selected: &Selected) -> Result {
         let arms = [self.input_register(selected, 1)?, self.input_register(selected, 2)?];
         let condition = self.condition(self.function[selected.operation].operands[0])?;
-        let keeps_first = self.dispensability(selected, 1) > self.dispensability(selected, 2);
+        let keeps_first = self.rank(selected, 1) > self.rank(selected, 2);
         self.choose(selected.value, condition, arms, keeps_first)
     }
 
@@ -160,7 +171,7 @@ impl<'a> Translator<'a> {
         };
         let mut places = [0, 1];
         // The second is overwritten. Comparing the other way round turns `cmova`, of two micro-operations, into `cmovb`.
-        places.sort_by_key(|&place| self.dispensability(selected, place));
+        places.sort_by_key(|&place| self.rank(selected, place));
         let arms = [self.input_register(selected, places[0].into())?, self.input_register(selected, places[1].into())?];
         let (condition, [x, y]) = if condition == a { (b, [arms[1], arms[0]]) } else { (condition, arms) };
         self.compare(Read(x), Read(y), Kind::general(self.type_of(selected.value).bits()), false)?;
@@ -187,7 +198,7 @@ impl<'a> Translator<'a> {
         let (then, otherwise) = (self.input(selected, 1)?, self.input(selected, 2)?);
         let function = self.function;
         let compares_alike = |waiting: &mut &Selected| {
-            waiting.form.x86 == Encoding::Scalar(Sequence::Compare)
+            waiting.form.encoding == Encoding::X86(Format::Scalar(Sequence::Compare))
                 && function[function[waiting.operation].operands[0]].ty == ty
         };
         let mask = if let Some(comparison) = self.waiting.take_if(compares_alike)
@@ -199,7 +210,7 @@ impl<'a> Translator<'a> {
             let condition = self.condition(condition)?;
             let bit = self.update(readers(condition)[0], zero.at(Kind::Byte), &[])?;
             let bits = self.update(Neg, bit.at(Kind::Qword), &[])?;
-            self.compute(Vmovq, Kind::Xmm, &[Read(bits)])?
+            self.compute(Vmovq, Kind::V128, &[Read(bits)])?
         };
         let mnemonic = if ty == Type::F32 { Vblendvps } else { Vblendvpd };
         let result = self.compute(mnemonic, kind_of(ty), &[otherwise, then, Read(mask)])?;

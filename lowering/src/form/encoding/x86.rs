@@ -6,11 +6,7 @@
 
 /// The instructions of a form, which is the one that [`Form::mnemonic`](crate::Form::mnemonic) names unless said here.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Encoding {
-    /// It is another architecture's, or is for a processor without AVX.
-    None,
-    /// None: the result is the first operand's register, read as another type. It may be wider or narrower.
-    Copy,
+pub enum Format {
     /// One instruction with these operands, in Intel's order. A write mask goes on the first.
     Instruction(Vec<Slot>),
     /// One instruction that sets flags; the boolean result is whether the zero flag is clear.
@@ -22,7 +18,7 @@ pub enum Encoding {
     Scalar(Sequence),
 }
 
-impl Encoding {
+impl Format {
     /// The input that the result overwrites.
     pub fn tied_operand(&self) -> Option<usize> {
         match self {

@@ -8,9 +8,10 @@ use vplan_lowering::x86::Sequence;
 
 use super::{Result, Translator, kind_of};
 use crate::Reason;
-use crate::convention::{RAX, RCX, RDX};
-use crate::machine::Operand::{Immediate, Read};
-use crate::machine::{Base, Kind, Memory, Operand, Register};
+use crate::program::{Kind, Register};
+use crate::x86::convention::{RAX, RCX, RDX};
+use crate::x86::instruction::Operand::{Immediate, Read};
+use crate::x86::instruction::{Base, Memory, Operand};
 
 impl<'a> Translator<'a> {
     pub(super) fn sequence(&mut self, selected: &'a Selected, sequence: Sequence) -> Result {
@@ -39,8 +40,8 @@ impl<'a> Translator<'a> {
     fn load(&mut self, selected: &Selected) -> Result<Register> {
         let (source, ty) = (self.input(selected, 0)?, self.type_of(selected.value));
         match ty {
-            Type::F32 => self.compute(Vmovss, Kind::Xmm, &[source]),
-            Type::F64 => self.compute(Vmovsd, Kind::Xmm, &[source]),
+            Type::F32 => self.compute(Vmovss, Kind::V128, &[source]),
+            Type::F64 => self.compute(Vmovsd, Kind::V128, &[source]),
             _ => self.extend(source, ty.bits(), Sign::Unsigned, kind_of(ty)),
         }
     }
@@ -92,11 +93,11 @@ impl<'a> Translator<'a> {
             _ => return Err(Reason::NoForm),
         };
         let key = (self.label, mnemonic, self.function[selected.operation].operands.clone());
-        let halves = match self.double_word.take().filter(|last| last.0 == key) {
+        let halves = match self.own.double_word.take().filter(|last| last.0 == key) {
             Some((_, halves)) => halves,
             None => self.both_halves(selected, mnemonic)?,
         };
-        self.double_word = Some((key, halves));
+        self.own.double_word = Some((key, halves));
         Ok(halves[usize::from(wants_upper)])
     }
 
@@ -131,7 +132,7 @@ impl<'a> Translator<'a> {
     ) -> Result {
         let mut instruction = self.instruction(mnemonic, operands, None)?;
         instruction.implicit.extend(implicit);
-        self.push(instruction);
+        self.append(instruction);
         Ok(())
     }
 
@@ -174,11 +175,11 @@ impl<'a> Translator<'a> {
     pub(super) fn extend(&mut self, source: Operand, bits: u32, sign: Sign, kind: Kind) -> Result<Register> {
         let width = Kind::general(bits);
         let source = match source {
-            Read(register) if bits >= 8 * u32::from(kind.bytes()) => return Ok(register.at(kind)),
+            Read(register) if bits >= 8 * kind.bytes() => return Ok(register.at(kind)),
             Read(register) if u32::from(self.significant_bits[register.id.vreg()]) + sign.pick(1, 0) <= bits => {
                 return Ok(register.at(kind));
             }
-            Read(register) if bits != 8 * u32::from(width.bytes()) => {
+            Read(register) if bits != 8 * width.bytes() => {
                 return self.extend_odd(register.at(kind), bits, sign);
             }
             Read(register) => Read(register.at(width)),
@@ -190,7 +191,7 @@ impl<'a> Translator<'a> {
             (Sign::Unsigned, Kind::Byte | Kind::Word) => self.compute(Movzx, Kind::Dword, &[source])?,
             _ => self.compute(Mov, width, &[source])?,
         };
-        self.significant_bits[result.id.vreg()] = 8 * width.bytes();
+        self.significant_bits[result.id.vreg()] = 8 * width.bytes() as u8;
         Ok(result.at(kind))
     }
 
@@ -210,8 +211,8 @@ impl<'a> Translator<'a> {
 
     /// The conversion merges into its first source, so that is a new zero, which waits for nothing.
     fn convert_to_float(&mut self, selected: &Selected) -> Result<Register> {
-        let inputs = [Read(self.vector_constant(&[0], Kind::Xmm)?), self.input(selected, 0)?];
-        self.compute(super::rows::mnemonic_of(selected)?, Kind::Xmm, &inputs)
+        let inputs = [Read(self.vector_constant(&[0], Kind::V128)?), self.input(selected, 0)?];
+        self.compute(super::rows::mnemonic_of(selected)?, Kind::V128, &inputs)
     }
 
     fn sign_bit(&mut self, selected: &Selected) -> Result<Register> {
@@ -220,6 +221,6 @@ impl<'a> Translator<'a> {
         let (mnemonic, pattern) =
             if operation.op == Op::Unary(UnaryOp::FNeg) { (Vxorps, sign) } else { (Vandps, sign - 1) };
         let inputs = [self.input(selected, 0)?, Operand::Memory(self.in_pool(&pattern.to_le_bytes()))];
-        self.compute(mnemonic, Kind::Xmm, &inputs)
+        self.compute(mnemonic, Kind::V128, &inputs)
     }
 }

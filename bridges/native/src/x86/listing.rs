@@ -7,16 +7,12 @@ use iced_x86::{
     Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, Mnemonic, OpKind, SymbolResolver, SymbolResult,
 };
 use rustc_hash::FxHashMap;
-use vplan_core::ir::Function;
-use vplan_costmodel::Target;
 
-use crate::machine::Link;
-use crate::{Compiled, Destination, Error, compile};
+use crate::Compiled;
+use crate::program::Link;
 
-/// The instructions that [`object()`](crate::object()) makes of `function`, decoded from their bytes, in Intel's
-/// syntax. Each line starts with its offset.
-pub fn listing(function: &Function, target: &Target) -> Result<String, Error> {
-    let compiled = compile(function, target, Destination::Object)?;
+/// The instructions of a function, decoded from their bytes, in Intel's syntax. Each line starts with its offset.
+pub(super) fn listing(compiled: &Compiled) -> String {
     let instructions: Vec<Instruction> = Decoder::new(64, &compiled.code, DecoderOptions::NONE).into_iter().collect();
     let jumps = || {
         instructions.iter().filter(|item| item.op0_kind() == OpKind::NearBranch64 && item.mnemonic() != Mnemonic::Call)
@@ -27,7 +23,7 @@ pub fn listing(function: &Function, target: &Target) -> Result<String, Error> {
 
     let mut names: FxHashMap<u64, String> =
         jumps().map(|jump| (jump.ip(), labels[&jump.near_branch_target()].clone())).collect();
-    names.extend(linked_names(&compiled, &instructions));
+    names.extend(linked_names(compiled, &instructions));
     let mut formatter = IntelFormatter::with_options(Some(Box::new(Names(names))), None);
     let options = formatter.options_mut();
     options.set_hex_prefix("0x");
@@ -37,7 +33,7 @@ pub fn listing(function: &Function, target: &Target) -> Result<String, Error> {
     options.set_space_after_operand_separator(true);
     options.set_show_branch_size(false);
 
-    let mut text = format!("{}:\n", function.name.escape_debug());
+    let mut text = String::new();
     for instruction in &instructions {
         if let Some(label) = labels.get(&instruction.ip()) {
             _ = writeln!(text, "{label}:");
@@ -46,19 +42,15 @@ pub fn listing(function: &Function, target: &Target) -> Result<String, Error> {
         formatter.format(instruction, &mut text);
         text.push('\n');
     }
-    Ok(text)
+    text
 }
 
 /// What each instruction with a relocation refers to, by the instruction's offset.
 fn linked_names(compiled: &Compiled, instructions: &[Instruction]) -> impl Iterator<Item = (u64, String)> {
     compiled.relocations.iter().map(|relocation| {
         let owner = &instructions[instructions.partition_point(|item| item.next_ip() <= relocation.offset as u64)];
-        let symbol = |number: u32| compiled.symbols[number as usize].name.escape_debug();
-        let name = match relocation.link {
-            Link::Pool => ".constants".into(),
-            Link::Contents(number) | Link::Function(number) => symbol(number).to_string(),
-            Link::AddressOf(number) => format!("{}@GOTPCREL", symbol(number)),
-        };
+        let name = compiled.name_of(relocation.link);
+        let name = if let Link::AddressOf(_) = relocation.link { format!("{name}@GOTPCREL") } else { name };
         let past = i64::from(relocation.addend) + owner.next_ip() as i64 - relocation.offset as i64;
         (owner.ip(), if past == 0 { name } else { format!("{name}{past:+}") })
     })

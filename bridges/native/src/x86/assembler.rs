@@ -3,15 +3,8 @@
 use iced_x86::{Code, Encoder, IcedError, Instruction, MemoryOperand, Register};
 use regalloc2::PReg;
 
-use crate::machine::{Kind, Link};
-
-/// Four bytes of code that are to hold the distance from themselves to a place, plus an addend.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Relocation {
-    pub offset: usize,
-    pub link: Link,
-    pub addend: i32,
-}
+use crate::Relocation;
+use crate::program::{Kind, Link};
 
 /// The name of `register` at the width `kind`.
 pub(crate) fn physical(register: PReg, kind: Kind) -> Register {
@@ -23,10 +16,10 @@ pub(crate) fn physical(register: PReg, kind: Kind) -> Register {
         Kind::Word => Register::AX + number,
         Kind::Dword => Register::EAX + number,
         Kind::Qword => Register::RAX + number,
-        Kind::Mask => Register::K0 + number,
-        Kind::Xmm => Register::XMM0 + number,
-        Kind::Ymm => Register::YMM0 + number,
-        Kind::Zmm => Register::ZMM0 + number,
+        Kind::Mask | Kind::Predicate => Register::K0 + number,
+        Kind::V128 => Register::XMM0 + number,
+        Kind::V256 => Register::YMM0 + number,
+        Kind::V512 | Kind::Scalable => Register::ZMM0 + number,
     }
 }
 

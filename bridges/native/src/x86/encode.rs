@@ -4,27 +4,29 @@ use iced_x86::{Code, IcedError, Mnemonic, OpKind, Register};
 use regalloc2::{Allocation, PReg, RegClass};
 use vplan_costmodel::Features;
 
+use super::assembler::{Assembler, memory, physical};
+use super::frame::Frame;
+use super::instruction::{Action, Base, Instruction, Memory, Operand};
+use super::opcodes::{Encodings, Slot};
 use crate::Destination;
 use crate::allocate::{Allocated, SLOT_BYTES, Step};
-use crate::assembler::{Assembler, memory, physical};
-
-use crate::frame::Frame;
 use crate::layout::{Ending, Piece};
-use crate::machine::{Action, Base, Exit, Instruction, Kind, Label, Link, MASK_CLASS, Memory, Operand, Program};
-use crate::opcodes::{Encodings, Slot};
+use crate::program::{Callee, Exit, Kind, Label, Link, MASK_CLASS, Program};
+use crate::unwind::Prologue;
 
-/// Where loaded code leaves the number of the check that failed, counted from one, or zero. System V gives this
-/// register no meaning on return, so callers that do not look see an ordinary function.
+/// Where loaded code leaves the number of the check that failed, counted from one, or zero. No convention gives this
+/// register a meaning on return, so callers that do not look see an ordinary function.
 pub(crate) const TRAP_REGISTER: Register = Register::R11D;
 
 /// Encodes the blocks of one function.
 pub(crate) struct BlockEncoder<'a> {
-    pub program: &'a Program,
+    pub program: &'a Program<Instruction>,
     pub allocated: &'a Allocated<'a>,
     pub frame: &'a Frame,
     pub features: Features,
     pub destination: Destination,
     pub code: &'a mut Assembler,
+    pub prologue: &'a mut Prologue,
 }
 
 impl BlockEncoder<'_> {
@@ -47,10 +49,10 @@ impl BlockEncoder<'_> {
         if self.features.contains(Features::AVX512F) && !self.features.contains(Features::AVX512VL) {
             return dirty;
         }
-        let is_wide = |item: &Instruction| item.operands.iter().any(|operand| operand.kind() > Some(Kind::Xmm));
+        let is_wide = |item: &Instruction| item.operands.iter().any(|operand| operand.kind() > Some(Kind::V128));
         let holds_wide = |&label: &Label| {
             blocks[label].instructions.iter().any(is_wide)
-                || blocks[label].parameters.iter().any(|id| self.program.kinds[id.vreg()] > Kind::Xmm)
+                || blocks[label].parameters.iter().any(|id| self.program.kinds[id.vreg()] > Kind::V128)
         };
         let mut pending: Vec<Label> = self.program.order.iter().copied().filter(holds_wide).collect();
         while let Some(label) = pending.pop() {
@@ -64,17 +66,16 @@ impl BlockEncoder<'_> {
     fn block(&mut self, label: Label, dirty: bool) -> Result<Piece, IcedError> {
         let (start, first_relocation) = (self.code.position(), self.code.relocations.len());
         if label == self.program.order[0] {
-            self.frame.enter(self.code)?;
+            *self.prologue = self.frame.enter(self.code)?;
         }
-        let mut last = start;
+        let (block, mut last) = (&self.program.blocks[label], start);
         for step in self.allocated.steps(label) {
             last = self.code.position();
             match step {
                 Step::Move { from, to, kind } => self.copy(from, to, kind)?,
-                Step::Run(instruction, places) => self.instruction(instruction, places, dirty)?,
+                Step::Run(place, places) => self.instruction(&block.instructions[place], places, dirty)?,
             }
         }
-        let block = &self.program.blocks[label];
         let ending = self.exit(&block.exit, dirty)?;
         let (bytes, relocations) = (start..self.code.position(), first_relocation..self.code.relocations.len());
         Ok(Piece { last_length: bytes.end - last, bytes, relocations, ending, role: block.role })
@@ -110,11 +111,11 @@ impl BlockEncoder<'_> {
         match instruction.action {
             Action::Encode(encodings) => self.operation(instruction, encodings, places),
             Action::Declare => Ok(()),
-            Action::CallSymbol(symbol) => {
+            Action::Call(Callee::Symbol(symbol)) => {
                 self.clean_upper_halves(dirty)?;
                 self.code.call(Link::Function(symbol))
             }
-            Action::CallAddress(address) => {
+            Action::Call(Callee::Address(address)) => {
                 self.clean_upper_halves(dirty)?;
                 self.code.push(iced_x86::Instruction::with2(Code::Mov_r64_imm64, Register::R11, address)?)?;
                 self.code.push(iced_x86::Instruction::with1(Code::Call_rm64, Register::R11)?)
@@ -210,12 +211,12 @@ impl BlockEncoder<'_> {
             Kind::Mask if self.features.contains(Features::AVX512BW) => {
                 [Code::VEX_Kmovq_kr_km64, Code::VEX_Kmovq_m64_kr]
             }
-            Kind::Mask => [Code::VEX_Kmovw_kr_km16, Code::VEX_Kmovw_m16_kr],
-            Kind::Xmm if upper_bank => [Code::EVEX_Vmovaps_xmm_k1z_xmmm128, Code::EVEX_Vmovaps_xmmm128_k1z_xmm],
-            Kind::Xmm => [Code::VEX_Vmovaps_xmm_xmmm128, Code::VEX_Vmovaps_xmmm128_xmm],
-            Kind::Ymm if upper_bank => [Code::EVEX_Vmovaps_ymm_k1z_ymmm256, Code::EVEX_Vmovaps_ymmm256_k1z_ymm],
-            Kind::Ymm => [Code::VEX_Vmovaps_ymm_ymmm256, Code::VEX_Vmovaps_ymmm256_ymm],
-            Kind::Zmm => [Code::EVEX_Vmovaps_zmm_k1z_zmmm512, Code::EVEX_Vmovaps_zmmm512_k1z_zmm],
+            Kind::Mask | Kind::Predicate => [Code::VEX_Kmovw_kr_km16, Code::VEX_Kmovw_m16_kr],
+            Kind::V128 if upper_bank => [Code::EVEX_Vmovaps_xmm_k1z_xmmm128, Code::EVEX_Vmovaps_xmmm128_k1z_xmm],
+            Kind::V128 => [Code::VEX_Vmovaps_xmm_xmmm128, Code::VEX_Vmovaps_xmmm128_xmm],
+            Kind::V256 if upper_bank => [Code::EVEX_Vmovaps_ymm_k1z_ymmm256, Code::EVEX_Vmovaps_ymmm256_k1z_ymm],
+            Kind::V256 => [Code::VEX_Vmovaps_ymm_ymmm256, Code::VEX_Vmovaps_ymmm256_ymm],
+            Kind::V512 | Kind::Scalable => [Code::EVEX_Vmovaps_zmm_k1z_zmmm512, Code::EVEX_Vmovaps_zmmm512_k1z_zmm],
         };
         let slot =
             |place: Allocation| memory(Register::RSP, (self.frame.spills + place.index() as u32 * SLOT_BYTES) as i32);

@@ -3,7 +3,8 @@
 use iced_x86::{Code, Mnemonic, OpKind};
 use vplan_costmodel::Features;
 
-use crate::machine::{Kind, Memory, Operand};
+use super::instruction::{Memory, Operand};
+use crate::program::Kind;
 
 include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
 
