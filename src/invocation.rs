@@ -59,21 +59,23 @@ impl<'c, 'a> Invocation<'c, 'a> {
         })
     }
 
-    /// Runs machine code that was compiled from `function`.
+    /// Runs machine code that was compiled from the built function, whose sources its checks refer to.
     ///
     /// # Safety
-    /// `function` is the built function or its vectorized form. If that uses raw pointers, the caller answers for
-    /// what it does with them.
+    /// The code has the built function's signature. If it uses raw pointers, the caller answers for what it does
+    /// with them.
     #[expect(unsafe_code, reason = "forwards to the native back end")]
     #[inline(always)]
-    pub unsafe fn execute<R: Returned>(mut self, executable: &Executable, function: &ir::Function) -> Result<R, Error> {
+    pub unsafe fn execute<R: Returned>(mut self, executable: &Executable) -> Result<R, Error> {
         let mut stored = SmallVec::new();
         let is_stored = self.point_to(&mut stored).is_some();
         // SAFETY: there is a word of the right type for each parameter, and each slice is borrowed as declared.
         match unsafe { executable.enter(self.words) } {
             Ok(_) if is_stored => Ok(R::from_words(&self.built.results, &stored, Private)),
             Ok([word, ..]) => Ok(R::from_words(&self.built.results, &[word], Private)),
-            Err(Trapped { trap, origin, reported }) => Err(Error::of_trap(trap, &function[origin], reported)),
+            Err(Trapped { trap, origin, reported }) => {
+                Err(Error::of_trap(trap, &self.built.function[origin], reported))
+            }
         }
     }
 

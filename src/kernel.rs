@@ -1,19 +1,22 @@
 //! A compiled function that can be called.
 
 use std::fmt;
+use std::sync::Arc;
 
+use vplan_core::builder::Built;
 use vplan_core::ir;
-use vplan_native::{Error as Native, Executable};
+use vplan_native::{Error as Native, Executable, Image, check_host};
 
 use crate::argument::sealed::Private;
 use crate::invocation::Invocation;
-use crate::{Arguments, Error, ErrorKind, Function, Options, Remark, Returned, Target};
+use crate::saved::{self, Saved};
+use crate::{Arguments, Error, ErrorKind, Function, Options, Parameter, Remark, Returned, Target, Type};
 
 /// A [`Function`] as machine code in this process. Its memory is never writable and executable at once, and is freed
-/// when it is dropped. Any number of threads may call it at once.
+/// when it and the kernels that share its page are dropped. Any number of threads may call it at once.
 pub struct Kernel {
+    /// Beside machine code it has no body: only a signature, and the sources of the checks.
     source: Function,
-    vectorized: ir::Function,
     target: Target,
     remarks: Vec<Remark>,
     engine: Engine,
@@ -21,21 +24,111 @@ pub struct Kernel {
 
 enum Engine {
     Native(Executable),
-    Interpreter { because: String },
+    Interpreter { vectorized: Box<ir::Function>, because: String },
 }
 
 impl Kernel {
     pub(crate) fn new(source: &Function, options: &Options) -> Result<Self, Error> {
         let target = options.target_or_host();
         let (vectorized, remarks) = source.vectorized(target, options);
-        let engine = match Executable::new(&vectorized, &target.0) {
-            Ok(executable) => Engine::Native(executable),
+        match Self::native(&source.0, &vectorized, target) {
+            Ok((source, executable)) => Ok(Self { source, target, remarks, engine: Engine::Native(executable) }),
             Err(error @ (Native::Target { .. } | Native::Host { .. } | Native::Memory(_))) => {
-                Engine::Interpreter { because: error.to_string() }
+                let engine = Engine::Interpreter { vectorized: Box::new(vectorized), because: error.to_string() };
+                Ok(Self { source: source.clone(), target, remarks, engine })
             }
-            Err(error) => return Err(Error::unsupported(error)),
-        };
-        Ok(Self { source: source.clone(), vectorized, target, remarks, engine })
+            Err(error) => Err(Error::unsupported(error)),
+        }
+    }
+
+    #[expect(unsafe_code, reason = "forwards to the native back end")]
+    fn native(built: &Built, vectorized: &ir::Function, target: Target) -> Result<(Function, Executable), Native> {
+        check_host(&target.0)?;
+        let mut image = Image::new(vectorized, &target.0)?;
+        let mut function = ir::Function::new(vectorized.name.clone(), vectorized.pointer_bits);
+        for (_, origin, _) in &mut image.outline.traps {
+            *origin = function.add_source(vectorized[*origin].clone());
+        }
+        let (parameters, results, hosts) = (built.parameters.clone(), built.results.clone(), built.hosts.clone());
+        let outline = Function(Arc::new(Built { function, parameters, results, hosts, ..*built }));
+        // SAFETY: it has just been made, for a target that this host runs.
+        Ok((outline, unsafe { Executable::load(image) }?))
+    }
+
+    /// The kernel that [`Kernel::save`] has made `bytes` of, with no compilation. It has no [remarks](Kernel::remarks).
+    ///
+    /// # Safety
+    /// The bytes become code of this process. A checksum finds damage, but not forgery: they must come from `save`,
+    /// by way of storage that only trusted parties can write.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Input`] if they are no saved kernel, are damaged or have another version of the format;
+    /// [`ErrorKind::Unsupported`] if this host cannot run the code.
+    #[expect(unsafe_code, reason = "forwards to the native back end")]
+    pub unsafe fn load(bytes: &[u8]) -> Result<Self, Error> {
+        let Saved { built, target, image } = saved::read(bytes)?;
+        check_host(&target.0).map_err(Error::unsupported)?;
+        // SAFETY: the caller answers for the image, this host runs its target, and `save` takes none that calls out.
+        let engine = Engine::Native(unsafe { Executable::load(image) }.map_err(Error::unsupported)?);
+        Ok(Self { source: Function(Arc::new(built)), target, remarks: Vec::new(), engine })
+    }
+
+    /// Its code and signature as bytes, which any host with the same system and its target's features can
+    /// [load](Kernel::load).
+    ///
+    /// # Errors
+    /// [`ErrorKind::Unsupported`] if it [is interpreted](Kernel::fallback), or calls a host function, whose address
+    /// would mean nothing in another process.
+    pub fn save(&self) -> Result<Vec<u8>, Error> {
+        let image = self.executable()?.image();
+        if image.outline.calls_out {
+            return Err(Error::unsupported(format_args!(
+                "`{}` calls a host function, so it cannot be saved",
+                self.name()
+            )));
+        }
+        saved::write(&self.source.0, self.target, image)
+    }
+
+    /// Names it to profilers: adds its line to `/tmp/perf-PID.map`, where `perf` looks, and its unwind table to this
+    /// process's unwinder. A kernel that calls host functions has that table there from the start.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Unsupported`] if it [is interpreted](Kernel::fallback), or the file cannot be written.
+    pub fn add_to_perf_map(&self) -> Result<(), Error> {
+        let executable = self.executable()?;
+        executable.register();
+        let failure = |error| Error::unsupported(format_args!("cannot write the perf map in /tmp: {error}"));
+        executable.add_to_perf_map(self.name()).map_err(failure)
+    }
+
+    fn executable(&self) -> Result<&Executable, Error> {
+        match &self.engine {
+            Engine::Native(executable) => Ok(executable),
+            Engine::Interpreter { because, .. } => {
+                Err(Error::unsupported(format_args!("`{}` has no machine code: {because}", self.name())))
+            }
+        }
+    }
+
+    /// Its function's symbol.
+    pub fn name(&self) -> &str {
+        self.source.name()
+    }
+
+    /// What a call must pass, in order.
+    pub fn parameters(&self) -> &[Parameter] {
+        self.source.parameters()
+    }
+
+    /// All that it returns.
+    pub fn results(&self) -> &[Type] {
+        self.source.results()
+    }
+
+    /// The bytes of its instructions, from its [address](Kernel::address) on; none if it is interpreted.
+    pub fn code_size(&self) -> usize {
+        self.executable().map_or(0, Executable::code_size)
     }
 
     /// Calls it, as in `kernel.call::<f32>((&x, &mut y, 2.0f32))`. The types in a tuple are known when the caller is
@@ -74,19 +167,20 @@ impl Kernel {
     #[expect(unsafe_code, reason = "forwards to the native back end")]
     #[inline]
     pub unsafe fn call_unchecked<'a, R: Returned>(&self, arguments: impl Arguments<'a>) -> Result<R, Error> {
-        let Engine::Native(executable) = &self.engine else {
-            return self.source.interpret_as(&self.vectorized, self.target, arguments);
+        let executable = match &self.engine {
+            Engine::Native(executable) => executable,
+            Engine::Interpreter { vectorized, .. } => {
+                return self.source.interpret_as(vectorized, self.target, arguments);
+            }
         };
         arguments.with(
             // SAFETY: the code is this function's, and the caller answers for its raw pointers.
-            |arguments, room| unsafe {
-                Invocation::new::<R>(&self.source.0, arguments, room)?.execute(executable, &self.vectorized)
-            },
+            |arguments, room| unsafe { Invocation::new::<R>(&self.source.0, arguments, room)?.execute(executable) },
             Private,
         )
     }
 
-    /// The entry point, to be cast to an `extern "sysv64" fn` where even the check of the signature is too slow. A
+    /// The entry point, to be cast to an `extern "C" fn` where even the check of the signature is too slow. A
     /// slice is passed as an address and then a length, and several results are stored as a word each at an address that
     /// follows the arguments. After a failed check the code returns early, with an
     /// unspecified result. The address is valid until the kernel is dropped; an interpreted kernel has none.
@@ -102,7 +196,7 @@ impl Kernel {
     pub fn fallback(&self) -> Option<&str> {
         match &self.engine {
             Engine::Native(_) => None,
-            Engine::Interpreter { because } => Some(because),
+            Engine::Interpreter { because, .. } => Some(because),
         }
     }
 

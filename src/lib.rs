@@ -40,6 +40,7 @@ mod plan;
 mod price;
 mod remark;
 mod remedy;
+mod saved;
 mod schedule;
 #[cfg(feature = "shader")]
 pub mod shader;

@@ -71,7 +71,7 @@ impl Machine {
         let header = module_header(&vplan_costmodel::Target::named(self.cpu)?);
         fs::write(folder.join("callees.ll"), format!("{header}{CALLEES}"))?;
         let (mut modules, mut objects) = (String::from("callees.ll"), "all.o");
-        if self.clang.is_empty() {
+        if self.name.ends_with("-native") {
             fs::write(folder.join("native.o"), native_object(entries)?)?;
             objects = "all.o native.o";
         } else {

@@ -9,7 +9,7 @@ pub struct Machine {
     pub cpu: &'static str,
     /// The factor of its scalable vectors.
     pub(crate) vscale: u32,
-    /// Clang's options for it; without any, the native back end makes the code.
+    /// Clang's options for it.
     pub(crate) clang: &'static str,
     pub(crate) linker: &'static str,
     /// What a program's name comes after.
@@ -70,6 +70,9 @@ pub const MACHINES: &[Machine] = &[
     aarch64!("neon", "neoverse-n1", 1, "neoverse-n1"),
     aarch64!("sve128", "neoverse-v2", 1, "max,sve-default-vector-length=16"),
     aarch64!("sve256", "neoverse-v1", 2, "max,sve-default-vector-length=32"),
+    aarch64!("neon-native", "neoverse-n1", 1, "neoverse-n1"),
+    aarch64!("sve128-native", "neoverse-v2", 1, "max,sve-default-vector-length=16"),
+    aarch64!("sve256-native", "neoverse-v1", 2, "max,sve-default-vector-length=32"),
     Machine {
         name: "armv7",
         cpu: "cortex-a9",

@@ -237,12 +237,11 @@ fn raw_pointers_need_an_unsafe_call_but_the_interpreter_checks_them() {
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
 #[expect(unsafe_code, reason = "tests the unsafe calls")]
 fn raw_pointers_may_overlap() {
     let kernel = shifted_copy().jit(&Options::new()).unwrap();
     // SAFETY: the kernel is alive, and has this signature.
-    let direct: extern "sysv64" fn(*mut u8, *const u8, i32) = unsafe { std::mem::transmute(kernel.address().unwrap()) };
+    let direct: extern "C" fn(*mut u8, *const u8, i32) = unsafe { std::mem::transmute(kernel.address().unwrap()) };
     for distance in [0, 1, 5, 200] {
         let (mut expected, mut checked, mut unchecked) = ([0u8; 500], [0u8; 500], [0u8; 500]);
         (0..300).for_each(|i| expected[i + distance] = expected[i].wrapping_add(1));
@@ -256,7 +255,7 @@ fn raw_pointers_may_overlap() {
 
 #[test]
 fn code_for_another_cpu_runs_in_the_interpreter_and_says_so() {
-    for name in ["x86-64", "neoverse-v2", "rv64gcv", "cortex-a9"] {
+    for name in ["x86-64", crate::FOREIGN, "rv64gcv", "cortex-a9"] {
         let kernel = axpy().jit(&Options::new().target(Target::named(name).unwrap())).unwrap();
         assert!(kernel.fallback().is_some() && kernel.address().is_none(), "{name}");
         let mut y = [1; 70];

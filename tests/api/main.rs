@@ -11,13 +11,17 @@ mod operations;
 mod programs;
 mod remarks;
 mod results;
+mod saved;
 mod schedules;
 
 use vplan::{Function, Kernel, Options, Target, Type};
 
+/// A CPU with a back end, whose code this host cannot run.
+const FOREIGN: &str = if cfg!(target_arch = "aarch64") { "skylake-avx512" } else { "neoverse-v1" };
+
 /// A function as scalar code, as the planner likes it, vectorized by force, and for a CPU that needs the interpreter.
 fn kernels(function: &Function) -> [Kernel; 4] {
-    let foreign = Options::new().target(Target::named("neoverse-v1").unwrap()).force(true);
+    let foreign = Options::new().target(Target::named(FOREIGN).unwrap()).force(true);
     [Options::new().vectorize(false), Options::new(), Options::new().force(true).uf(3), foreign]
         .map(|options| function.jit(&options).unwrap_or_else(|error| panic!("{error}\n{options:?}\n{function}")))
 }

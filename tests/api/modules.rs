@@ -1,6 +1,6 @@
 //! LLVM IR through the API.
 
-use vplan::{ErrorKind, Module, Options, Target};
+use vplan::{ErrorKind, Module, Options, System, Target};
 
 const LOOPS: &str = include_str!("../loops.ll");
 
@@ -49,9 +49,16 @@ fn errors_name_the_place() {
 #[test]
 fn a_built_function_compiles_to_an_object_and_disassembles() {
     let options = Options::new().target(Target::named("skylake-avx512").unwrap()).vf(16);
-    assert!(crate::axpy().compile(&options).unwrap().code().starts_with(b"\x7fELF"));
+    for (system, mark) in
+        [(System::Unix, &b"\x7fELF"[..]), (System::MacOs, b"\xcf\xfa\xed\xfe"), (System::Windows, b"\x64\x86")]
+    {
+        let options = options.clone().target(Target::named("skylake-avx512").unwrap().with_system(system));
+        assert!(crate::axpy().compile(&options).unwrap().code().starts_with(mark), "{system:?}");
+    }
     assert!(crate::axpy().disassemble(&options).unwrap().contains("vpmulld zmm"));
-    let foreign = Options::new().target(Target::named("neoverse-n1").unwrap());
+    let arm = Options::new().target(Target::named("neoverse-n1").unwrap().with_system(System::Unix));
+    assert!(crate::axpy().disassemble(&arm).unwrap().contains("mla v"));
+    let foreign = Options::new().target(Target::named("rv64gcv").unwrap());
     assert_eq!(crate::axpy().compile(&foreign).unwrap_err().kind(), ErrorKind::Unsupported);
 }
 

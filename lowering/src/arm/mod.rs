@@ -91,6 +91,12 @@ impl InstructionSet for Arm {
         match address.index {
             // ARMv7's vector accesses take a bare register, which LLVM steps by writing back.
             _ if *self == Self::A32 && ty.is_vector() => address.index.is_none(),
+            // An index is scaled by the size of what it counts, which for SVE is a lane.
+            Some(_) if *self == Self::A64 && address.scale > 1 => {
+                let counted = if ty.lanes.scalable { ty.lane() } else { ty };
+                address.displacement == 0
+                    && counted.bits() * u32::from(counted.lanes.min) == 8 * u32::from(address.scale)
+            }
             Some(_) => address.displacement == 0,
             None => (-256..4096).contains(&address.displacement),
         }

@@ -1,4 +1,4 @@
-//! The cases through clang and QEMU.
+//! The cases through clang or our own back end, and QEMU.
 
 use std::fs;
 use std::path::Path;
@@ -6,9 +6,10 @@ use std::process::Command;
 
 use itertools::Itertools;
 use rstest::rstest;
-use vplan_core::ir::{Compound, Lanes, Op};
+use vplan_core::ir::{Block, Compound, Lanes, Op, Terminator};
 use vplan_costmodel::Target;
 use vplan_lowering::{Lowered, Size};
+use vplan_native::Definition;
 
 use crate::cases::{self, REGION};
 use crate::operations::{assert_none, lowered};
@@ -84,7 +85,7 @@ impl Machine {
     }
 
     /// The results of the functions `case0`, `case1` and so on, end to end.
-    fn results(&self, assembly: &str, count: usize) -> Vec<u8> {
+    fn results(&self, (file, code): (&str, &[u8]), count: usize) -> Vec<u8> {
         let names = (0..count).map(|number| format!("case{number}")).join(", ");
         let driver = format!(
             "#include <stdio.h>\n#include <string.h>\n\
@@ -100,12 +101,12 @@ impl Machine {
              }}\n"
         );
         let folder = tempfile::tempdir().unwrap();
-        for (name, contents) in
-            [("driver.c", driver.as_bytes()), ("code.s", assembly.as_bytes()), ("buffer", &cases::buffer())]
-        {
+        for (name, contents) in [("driver.c", driver.as_bytes()), (file, code), ("buffer", &cases::buffer())] {
             fs::write(folder.path().join(name), contents).unwrap();
         }
-        run(folder.path(), &format!("{} -c code.s", self.clang()));
+        if file != "code.o" {
+            run(folder.path(), &format!("{} -c {file}", self.clang()));
+        }
         run(folder.path(), &format!("{}-gcc -static driver.c code.o -lm -o cases", self.triple));
         run(folder.path(), &format!("{} cases", self.emulator))
     }
@@ -144,9 +145,36 @@ fn machine_code_equals_generic_code(#[case] machine: Machine, #[values(2, 4, 8, 
     all.iter_mut().enumerate().for_each(|(number, (_, lowered))| lowered.function.name = format!("case{number}"));
     let module = vplan_llvm::write_functions(all.iter().map(|(_, lowered)| lowered), &target).unwrap();
     let assembly = machine.assembly(&module);
-    for ((case, lowered), results) in all.iter().zip_eq(machine.results(&assembly, all.len()).chunks(REGION)) {
+    for ((case, lowered), results) in
+        all.iter().zip_eq(machine.results(("code.s", assembly.as_bytes()), all.len()).chunks(REGION))
+    {
         failures.extend(case.difference(machine.vscale.unwrap_or(1), results));
         failures.extend(missing_form(case, lowered, &mnemonics(&assembly, &lowered.function.name)));
+    }
+    assert_none(&failures);
+}
+
+#[rstest]
+#[case::neon(NEON)]
+#[case::sve(SVE)]
+#[case::sve2(SVE2)]
+#[ignore = "needs QEMU and the cross linker"]
+fn our_machine_code_equals_generic_code(#[case] machine: Machine, #[values(2, 4, 8, 16, 32)] min: u16) {
+    let (target, mut failures) = (Target::named(machine.cpu).unwrap(), Vec::new());
+    let mut all = lowered(&target, Lanes { min, scalable: machine.vscale.is_some() }, &mut failures);
+    for (number, (case, _)) in all.iter_mut().enumerate() {
+        case.function.name = format!("case{number}");
+        case.function[Block::ENTRY].terminator = Terminator::Return(Vec::new());
+        failures.extend(
+            vplan_native::listing(&case.function, &target).err().map(|error| format!("{}: {error}", case.description)),
+        );
+    }
+    assert_none(&failures);
+    let definitions =
+        all.iter().map(|(case, _)| Definition { function: &case.function, target: &target }).collect_vec();
+    let object = vplan_native::object(&definitions, &Default::default()).unwrap();
+    for ((case, _), results) in all.iter().zip_eq(machine.results(("code.o", &object), all.len()).chunks(REGION)) {
+        failures.extend(case.difference(machine.vscale.unwrap_or(1), results));
     }
     assert_none(&failures);
 }

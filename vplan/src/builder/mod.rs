@@ -25,7 +25,7 @@ use std::panic::{self, AssertUnwindSafe, Location};
 pub use error::BuildError;
 pub use host::{Effects, HostFunction, HostSignature, invoke};
 pub use memory::{Pointer, Slice};
-pub use types::{Parameter, ParameterKind, Primitive, Scalar, Type, scalar_bits, scalar_from_bits};
+pub use types::{Parameter, ParameterKind, Primitive, Scalar, Type, parameter, scalar_bits, scalar_from_bits};
 pub use value::{Operand, Value};
 pub use variables::Variable;
 

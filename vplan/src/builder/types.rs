@@ -283,6 +283,11 @@ pub enum ParameterKind {
     SliceMut,
 }
 
+/// A parameter of a function that was built elsewhere.
+pub fn parameter(name: &str, ty: Type, kind: ParameterKind) -> Parameter {
+    Parameter::new(name, ty, kind)
+}
+
 impl Parameter {
     pub(super) fn new(name: &str, ty: Type, kind: ParameterKind) -> Self {
         Self { name: name.to_owned(), ty, kind }

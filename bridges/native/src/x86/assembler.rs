@@ -67,7 +67,10 @@ impl Assembler {
         Ok(())
     }
 
+    /// The fields of the relocations are zero, since Mach-O and COFF read an addend from them.
     pub fn finish(mut self) -> (Vec<u8>, Vec<Relocation>) {
-        (self.encoder.take_buffer(), self.relocations)
+        let mut bytes = self.encoder.take_buffer();
+        self.relocations.iter().for_each(|relocation| bytes[relocation.offset..][..4].fill(0));
+        (bytes, self.relocations)
     }
 }

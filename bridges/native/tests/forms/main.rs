@@ -1,4 +1,4 @@
-//! Every operation at every type and width, lowered for each x86 target and run on edge values: by the interpreter,
+//! Every operation at every type and width, lowered for each x86 target and for Neon and run on edge values: by the interpreter,
 //! and as machine code where this host can run it. The interpreter's run of the original is the reference.
 
 mod cases;
@@ -64,11 +64,19 @@ fn named(cpu: &str) -> Target {
 #[case("icelake-server", None)]
 #[case("icelake-server", Some(128))]
 #[case("knl", None)]
+#[case("neoverse-n1", None)]
 fn legal_code_means_the_same(#[case] cpu: &str, #[case] vector_bits: Option<u32>) {
     check_all(vector_bits.into_iter().fold(named(cpu), Target::with_vector_bits), 61, false);
 }
 
 #[test]
+#[cfg(target_arch = "aarch64")]
+fn machine_code_means_the_same_with_neon() {
+    check_all(Target::host(), 11, true);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
 fn machine_code_means_the_same_with_avx2() {
     check_all(named("haswell"), 11, true);
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use vplan_core::ir::*;
 use vplan_native::{Executable, Trapped, listing};
 
-use crate::harness::{Subject, function, lift, target};
+use crate::harness::{Subject, USUAL, function, lift, target};
 
 fn host(address: *const (), extensions: &[Option<Sign>], results: &[Type]) -> Op {
     let (address, effects) = (Some(address as usize), Effects::all());
@@ -15,7 +15,7 @@ fn host(address: *const (), extensions: &[Option<Sign>], results: &[Type]) -> Op
 }
 
 fn run(function: &Function, arguments: &[u64]) -> Result<Vec<u64>, Trapped> {
-    let executable = Executable::new(function, &target("haswell")).unwrap();
+    let executable = Executable::new(function, &target(USUAL)).unwrap();
     // SAFETY: these tests' functions touch only their own frames and constants, and call what they declare.
     unsafe { executable.call(arguments) }.map(|results| results.to_vec())
 }
@@ -55,7 +55,8 @@ fn arguments_come_and_go_on_the_stack_and_outlive_a_call() {
 }
 
 #[test]
-fn narrow_arguments_and_results_are_extended_as_declared() {
+#[cfg(all(target_arch = "x86_64", unix))]
+fn a_result_comes_in_each_class_of_register() {
     #[repr(C)]
     struct Pair(u64, f64);
     extern "C" fn join(signed: i32, unsigned: u32) -> Pair {
@@ -67,10 +68,22 @@ fn narrow_arguments_and_results_are_extended_as_declared() {
         vec![code.emit(Op::Field(1), Type::F64, &[pair]), code.emit(Op::Field(0), Type::I64, &[pair])]
     });
     assert_eq!(run(&caller, &[0x1234_56fe]).unwrap(), [254f64.to_bits(), -2i64 as u64]);
+}
+
+#[test]
+fn narrow_arguments_and_results_are_extended_as_declared() {
+    extern "C" fn join(signed: i32, unsigned: u32) -> i64 {
+        1000 * i64::from(signed) + i64::from(unsigned)
+    }
+    let caller = function(&[Type::I8], |code, parameters| {
+        let callee = host(join as *const (), &[Some(Sign::Signed), Some(Sign::Unsigned)], &[Type::I64]);
+        vec![code.emit(callee, Type::I64, &[parameters[0]; 2])]
+    });
+    assert_eq!(run(&caller, &[0x1234_56fe]).unwrap(), [-1746i64 as u64]);
 
     let executable = Executable::new(
         &lift("define signext i8 @f(i32 %x) {\n %y = trunc i32 %x to i8\n ret i8 %y\n}"),
-        &target("haswell"),
+        &target(USUAL),
     )
     .unwrap();
     // SAFETY: the function takes an `i32`, and extends its result to one.
@@ -159,10 +172,45 @@ fn switches_find_cases_that_fit_no_immediate() {
         let arms: String = (0..).zip(cases).map(|(number, case)| format!("{ty} {case}, label %b{number}\n")).collect();
         let blocks: String = (0..=5).map(|number| format!("b{number}:\n ret i32 {number}\n")).collect();
         let function = lift(&format!("define i32 @f({ty} %x) {{\n switch {ty} %x, label %b5 [\n{arms}]\n{blocks}}}"));
-        let target = target("haswell");
+        let target = target(USUAL);
         let subject = Subject::new(&function, &target);
         assert!(
             cases.iter().all(|&case| subject.agrees(&[case as u64], &[]) && subject.agrees(&[case as u64 ^ 2], &[]))
         );
     }
+}
+
+/// Holds `count` integers and as many floats until it has called `callee`, and returns their sum.
+fn keeper(count: u64, slot_bytes: u32, callee: Op) -> Function {
+    function(&[Type::I64], |code, parameters| {
+        let slot = (slot_bytes > 0).then(|| code.emit(Op::StackSlot(slot_bytes), Type::PTR, &[]));
+        slot.map(|slot| code.emit(Op::Store(Access::aligned(8)), Type::VOID, &[slot, parameters[0]]));
+        let integers: Vec<_> = (1..=count).map(|n| code.binary_constant(BinaryOp::Mul, parameters[0], 7 * n)).collect();
+        let to_float = CastOp::IntToFloat(Sign::Signed);
+        let floats: Vec<_> = integers.iter().map(|&integer| code.cast(to_float, integer, Scalar::F64)).collect();
+        let result = code.emit(callee, Type::I64, parameters);
+        let back = floats.iter().map(|&float| code.cast(CastOp::FloatToInt(Sign::Signed), float, Scalar::Int(64)));
+        let terms: Vec<_> = back.chain(integers).collect();
+        vec![terms.into_iter().fold(result, |sum, term| code.binary(BinaryOp::Add, sum, term))]
+    })
+}
+
+#[rstest::rstest]
+fn a_panic_unwinds_through_any_frame(#[values(0, 3, 40)] count: u64, #[values(0, 8, 20_000)] slot_bytes: u32) {
+    extern "C-unwind" fn fail(code: u64) -> u64 {
+        if code == 0 { 0 } else { std::panic::resume_unwind(Box::new(code)) }
+    }
+    let inner = keeper(count, slot_bytes, host(fail as *const (), &[], &[Type::I64]));
+    let inner = Executable::new(&inner, &target(USUAL)).unwrap();
+    // SAFETY: that is its signature, and its frame has an unwind table.
+    let entry = unsafe { std::mem::transmute::<*const u8, extern "C-unwind" fn(u64) -> u64>(inner.address()) };
+    ENTRY.set(Some(entry));
+    thread_local!(static ENTRY: std::cell::Cell<Option<extern "C-unwind" fn(u64) -> u64>> = const { std::cell::Cell::new(None) });
+    extern "C" fn catch(code: u64) -> u64 {
+        let entry = ENTRY.get().unwrap();
+        *std::panic::catch_unwind(|| entry(code)).unwrap_err().downcast::<u64>().unwrap()
+    }
+    // This one keeps its values in the preserved registers, which only the inner one's table can bring back.
+    let outer = keeper(12, 0, host(catch as *const (), &[], &[Type::I64]));
+    assert_eq!(run(&outer, &[5]).unwrap(), [5 + 2 * 35 * 78]);
 }

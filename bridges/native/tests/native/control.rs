@@ -5,7 +5,7 @@ use rstest::rstest;
 use vplan_core::ir::BinaryOp::*;
 use vplan_core::ir::*;
 
-use crate::harness::{Subject, function, target};
+use crate::harness::{Subject, USUAL, function, target};
 
 const BUFFER_BYTES: usize = 4096;
 
@@ -152,11 +152,11 @@ fn check(cpu: &str, types: &[Type]) {
 
 #[test]
 fn scalars_survive_any_control_flow() {
-    check("haswell", &[Type::I8, Type::I16, Type::I32, Type::I64, Type::F32, Type::F64]);
+    check(USUAL, &[Type::I8, Type::I16, Type::I32, Type::I64, Type::F32, Type::F64]);
 }
 
 #[rstest]
-#[case::avx2("haswell")]
+#[case::usual(USUAL)]
 #[ignore = "needs AVX-512"]
 #[case::avx512_host("skylake-avx512")]
 #[ignore = "needs AVX-512"]

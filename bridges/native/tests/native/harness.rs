@@ -7,6 +7,9 @@ use vplan_core::ir::*;
 use vplan_costmodel::Target;
 use vplan_native::{Executable, Trapped, listing};
 
+/// A processor whose code every host of these tests runs.
+pub const USUAL: &str = if cfg!(target_arch = "aarch64") { "cortex-a72" } else { "haswell" };
+
 pub fn target(name: &str) -> Target {
     Target::named(name).unwrap()
 }

@@ -3,12 +3,12 @@
 use vplan_core::ir::*;
 use vplan_native::Executable;
 
-use crate::harness::{function, target};
+use crate::harness::{USUAL, function, target};
 
 fn adder(amount: u64) -> Executable {
     let function =
         function(&[Type::I64], |code, parameters| vec![code.binary_constant(BinaryOp::Add, parameters[0], amount)]);
-    Executable::new(&function, &target("haswell")).unwrap()
+    Executable::new(&function, &target(USUAL)).unwrap()
 }
 
 fn add(adder: &Executable, x: u64) -> u64 {
@@ -45,4 +45,21 @@ fn code_is_not_writable() {
 fn dropped_code_gives_its_pages_back() {
     let addresses: std::collections::BTreeSet<_> = (0..1000).map(|amount| adder(amount).address()).collect();
     assert!(addresses.len() < 500, "{} addresses for 1000 functions", addresses.len());
+}
+
+#[test]
+#[cfg(any(target_os = "linux", all(target_os = "macos", target_arch = "aarch64")))]
+fn small_functions_share_pages_while_they_run() {
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+    let (first, is_done) = (adder(7), AtomicBool::new(false));
+    let others: Vec<_> = std::thread::scope(|scope| {
+        scope.spawn(|| (0..).take_while(|_| !is_done.load(Relaxed)).for_each(|x| assert_eq!(add(&first, x), x + 7)));
+        let others = (0..200).map(adder).collect();
+        is_done.store(true, Relaxed);
+        others
+    });
+    let pages: std::collections::BTreeSet<_> = others.iter().map(|each| each.address().addr() / 4096).collect();
+    assert!(pages.len() <= 20 && pages.contains(&(first.address().addr() / 4096)), "{} pages", pages.len());
+    assert!(others.iter().zip(0..).all(|(each, amount)| add(each, 1) == 1 + amount));
 }

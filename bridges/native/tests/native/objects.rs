@@ -5,9 +5,9 @@ use std::process::Command;
 use vplan_llvm::Module;
 use vplan_native::{Definition, object};
 
-use crate::harness::target;
+use crate::harness::{USUAL, target};
 
-const LIBRARY: &str = r#"
+pub const LIBRARY: &str = r#"
 @format = private constant [10 x i8] c"%d %.2f;\0A\00"
 @counter = external global i32
 declare void @show(ptr, i32, double)
@@ -28,15 +28,16 @@ define void @report(double %x) {
 }
 "#;
 
-const PROGRAM: &str = "#include <stdio.h>
+pub const PROGRAM: &str = "#include <stdio.h>
 void show(const char *format, int n, double x) { printf(format, n, x); }
 int counter = 40; void report(double); double scale(double x) { return 0; }
 int main(void) { report(1); report(2); return counter != 42; }";
 
 #[test]
+#[cfg(target_os = "linux")]
 #[ignore = "needs cc"]
 fn an_object_links_into_a_shared_library() {
-    let (module, target) = (Module::parse(LIBRARY).unwrap(), target("haswell"));
+    let (module, target) = (Module::parse(LIBRARY).unwrap(), target(USUAL));
     let functions = ["scale", "report"].map(|name| module.lift(name).unwrap());
     let definitions = functions.each_ref().map(|function| Definition { function, target: &target });
     let linkages = module.symbols().unwrap().linkages;

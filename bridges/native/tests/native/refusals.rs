@@ -5,15 +5,17 @@ use vplan_core::ir::*;
 use vplan_costmodel::{Features, Target};
 use vplan_native::{Definition, Error, Executable, Reason, object};
 
-use crate::harness::{function, lift, target};
+use crate::harness::{USUAL, function, lift, target};
 
 fn refusal(function: &Function, target: &Target) -> Error {
     Executable::new(function, target).unwrap_err()
 }
 
 #[rstest]
-fn other_processors_have_no_back_end(#[values("x86-64", "sandybridge", "neoverse-n1", "rv64gcv")] cpu: &str) {
-    assert!(matches!(refusal(&function(&[], |_, _| vec![]), &target(cpu)), Error::Target { target } if target == cpu));
+fn other_processors_have_no_back_end(#[values("x86-64", "sandybridge", "cortex-a9", "rv64gcv")] cpu: &str) {
+    assert!(
+        matches!(refusal(&function(&[], |_, _| vec![]), &target(cpu)), Error::Target { target, .. } if target == cpu)
+    );
 }
 
 #[test]
@@ -27,7 +29,7 @@ fn code_is_loaded_only_if_the_host_has_every_feature() {
 #[test]
 fn an_instruction_that_cannot_be_compiled_is_named() {
     let calls = lift("declare i32 @far()\ndefine i32 @f() {\n %answer = call i32 @far()\n ret i32 %answer\n}");
-    let error = refusal(&calls, &target("haswell")).to_string();
+    let error = refusal(&calls, &target(USUAL)).to_string();
     assert!(
         error.contains("%answer = call") && error.ends_with("in `f`: `far` has no address in this process"),
         "{error}"
@@ -37,7 +39,7 @@ fn an_instruction_that_cannot_be_compiled_is_named() {
         let vector = code.emit(Op::Load(Access::aligned(4)), Type::I32.with_lanes(Lanes::scalable(4)), parameters);
         vec![code.emit(Op::Reduce(BinaryOp::Add), Type::I32, &[vector])]
     });
-    let error = refusal(&scalable, &target("haswell"));
+    let error = refusal(&scalable, &target(USUAL));
     assert!(
         matches!(&error, Error::Instruction { instruction, reason: Reason::NoForm, .. } if instruction.contains("vscale")),
         "{error}"
@@ -46,7 +48,7 @@ fn an_instruction_that_cannot_be_compiled_is_named() {
 
 #[test]
 fn signatures_and_frames_have_limits() {
-    let reason = |function: Function| match refusal(&function, &target("haswell")) {
+    let reason = |function: Function| match refusal(&function, &target(USUAL)) {
         Error::Function { reason, .. } | Error::Instruction { reason, .. } => reason,
         other => panic!("{other}"),
     };
@@ -62,7 +64,7 @@ fn signatures_and_frames_have_limits() {
 
 #[test]
 fn an_object_needs_distinct_and_writable_names() {
-    let (mut function, target) = (function(&[], |_, _| vec![]), target("haswell"));
+    let (mut function, target) = (function(&[], |_, _| vec![]), target(USUAL));
     let twice = object(&[Definition { function: &function, target: &target }; 2], &Default::default());
     assert!(matches!(twice, Err(Error::Function { reason: Reason::DefinedTwice, .. })));
     function.name = "a\0b".into();

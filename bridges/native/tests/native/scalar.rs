@@ -5,7 +5,7 @@ use vplan_core::ir::BinaryOp::*;
 use vplan_core::ir::*;
 use vplan_native::listing;
 
-use crate::harness::{Subject, edge_values, function, target};
+use crate::harness::{Subject, USUAL, edge_values, function, target};
 
 const SIGNS: [Sign; 2] = [Sign::Signed, Sign::Unsigned];
 const INTEGERS: [Type; 8] =
@@ -56,7 +56,7 @@ fn check_on(cpu: &str, types: &[Type], build: impl Fn(&mut Cursor, &[Value]) -> 
 }
 
 fn check(op: Op, ty: Type, types: &[Type]) {
-    check_on("haswell", types, |code, operands| code.append(op.clone(), ty, operands, Flags::empty()));
+    check_on(USUAL, types, |code, operands| code.append(op.clone(), ty, operands, Flags::empty()));
 }
 
 #[rstest]
@@ -83,9 +83,7 @@ fn integer_compounds() {
             check(Op::Compound(op), ty, &vec![ty; op.arity()]);
         }
         for op in [FunnelLeft, FunnelRight] {
-            check_on("haswell", &[ty, ty], |code, operands| {
-                code.compound(op, &[operands[0], operands[0], operands[1]])
-            });
+            check_on(USUAL, &[ty, ty], |code, operands| code.compound(op, &[operands[0], operands[0], operands[1]]));
         }
         for op in SIGNS.into_iter().flat_map(|sign| [Add, Sub, Mul].map(|op| Overflows(op, sign))) {
             check(Op::Compound(op), Type::BOOL, &[ty, ty]);
@@ -115,7 +113,7 @@ fn float_comparisons_as_values_and_in_selects() {
 }
 
 fn check_select(predicate: Predicate, compared: Type, arm: Type) {
-    check_on("haswell", &[compared, compared, arm, arm], |code, operands| {
+    check_on(USUAL, &[compared, compared, arm, arm], |code, operands| {
         let condition = code.compare(predicate, operands[0], operands[1]);
         code.select(condition, operands[2], operands[3])
     });
@@ -131,10 +129,9 @@ fn selects_that_share_a_comparison_repeat_it_on_what_was_loaded_before_a_store()
         code.emit(Op::Store(Access::aligned(1)), Type::VOID, &[cell, first]);
         vec![code.select(is_less, y, x)]
     });
-    let haswell = target("haswell");
-    let text = listing(&shared, &haswell).unwrap();
+    let (text, usual) = (listing(&shared, &target("haswell")).unwrap(), target(USUAL));
     assert_eq!(["cmp", "cmov", "setl"].map(|mnemonic| text.matches(mnemonic).count()), [2, 2, 0], "{text}");
-    let (subject, values) = (Subject::new(&shared, &haswell), edge_values(Type::I64));
+    let (subject, values) = (Subject::new(&shared, &usual), edge_values(Type::I64));
     for &x in &values {
         assert!(values.iter().all(|stored| subject.agrees(&[0, x, !x], &stored.to_le_bytes())));
     }
@@ -143,7 +140,7 @@ fn selects_that_share_a_comparison_repeat_it_on_what_was_loaded_before_a_store()
 #[test]
 fn a_result_that_sets_the_zero_flag_is_compared_at_its_own_width() {
     for (op, ty) in [And, Or, Xor, Sub].into_iter().flat_map(|op| [Type::I8, Type::I32, Type::I64].map(|ty| (op, ty))) {
-        check_on("haswell", &[ty, ty], |code, operands| {
+        check_on(USUAL, &[ty, ty], |code, operands| {
             let result = code.binary(op, operands[0], operands[1]);
             let is_zero = code.compare_constant(Predicate::EQ, result, 0);
             code.select(is_zero, operands[0], result)
@@ -170,7 +167,7 @@ fn float_arithmetic() {
             check(Op::Compound(op), ty, &vec![ty; op.arity()]);
         }
         // An addend that lives on makes the instruction overwrite a factor.
-        check_on("haswell", &[ty; 3], |code, operands| {
+        check_on(USUAL, &[ty; 3], |code, operands| {
             let fused = code.emit(Op::Fma, ty, operands);
             code.binary(FSub, fused, operands[2])
         });
@@ -187,7 +184,7 @@ fn integer_casts() {
         check(Op::Cast(CastOp::Trunc), narrow, &[wide]);
         for sign in SIGNS {
             check(Op::Cast(CastOp::Extend(sign)), wide, &[narrow]);
-            check_on("haswell", &[wide, wide], |code, operands| {
+            check_on(USUAL, &[wide, wide], |code, operands| {
                 let sum = code.binary(Add, operands[0], operands[1]);
                 let cut = code.resize(sign, sum, narrow.bits());
                 code.resize(sign, cut, 64)
@@ -197,7 +194,7 @@ fn integer_casts() {
 }
 
 #[rstest]
-#[case::avx2("haswell")]
+#[case::usual(USUAL)]
 #[ignore = "needs AVX-512"]
 #[case::avx512_host("skylake-avx512")]
 fn float_casts(#[case] cpu: &str) {
@@ -223,7 +220,7 @@ fn stores_touch_exactly_their_bytes() {
                 code.emit(Op::Store(Access::aligned(1)), Type::VOID, &[parameters[0], value]);
                 vec![]
             });
-            assert!(Subject::new(&function, &target("haswell")).agrees(&[4, 0x0123_4567_89ab_cdef], &[0x5a; 16]));
+            assert!(Subject::new(&function, &target(USUAL)).agrees(&[4, 0x0123_4567_89ab_cdef], &[0x5a; 16]));
         }
     }
 }

@@ -6,7 +6,7 @@ use vplan_core::ir::*;
 use vplan_costmodel::Target;
 use vplan_native::{check_host, listing};
 
-use crate::harness::{Subject, edge_values, function, target};
+use crate::harness::{Subject, USUAL, edge_values, function, target};
 
 const SIGNS: [Sign; 2] = [Sign::Signed, Sign::Unsigned];
 const INTEGERS: [Type; 4] = [Type::I8, Type::I16, Type::I32, Type::I64];
@@ -271,7 +271,7 @@ impl Checker {
 }
 
 #[rstest]
-#[case::avx2("haswell", true)]
+#[case::usual(USUAL, true)]
 #[ignore = "needs AVX-512"]
 #[case::avx512_host("skylake-avx512", true)]
 #[ignore = "needs AVX-512"]
