@@ -114,6 +114,7 @@ impl<'a> Module<'a> {
         for name in &symbols.functions {
             let mut function = self.cleaned(self.syntax.lift_for_object(name, options.planner.inline_math))?;
             let target = self.target_of(name, options)?.0.with_system(system);
+            self.syntax.check_convention(name, &target.0).map_err(|error| self.unsupported(&error, error.line))?;
             remarks.extend(function::vectorize(&mut function, false, target, options));
             functions.push((function, target.0));
         }

@@ -55,6 +55,28 @@ fn what_only_llvm_can_compile_passes_through_opt(#[case] input: &str, #[case] me
     assert_eq!(vplan("opt -", input).succeeded().stdout, input);
 }
 
+#[rstest]
+#[case("aarch64-linux-gnu", "neoverse-n1", "define void @f(ptr sret(i64) %p) {\n  ret void\n}", "`sret`")]
+#[case(
+    "aarch64-linux-gnu",
+    "neoverse-n1",
+    "define void @f() \"target-features\"=\"+reserve-x20\" {\n  ret void\n}",
+    "x20"
+)]
+#[case("aarch64-pc-windows-msvc", "neoverse-n1", "", "on Windows it needs x86-64")]
+#[case("x86_64-pc-windows-msvc", "haswell", "define void @f(half %x) {\n  ret void\n}", "16-bit float")]
+#[case("x86_64-pc-windows-msvc", "haswell", "define weak void @f() {\n  ret void\n}", "weak linkage")]
+#[case("arm64-apple-macosx", "apple-m1", "define void @f() section \"a,b\" {\n  ret void\n}", "its section")]
+fn what_a_platform_would_lose_is_refused(
+    #[case] triple: &str,
+    #[case] cpu: &str,
+    #[case] input: &str,
+    #[case] message: &str,
+) {
+    let input = format!("target triple = \"{triple}\"\n{input}");
+    vplan(&format!("compile - --cpu {cpu} -o -"), &input).assert_failed(1, message);
+}
+
 #[test]
 fn a_file_past_the_limit_is_refused_unread() {
     let sparse = tempfile::NamedTempFile::new().unwrap();

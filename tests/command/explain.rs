@@ -47,7 +47,7 @@ fn text_has_candidates_the_plan_forms_and_machine_code() {
 fn an_in_order_core_shows_issue_cycles() {
     let arm = LOOPS.replace("x86_64", "aarch64");
     let text = vplan("explain - --cpu cortex-a53", arm).succeeded().stdout;
-    assert!(text.contains("  issues  form") && text.contains("no machine code for `scale`"), "{text}");
+    assert!(text.contains("  issues  form") && text.contains("  ldr q"), "{text}");
 }
 
 #[test]

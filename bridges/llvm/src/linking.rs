@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use thiserror::Error;
 use vplan_core::ir::{Binding, Linkage, Visibility};
+use vplan_costmodel::{Architecture, System, Target};
 
 use crate::lift::attributes::{Meaning, has_feature, lists, uses_soft_floats};
 use crate::splice::FEATURES;
@@ -68,6 +69,22 @@ pub struct Symbols {
 }
 
 impl Module<'_> {
+    /// Checks that the function called `name`, and each call in it, passes values as they are lifted on `target`.
+    pub fn check_convention(&self, name: &str, target: &Target) -> Result<(), LinkError> {
+        let Some(definition @ Definition { signature, .. }) = self.definition(name) else { return Ok(()) };
+        let passed = definition.instructions.iter().flat_map(|instruction| match &instruction.kind {
+            Kind::Call(call) => &call.argument_attributes[..],
+            _ => &[],
+        });
+        let mut all = signature.parameters.iter().map(|(_, attributes)| attributes).chain(passed);
+        let lost = match (target.architecture(), target.system()) {
+            (Architecture::AArch64, _) if all.any(|attributes| attributes.has("sret")) => "`sret` on AArch64",
+            (_, System::Windows) if self.passes_words(name) => "a 16-bit float or a 128-bit integer on Windows",
+            _ => return Ok(()),
+        };
+        Err(self.refusal(signature.span.start, format!("pass {lost}, as `@{}` does", signature.name)))
+    }
+
     /// How to link it.
     pub fn symbols(&self) -> Result<Symbols, LinkError> {
         self.directives.iter().try_for_each(|&span| self.check_directive(span))?;
