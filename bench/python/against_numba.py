@@ -5,6 +5,7 @@ Each loop's results are compared before it is timed. A time is the least of seve
 """
 
 import argparse
+import gc
 import statistics
 import subprocess
 import sys
@@ -26,6 +27,7 @@ ROUND_SECONDS = 0.002
 
 def first_call(decorate: Callable[[], Callable[..., Any]], arguments: Sequence[Any]) -> tuple[Any, float, list[Any]]:
     """The compiled function, the time from decorating it to its first result, and all that the call produced."""
+    gc.collect()
     start = time.thread_time()
     compiled = decorate()
     result = compiled(*arguments)

@@ -59,9 +59,10 @@ pub struct Arguments<'py> {
 
 impl<'py> Arguments<'py> {
     pub fn push(&mut self, object: &Bound<'py, PyAny>, depth: u32) -> PyResult<()> {
-        // SAFETY: the object is alive.
-        let kind = if unsafe { ffi::PyObject_CheckBuffer(object.as_ptr()) } != 0 {
-            self.push_buffer(Buffer::of(object)?)?
+        let kind = if let Some(buffer) = Buffer::of_numpy(object) {
+            self.push_buffer(buffer)?
+        } else if let Ok(float) = object.cast_exact::<PyFloat>() {
+            self.push_number(float.value().into())
         } else if let Ok(flag) = object.cast::<PyBool>() {
             self.push_number(flag.is_true().into())
         } else if object.is_instance_of::<PyInt>() {
@@ -69,6 +70,8 @@ impl<'py> Arguments<'py> {
             self.push_number(integer.map_err(|_| PyOverflowError::new_err("the integer does not fit 64 bits"))?)
         } else if let Ok(float) = object.cast::<PyFloat>() {
             self.push_number(float.value().into())
+        } else if exports_buffer(object) {
+            self.push_buffer(Buffer::borrow(object)?)?
         } else if let Some(tuple) = object.cast::<PyTuple>().ok().filter(|_| depth < DEEPEST_TUPLE) {
             self.signature.kinds.push(Kind::Tuple(tuple.len()));
             return tuple.iter().try_for_each(|member| self.push(&member, depth + 1));
@@ -91,8 +94,8 @@ impl<'py> Arguments<'py> {
     }
 
     fn push_buffer(&mut self, buffer: Buffer<'py>) -> PyResult<Kind> {
-        let Some(element) = buffer.element() else { return Err(unsupported_elements(&buffer)) };
-        let Some(last) = buffer.axes.last() else { return Ok(self.push_number(only_element(&buffer, element))) };
+        let element = buffer.element;
+        let Some(last) = buffer.axes.last() else { return Ok(self.push_number(only_element(&buffer))) };
         let longest = buffer.axes.iter().fold(0, |longest, axis| longest.max(axis.length as i64));
         if longest >= SIZE_LIMIT {
             return Err(PyValueError::new_err("an axis is longer than 2**48"));
@@ -101,7 +104,7 @@ impl<'py> Arguments<'py> {
         let (rank, layout, extent) = (buffer.axes.len() as u8, buffer.layout(), buffer.extent());
         let short_row =
             (rank > 1 && layout == Layout::C && (1..=SHORT_ROW).contains(&last.length)).then_some(last.length as u8);
-        let kind = Kind::Array { element, rank, layout, is_writable: buffer.is_writable(), short_row };
+        let kind = Kind::Array { element, rank, layout, is_writable: buffer.is_writable, short_row };
         self.signature.overlaps |=
             self.arrays.iter().any(|(_, other)| other.start < extent.end && extent.start < other.end);
         self.arrays.push((buffer, extent));
@@ -134,8 +137,8 @@ impl<'py> Arguments<'py> {
                     passed.push(self.memory(buffer, extent));
                     passed.extend(buffer.axes.iter().map(|axis| (axis.length as i64).into()));
                     if !matches!(layout, Layout::C | Layout::Fortran) {
-                        let unit = if layout == Layout::Unaligned { 1 } else { buffer.element_bytes() };
-                        let first = (buffer.start().addr() - extent.start) as isize;
+                        let unit = if layout == Layout::Unaligned { 1 } else { buffer.element_bytes };
+                        let first = (buffer.start.addr() - extent.start) as isize;
                         let offsets = [first].into_iter().chain(buffer.axes.iter().map(|axis| axis.stride));
                         passed.extend(offsets.map(|bytes| ((bytes / unit) as i64).into()));
                     }
@@ -149,7 +152,7 @@ impl<'py> Arguments<'py> {
         let lowest =
             NonNull::new(with_exposed_provenance_mut::<u8>(extent.start)).unwrap_or(NonNull::dangling()).as_ptr();
         // SAFETY: the extent lies within the exporter's memory, and no other argument reaches it.
-        match (self.signature.overlaps, buffer.is_writable()) {
+        match (self.signature.overlaps, buffer.is_writable) {
             (true, _) => lowest.into(),
             (false, true) => unsafe { slice::from_raw_parts_mut(lowest, extent.len()) }.into(),
             (false, false) => unsafe { slice::from_raw_parts(lowest, extent.len()) }.into(),
@@ -157,21 +160,17 @@ impl<'py> Arguments<'py> {
     }
 }
 
-#[cold]
-fn unsupported_elements(buffer: &Buffer) -> PyErr {
-    let format = || format!("the format '{}'", buffer.format().escape_ascii());
-    let name = buffer.object.getattr("dtype").map_or_else(|_| format(), |dtype| dtype.to_string());
-    PyTypeError::new_err(format!(
-        "expected bools, integers, float32 or float64 in this machine's byte order, not {name}"
-    ))
+fn exports_buffer(object: &Bound<PyAny>) -> bool {
+    // SAFETY: the object is alive.
+    unsafe { ffi::PyObject_CheckBuffer(object.as_ptr()) != 0 }
 }
 
 /// The value of a buffer without axes, which is how NumPy's scalars come.
-fn only_element(buffer: &Buffer, element: Type) -> Scalar {
-    let start = buffer.start();
+fn only_element(buffer: &Buffer) -> Scalar {
+    let start = buffer.start;
     // SAFETY: the buffer holds one element of that type.
     unsafe {
-        match element {
+        match buffer.element {
             Type::Bool => (*start != 0).into(),
             Type::I8 => start.cast::<i8>().read().into(),
             Type::I16 => start.cast::<i16>().read_unaligned().into(),

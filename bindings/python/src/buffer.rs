@@ -1,13 +1,15 @@
 //! An array that is borrowed through the buffer protocol.
 
 use std::ffi::CStr;
-use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use pyo3::exceptions::PyTypeError;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use smallvec::SmallVec;
 use vplan::Type;
+
+use crate::numpy;
 
 /// How the elements of an array lie in memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,69 +45,76 @@ pub struct Axis {
     pub stride: isize,
 }
 
-/// The exporter keeps the memory in place until this is dropped.
+/// The memory stays in place until this is dropped.
 pub struct Buffer<'py> {
     pub object: Bound<'py, PyAny>,
+    /// The address of the first element.
+    pub start: *mut u8,
     pub axes: SmallVec<[Axis; 3]>,
-    view: ffi::Py_buffer,
+    pub element: Type,
+    pub element_bytes: isize,
+    pub is_writable: bool,
+    _view: Option<Box<View>>,
+}
+
+struct View(ffi::Py_buffer);
+
+impl Drop for View {
+    fn drop(&mut self) {
+        // SAFETY: it is empty or was filled in, and lasts no longer than a `Bound`, so this thread is attached.
+        unsafe { ffi::PyBuffer_Release(&mut self.0) }
+    }
 }
 
 impl<'py> Buffer<'py> {
-    pub fn of(object: &Bound<'py, PyAny>) -> PyResult<Self> {
-        let mut view = MaybeUninit::uninit();
-        // SAFETY: a call that succeeds fills the view in, with `ndim` lengths and, unless they are C's, strides. Those
-        // may lie in the view itself, so they are read before it moves; the protocol allows a copy to be released.
-        unsafe {
-            if ffi::PyObject_GetBuffer(object.as_ptr(), view.as_mut_ptr(), ffi::PyBUF_RECORDS_RO) != 0 {
-                return Err(PyErr::fetch(object.py()));
-            }
-            let ffi::Py_buffer { shape, strides, ndim, itemsize, .. } = *view.as_ptr();
+    /// The same as [`Buffer::borrow`] for most of NumPy's arrays, in a fraction of the time.
+    #[inline]
+    pub fn of_numpy(object: &Bound<'py, PyAny>) -> Option<Self> {
+        let array = numpy::fields(object)?;
+        let (code, element_bytes) = array.element()?;
+        let (element, is_writable) = (element_type(code, element_bytes)?, array.is_writable()?);
+        let axes = array.axes().collect();
+        Some(Self {
+            object: object.clone(),
+            start: array.start,
+            axes,
+            element,
+            element_bytes,
+            is_writable,
+            _view: None,
+        })
+    }
+
+    pub fn borrow(object: &Bound<'py, PyAny>) -> PyResult<Self> {
+        numpy::learn_type(object);
+        let mut view = Box::new(View(ffi::Py_buffer::new()));
+        // SAFETY: the object is alive, and the view stays where it is until it is released.
+        if unsafe { ffi::PyObject_GetBuffer(object.as_ptr(), &mut view.0, ffi::PyBUF_RECORDS_RO) } != 0 {
+            return Err(PyErr::fetch(object.py()));
+        }
+        let ffi::Py_buffer { buf, shape, strides, ndim, itemsize, format, readonly, .. } = view.0;
+        // SAFETY: the view has a C string or null, `ndim` lengths and, unless they are C's, as many strides.
+        let (format, axes) = unsafe {
             let length = |axis| *shape.add(axis);
             let stride = |axis| match strides.is_null() {
                 true => (axis + 1..ndim as usize).map(length).product::<isize>() * itemsize,
                 false => *strides.add(axis),
             };
             let axes = (0..ndim as usize).map(|axis| Axis { length: length(axis), stride: stride(axis) }).collect();
-            Ok(Self { object: object.clone(), axes, view: view.assume_init() })
-        }
-    }
-
-    /// The address of the first element.
-    pub fn start(&self) -> *mut u8 {
-        self.view.buf.cast()
-    }
-
-    pub fn element_bytes(&self) -> isize {
-        self.view.itemsize
-    }
-
-    pub fn is_writable(&self) -> bool {
-        self.view.readonly == 0
-    }
-
-    /// The type of the elements, as the module `struct` writes it.
-    pub fn format(&self) -> &[u8] {
-        // SAFETY: a format is a C string that lasts until the release.
-        if self.view.format.is_null() { b"B" } else { unsafe { CStr::from_ptr(self.view.format) }.to_bytes() }
-    }
-
-    pub fn element(&self) -> Option<Type> {
-        let (&[code] | &[b'@' | b'=' | b'<', code]) = self.format() else { return None };
-        let width = self.element_bytes().checked_ilog2()? as usize;
-        match (code, width) {
-            (b'?', 0) => Some(Type::Bool),
-            (b'f', 2) => Some(Type::F32),
-            (b'd', 3) => Some(Type::F64),
-            (b'b' | b'h' | b'i' | b'l' | b'q' | b'n', ..4) => Some([Type::I8, Type::I16, Type::I32, Type::I64][width]),
-            (b'B' | b'H' | b'I' | b'L' | b'Q' | b'N', ..4) => Some([Type::U8, Type::U16, Type::U32, Type::U64][width]),
+            (if format.is_null() { b"B" } else { CStr::from_ptr(format).to_bytes() }, axes)
+        };
+        let element = match format {
+            &[code] | &[b'@' | b'=' | b'<', code] => element_type(code, itemsize),
             _ => None,
-        }
+        };
+        let element = element.ok_or_else(|| unsupported_elements(object, format))?;
+        let (object, start, is_writable) = (object.clone(), buf.cast(), readonly == 0);
+        Ok(Self { object, start, axes, element, element_bytes: itemsize, is_writable, _view: Some(view) })
     }
 
-    /// The layout, of an array that has an [element](Self::element) type.
     pub fn layout(&self) -> Layout {
-        let all_bits = self.axes.iter().fold(self.start().addr() as isize, |bits, axis| bits | axis.stride);
-        if all_bits & (self.element_bytes() - 1) != 0 {
+        let all_bits = self.axes.iter().fold(self.start.addr() as isize, |bits, axis| bits | axis.stride);
+        if all_bits & (self.element_bytes - 1) != 0 {
             Layout::Unaligned
         } else if self.is_dense(self.axes.iter().rev()) {
             Layout::C
@@ -122,13 +131,13 @@ impl<'py> Buffer<'py> {
         let next = |stride: isize, axis: &Axis| {
             (axis.length <= 1 || axis.stride == stride).then(|| stride.wrapping_mul(axis.length))
         };
-        fastest_first.try_fold(self.element_bytes(), next).is_some()
+        fastest_first.try_fold(self.element_bytes, next).is_some()
     }
 
     /// The addresses from its lowest byte to its highest.
     pub fn extent(&self) -> Range<usize> {
-        let start = self.start().expose_provenance();
-        let mut extent = start..start + self.element_bytes() as usize;
+        let start = self.start.expose_provenance();
+        let mut extent = start..start + self.element_bytes as usize;
         for axis in &self.axes {
             if axis.length == 0 {
                 return start..start;
@@ -141,9 +150,24 @@ impl<'py> Buffer<'py> {
     }
 }
 
-impl Drop for Buffer<'_> {
-    fn drop(&mut self) {
-        // SAFETY: the view was filled in, and `object` shows that this thread is attached to the interpreter.
-        unsafe { ffi::PyBuffer_Release(&mut self.view) }
+/// The type that has this code in the module `struct`, and this size.
+fn element_type(code: u8, bytes: isize) -> Option<Type> {
+    let width = bytes.checked_ilog2()? as usize;
+    match (code, width) {
+        (b'?', 0) => Some(Type::Bool),
+        (b'f', 2) => Some(Type::F32),
+        (b'd', 3) => Some(Type::F64),
+        (b'b' | b'h' | b'i' | b'l' | b'q' | b'n', ..4) => Some([Type::I8, Type::I16, Type::I32, Type::I64][width]),
+        (b'B' | b'H' | b'I' | b'L' | b'Q' | b'N', ..4) => Some([Type::U8, Type::U16, Type::U32, Type::U64][width]),
+        _ => None,
     }
+}
+
+#[cold]
+fn unsupported_elements(object: &Bound<PyAny>, format: &[u8]) -> PyErr {
+    let name =
+        object.getattr("dtype").map_or(format!("the format '{}'", format.escape_ascii()), |dtype| dtype.to_string());
+    PyTypeError::new_err(format!(
+        "expected bools, integers, float32 or float64 in this machine's byte order, not {name}"
+    ))
 }

@@ -6,6 +6,7 @@ mod arguments;
 mod buffer;
 mod dispatch;
 mod heap;
+mod numpy;
 mod program;
 mod results;
 mod steps;

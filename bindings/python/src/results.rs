@@ -97,11 +97,11 @@ impl<'a, 'py> Reader<'a, 'py> {
         let memory = match self.arguments.arrays.get(owner) {
             Some((buffer, extent)) => {
                 let axes = lengths.clone().zip(strides.clone()).map(|(length, stride)| Axis { length, stride });
-                if start == buffer.start().addr() && axes.eq(buffer.axes.iter().copied()) {
+                if start == buffer.start.addr() && axes.eq(buffer.axes.iter().copied()) {
                     return Ok(buffer.object.clone());
                 }
                 let _owner = Err(PyMemoryView::from(&buffer.object)?.unbind());
-                Bound::new(self.py, Memory { extent: extent.clone(), is_writable: buffer.is_writable(), _owner })?
+                Bound::new(self.py, Memory { extent: extent.clone(), is_writable: buffer.is_writable, _owner })?
             }
             None => self.block(owner)?,
         };

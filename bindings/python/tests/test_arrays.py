@@ -81,7 +81,13 @@ def slice_copy(x, _, out):
     out[:] = x
 
 
-@pytest.mark.parametrize("function", [shifted_sum, slice_copy])
+def running_sum(x, y, out):
+    for i in range(1, len(out)):
+        out[i] = out[i - 1] + y[i]
+        x[i] = 0
+
+
+@pytest.mark.parametrize("function", [shifted_sum, slice_copy, running_sum])
 @pytest.mark.parametrize("shift", [0, 1, 3, 8, 40, 99, 100, -1, -9])
 def test_arguments_that_overlap(function, shift):
     def arguments():
@@ -147,6 +153,16 @@ def test_buffers_of_other_kinds():
     out = array.array("i", [0, 0, 0])
     vplan.jit(shifted_sum)(b"abc", memoryview(bytearray([1, 0, 2, 0, 3]))[::2], out)
     assert list(out) == [98, 100, 102]
+
+
+@pytest.mark.parametrize("code", "?bBhHiIlLqQfd")
+def test_an_array_is_the_same_read_directly_and_as_a_buffer(code):
+    @vplan.jit
+    def second(x):
+        return x[1], x.dtype
+
+    values = np.array([0, -3, 0]).astype(code)
+    assert second(values) == second(values) == second(memoryview(values)) == (values[1], values.dtype)
 
 
 def test_new_arrays():

@@ -172,6 +172,29 @@ def insertion_sort(x):
 
 
 @of_a_vector
+def recurrences(x):
+    y = x.copy()
+    for i in range(1, len(x)):
+        x[i] = x[i - 1] * 0.5 + x[i]
+        if x[i] > 1:
+            x[i - 1] = 0
+        y[i] += x[i - 1]
+    for i in range(len(x) - 2, -1, -1):
+        if y[i] > y[i + 1]:
+            y[i], y[i + 1] = y[i + 1], y[i]
+    for i in range(1, len(x)):
+        y[i] = y[i - 1] + 1
+        y[i // 2 * 2] = x[i]
+    for i in range(1, len(x)):
+        if y[i] > 0:
+            x[i] = x[i - 1]
+    for i in range(int(abs(x[0])), len(x)):
+        y[2] += y[i]
+        x[3] -= y[i]
+    return y
+
+
+@of_a_vector
 def raises_after_some_stores(x):
     assert len(x) != 2, "two"
     for i in range(len(x)):

@@ -66,7 +66,18 @@ class Writer:
         return self.pick(*simple * 2, "0 <= {integer} < n", "({test} and {test})", "({test} or {test})", "(not {test})")
 
     def header(self, name):
-        ranges = ["n"] * 5 + ["1, n", "n - 1, -1, -1", "0, n, 2", "m, n - m", "{counter}", "{counter}, n", "-2, 3"]
+        ranges = ["n"] * 4 + [
+            "1, n",
+            "1, n - 1",
+            "n - 2, 0, -1",
+            "1, n",
+            "n - 1, -1, -1",
+            "0, n, 2",
+            "m, n - m",
+            "{counter}",
+            "{counter}, n",
+            "-2, 3",
+        ]
         return f"for {name} in range({self.pick(*ranges, '3', '{atom} % 9, n', 'n - 1, {small}, -3', 'k[0], k[-1]')}):"
 
     def block(self, depth, most=3):
@@ -88,6 +99,11 @@ class Writer:
             self.counters, self.loops = [*self.counters, name], self.loops + 1
             self.block(depth + 1)
             self.counters, self.loops = self.counters[:-1], self.loops - 1
+        elif roll < 0.4 and self.loops:
+            here, array = self.counters[-1], self.random.choice(["y", "y", "g[0]", "x"])
+            line(
+                self.pick(f"{array}[{here}] = {array}[{here} {self.pick('- 1', '- 1', '+ 1', '* 0')}] * 0.5 + {{real}}")
+            )
         elif roll > 0.8 and depth < 5:
             line(self.pick("if {test}:"))
             if self.loops and self.random.random() < 0.3:

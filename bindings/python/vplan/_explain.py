@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from ._compiler.source import Site, Source
     from ._native import Report
 
-REMEDIES = {"float-order": "allow the sum to be reordered, with jit(fastmath=True)"}
+REMEDIES = {"float-order": "if it is a sum or a product, let it be reordered, with jit(fastmath=True)"}
 
 
 class Remark(NamedTuple):
@@ -60,7 +60,7 @@ class Explanation:
 def _remark(report: Report, sites: list[Site]) -> Remark:
     site = sites[report["tag"] or 0]
     notes = [f"inlined at line {site.caller.node.lineno} of {site.caller.source.name}()"] if site.caller else []
-    if blocker := report["blocker"]:
+    if (blocker := report["blocker"]) and sites[blocker].node.lineno != site.node.lineno:
         notes.append(f"in the way: line {sites[blocker].node.lineno}, {_line(sites[blocker])}")
     if remedy := REMEDIES.get(report["code"] or ""):
         notes.append(f"to change that: {remedy}")

@@ -5,5 +5,5 @@ shapes, views and calls exist only here: the builder sees numbers, addresses, br
 only those before it:
 
     dtypes, liveness, source, values, bounds, code, conversion, merge, integers, arithmetic, arrays,
-    iteration, elementwise, scalars, library, versions, expressions, statements, signature, program
+    iteration, elementwise, scalars, library, versions, recurrences, expressions, statements, signature, program
 """

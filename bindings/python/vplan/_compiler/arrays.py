@@ -27,10 +27,14 @@ def locate(code: Code, index: Number, length: Number, name: str) -> Number:
         code.doubts.append((index.form, excess(length, index, -1)))
         position = _from_either_end(code, index, length)
     if not (is_not_negative and code.proves(excess(length, position, -1))):
-        holds = code.apply("lt", BOOL, cast(code, position, U64), cast(code, length, U64))
-        code.step("require_in_bounds", holds.id, index.id, length.id, name)
+        code.step("require_in_bounds", is_below(code, position, length).id, index.id, length.id, name)
         code.facts += not_negative(position.form, excess(length, position, -1))
     return position
+
+
+def is_below(code: Code, position: Number, length: Number) -> Number:
+    """Whether it is neither negative nor too large."""
+    return code.apply("lt", BOOL, cast(code, position, U64), cast(code, length, U64))
 
 
 def _from_either_end(code: Code, index: Number, length: Number) -> Number:
@@ -45,6 +49,7 @@ def subscript(code: Code, array: Array, indices: Sequence[Value | list[Value]], 
     """The view that some integers, slices (as lists of three), Nones and an ellipsis select. It may have no axes."""
     axes = list(enumerate(zip(array.shape, array.strides, strict=True)))
     start, shape, strides, is_contiguous = array.start, [], [], array.order == "C"
+    positions = []
     for index in _with_every_axis(indices, len(axes), name):
         if not isinstance(index, list) and is_none(index):
             shape.append(code.constant(1))
@@ -59,11 +64,14 @@ def subscript(code: Code, array: Array, indices: Sequence[Value | list[Value]], 
         elif isinstance(index, Number) and index.type.kind in "iu":
             first = locate(code, index, length, name if len(array.shape) == 1 else f"{name}.shape[{axis}]")
             is_contiguous &= not shape
+            positions.append(first)
         else:
             raise Unsupported(f"an index must be an integer or a slice, not {describe(index)}")
         start = _advance(code, array, start, first, stride)
     is_contiguous |= len(strides) == 1 and strides[0].constant == 1 and array.is_aligned
-    return array.view(start, shape, strides, "C" if is_contiguous else "")
+    view = array.view(start, shape, strides, "C" if is_contiguous else "")
+    view.place = None if shape else (array, positions)
+    return view
 
 
 def _with_every_axis(indices: Sequence[Value | list[Value]], rank: int, name: str) -> list[Value | list[Value]]:
@@ -157,6 +165,13 @@ def read(code: Code, view: Array) -> Number | Array:
 
 
 def load(code: Code, cell: Array) -> Number:
+    value = _load(code, cell)
+    for watcher in code.watchers:
+        value = watcher.loaded(cell, value)
+    return value
+
+
+def _load(code: Code, cell: Array) -> Number:
     if cell.is_aligned:
         return code.produce("load", cell.type, cell.start.id, cell.type.name, code.constant(0).id)
     word = UNSIGNED[cell.type.bytes.bit_length() - 1]
@@ -169,6 +184,8 @@ def load(code: Code, cell: Array) -> Number:
 
 def store(code: Code, cell: Array, value: Number) -> None:
     value = cast(code, value, cell.type)
+    for watcher in code.watchers:
+        watcher.stored(cell, value)
     if cell.is_aligned:
         code.step("store", cell.start.id, cell.type.name, code.constant(0).id, value.id)
         return

@@ -11,7 +11,7 @@ from typing import Any
 from . import bounds
 from .dtypes import BOOL, F32, I64, Type
 from .source import Site, Source, Unsupported
-from .values import Facts, Form, Number
+from .values import Array, Facts, Form, Number
 
 Steps = list[Any]
 
@@ -19,6 +19,17 @@ MOST_STEPS = 50_000
 # A call of fewer iterations than this is over before another thread could make use of the GIL.
 SHORT_CALL = 20_000
 KEEPS_MAGNITUDE = {"add", "sub", "neg", "div", "rem", "shr", "min", "max", "cast"}
+
+
+class Watcher:
+    """Is told of each access to an element."""
+
+    def loaded(self, view: Array, value: Number) -> Number:
+        """What to use for the value."""
+        return value
+
+    def stored(self, view: Array, value: Number) -> None:
+        pass
 
 
 class Code:
@@ -42,6 +53,8 @@ class Code:
         # Each index that may count from the end for all that is known, with its distance below its length.
         self.doubts: list[tuple[Form, Form]] = []
         self.counters: list[Number] = []
+        self.depth = 0
+        self.watchers: list[Watcher] = []
 
         self.allocations = 0
         self.frozen_arrays: dict[int, tuple[object, Any]] = {}
@@ -115,10 +128,10 @@ class Code:
     @contextmanager
     def into(self, steps: Steps, facts: Facts = ()) -> Iterator[Steps]:
         """Records into `steps`, where these facts hold as well."""
-        outer = self.steps, self.facts
-        self.steps, self.facts = steps, self.facts + facts
+        outer = self.steps, self.facts, self.depth
+        self.steps, self.facts, self.depth = steps, self.facts + facts, self.depth + 1
         yield steps
-        self.steps, self.facts = outer
+        self.steps, self.facts, self.depth = outer
 
     @contextmanager
     def allowing(self, permissions: frozenset[str]) -> Iterator[None]:

@@ -95,15 +95,17 @@ def assign(code: Code, target: Array, value: Value) -> None:
     for own, given in zip(reversed(target.shape), reversed(source.shape), strict=False):
         if given.constant != 1:
             require_equal(code, own, given)
-    if any(_may_overlap(code, target, other) for other in source.sources):
+    others = [
+        each
+        for each in source.sources
+        if (each.start, each.shape, each.strides) != (target.start, target.shape, target.strides)
+    ]
+    if any(may_overlap(code, target, other) for other in others):
         source = elements(code, copy(code, source, target.type))
     fill(code, target, source)
 
 
-def _may_overlap(code: Code, x: Array, y: Array) -> bool:
-    """Whether two views may share memory other than element for element."""
-    if (x.start, x.shape, x.strides) == (y.start, y.shape, y.strides):
-        return False
+def may_overlap(code: Code, x: Array, y: Array) -> bool:
     owners = x.owner, y.owner
     if x.owner is y.owner or not all(owner.constant is not None or owner.origin[0] == "allocate" for owner in owners):
         return True

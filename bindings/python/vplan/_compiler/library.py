@@ -158,8 +158,16 @@ def _extreme(name: str, code: Code, first: Value, /, *others: Value) -> Number:
     step = partial(arithmetic.extreme, code, name)
     if isinstance(first, Array | Elements) and len(first.shape) == 1 and not others:
         return _reduce_from_first(code, first, step)
-    numbers = first if isinstance(first, tuple) and first and not others else (first, *others)
-    return reduce(step, map(as_number, numbers))
+    numbers = list(map(as_number, first if isinstance(first, tuple) and first and not others else (first, *others)))
+    if all(number.type is I64 for number in numbers):
+        # Any order gives the same, and this one leaves the next iteration the least to wait for.
+        numbers.sort(key=_awaits_last_iteration)
+    return reduce(step, numbers)
+
+
+def _awaits_last_iteration(x: Number, depth: int = 3) -> bool:
+    name, operands = x.origin
+    return name == "recurrence" or depth > 0 and any(_awaits_last_iteration(each, depth - 1) for each in operands)
 
 
 def _divmod(code: Code, x: Value, y: Value, /) -> Value:

@@ -14,8 +14,9 @@ from .dtypes import BOOL, I64
 from .expressions import OPERATORS, Expressions
 from .liveness import Loop
 from .merge import Mismatch, Slot, arrays_in, join, merge, widen
+from .recurrences import Recurrences
 from .source import Site, Source, Unsupported
-from .values import NONE, Array, Elements, Facts, Known, Number, Value, as_number, describe
+from .values import NONE, Array, Elements, Facts, Items, Known, Number, Value, as_number, describe
 from .versions import spares_doubts
 
 T = TypeVar("T")
@@ -261,23 +262,50 @@ class Frame(Expressions):
         code, iterable = self.code, elementwise.computed(self.code, self.lazily(loop.iter))
         self.at(loop.iter)
         items = iteration.items(code, iterable)
-        counting = partial(code.counting, *(items.span or (code.constant(0), items.count)))
+        if any(map(_has_loop, loop.body + loop.orelse)):
+            return self._count(loop, items)
+        last_id, code.doubts, emit = code.last_id, [], partial(self._innermost, loop, items)
+        steps, undo = self._tentatively(emit)
+        if condition := spares_doubts(code, last_id):
+            undo()
+            self._branch(loop, condition, emit, emit)
+        else:
+            code.steps.append(steps)
+
+    def _innermost(self, loop: ast.For, items: Items) -> None:
+        code = self.code
+        start, end = items.span or (code.constant(0), items.count)
+        watcher = Recurrences(code, start)
+        steps, undo = self._tentatively(partial(self._count, loop, items, watcher))
+        cells = watcher.found(start.follows_sizes and end.follows_sizes)
+        if cells and not loop.orelse and not any(_contains(each, (ast.Continue,)) for each in loop.body):
+            undo()
+            self._count(loop, items, Recurrences(code, start, cells))
+        else:
+            code.steps.append(steps)
+
+    def _tentatively(self, emit: Callable[[], None]) -> tuple[Steps, Callable[[], None]]:
+        """The steps of `emit`, which are not yet in the code, and a way to forget that they were made."""
+        names, returns = dict(self.names), len(self.returns)
+
+        def undo() -> None:
+            self.names, self.is_reachable, self.returns[returns:] = names, True, []
+
+        with self.code.into([]) as steps:
+            emit()
+        return steps, undo
+
+    def _count(self, loop: ast.For, items: Items, watcher: Recurrences | None = None) -> None:
+        code, outer = self.code, self.code.watchers
 
         def begin(counter: Number) -> None:
+            if watcher:
+                watcher.begin_iteration()
+                code.watchers = [*outer, watcher]
             self._assign(loop.target, counter if items.span else items.at(counter))
 
-        emit = partial(self._loop, loop, counting, begin)
-        if any(map(_has_loop, loop.body + loop.orelse)):
-            return emit()
-        names, returns, last_id, code.doubts = dict(self.names), len(self.returns), code.last_id, []
-        with code.into([]) as steps:
-            emit()
-        condition = spares_doubts(code, last_id)
-        if condition is None:
-            code.steps.append(steps)
-            return
-        self.names, self.is_reachable, self.returns[returns:] = names, True, []
-        self._branch(loop, condition, emit, emit)
+        self._loop(loop, partial(code.counting, *(items.span or (code.constant(0), items.count))), begin)
+        code.watchers = outer
 
     def _leave_unless(self, test: ast.expr, _: None) -> None:
         def leave() -> None:

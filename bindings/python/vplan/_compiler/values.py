@@ -53,10 +53,10 @@ class Array:
     """A view of memory. Its strides count elements, or bytes if it is not aligned.
 
     `owner` is the place of an argument among the arrays, or the address of a block of the heap. `order` is "C" or "F"
-    if it is known to be contiguous.
+    if it is known to be contiguous. An element that was subscripted has a `place`: its array and its positions.
     """
 
-    __slots__ = ("is_aligned", "is_writable", "order", "owner", "shape", "start", "strides", "type")
+    __slots__ = ("is_aligned", "is_writable", "order", "owner", "place", "shape", "start", "strides", "type")
 
     def __init__(
         self,
@@ -71,6 +71,7 @@ class Array:
     ) -> None:
         self.type, self.start, self.owner, self.shape, self.strides = type, start, owner, tuple(shape), tuple(strides)
         self.order, self.is_writable, self.is_aligned = order, is_writable, is_aligned
+        self.place: tuple[Array, Sequence[Number]] | None = None
 
     def view(self, start: Number, shape: Sequence[Number], strides: Sequence[Number], order: str) -> Array:
         return Array(self.type, start, self.owner, shape, strides, order, self.is_writable, self.is_aligned)

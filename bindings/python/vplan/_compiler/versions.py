@@ -23,7 +23,7 @@ def spares_doubts(code: Code, last_id: int) -> Number | None:
     for doubt in code.doubts:
         sign, room = (_least_before(form, last_id) for form in doubt)
         wishes += [wish for wish in (sign, room) if sign and wish and wish not in wishes]
-    tests = [integers.compare(code, "ge", *[_compute(code, side) for side in _sides(wish)]) for wish in wishes]
+    tests = [integers.compare(code, "ge", *[compute(code, side) for side in _sides(wish)]) for wish in wishes]
     return reduce(partial(logical, code, "and"), tests) if tests else None
 
 
@@ -41,7 +41,7 @@ def _sides(form: Form) -> tuple[Form, Form]:
     return combine(form, subtracted), subtracted
 
 
-def _compute(code: Code, form: Form) -> Number:
+def compute(code: Code, form: Form) -> Number:
     total = code.constant(0)
     for term, factor in form.items():
         number = code.constant(1) if term is None else cast(code, term, I64)
