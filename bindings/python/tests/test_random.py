@@ -35,7 +35,9 @@ class Writer:
         if self.random.random() < 0.04:
             return self.pick("{integer}", "{counter} + {counter}", "{counter} * 2")
         usual = ["{counter}"] * 8 + ["{counter} - 1", "n - 1 - {counter}", "{counter} - {counter}", "-{counter}"]
-        return self.pick(*usual, "{counter} - m", "{counter} // 2", "({integer}) % n", "min({counter} + 1, n - 1)")
+        return self.pick(
+            *usual, "{counter} - m", "q", "q - 1", "{counter} // 2", "({integer}) % n", "min({counter} + 1, n - 1)"
+        )
 
     def atom(self):
         return self.pick("{small}", "{counter}", "{counter}", "n", "m", "p", "q", "k[{index}]", "len(x)")
@@ -66,18 +68,8 @@ class Writer:
         return self.pick(*simple * 2, "0 <= {integer} < n", "({test} and {test})", "({test} or {test})", "(not {test})")
 
     def header(self, name):
-        ranges = ["n"] * 4 + [
-            "1, n",
-            "1, n - 1",
-            "n - 2, 0, -1",
-            "1, n",
-            "n - 1, -1, -1",
-            "0, n, 2",
-            "m, n - m",
-            "{counter}",
-            "{counter}, n",
-            "-2, 3",
-        ]
+        ranges = ["n"] * 4 + ["1, n", "1, n", "1, n - 1", "n - 2, 0, -1", "n - 1, -1, -1", "0, n, 2", "m, n - m"]
+        ranges += ["{counter}", "{counter}, n", "-2, 3", "-1, 2"]
         return f"for {name} in range({self.pick(*ranges, '3', '{atom} % 9, n', 'n - 1, {small}, -3', 'k[0], k[-1]')}):"
 
     def block(self, depth, most=3):
@@ -105,7 +97,7 @@ class Writer:
                 self.pick(f"{array}[{here}] = {array}[{here} {self.pick('- 1', '- 1', '+ 1', '* 0')}] * 0.5 + {{real}}")
             )
         elif roll > 0.8 and depth < 5:
-            line(self.pick("if {test}:"))
+            line(self.pick("if {test}:", "if {test}:", "if {test} and {real} < {real}:"))
             if self.loops and self.random.random() < 0.3:
                 line(self.pick("    break", "    continue", "    continue", "    return s + p"))
                 return
@@ -115,7 +107,15 @@ class Writer:
                 self.block(depth + 1, 2)
         else:
             stores = ["y[{index}] = {real}"] * 3 + ["y[{index}] += {real}", "g[{index}][{index}] = {real}"]
-            scalars = ["s += {real}", "t = {real}", "t = max(t, {real})", "s, t = t, {real}", "q += 1"]
+            scalars = [
+                "s += {real}",
+                "t = {real}",
+                "t = max(t, {real})",
+                "s, t = t, {real}",
+                "q += 1",
+                "q = {counter}",
+                "q = 0",
+            ]
             line(self.pick(*stores, *scalars, "k[{index}] = {integer} % 19 - 9", "p = {integer} % 1000", "x, y = y, x"))
 
     def function(self, name):

@@ -4,6 +4,6 @@ One pass runs over the tree as an interpreter would, with values that stand for 
 shapes, views and calls exist only here: the builder sees numbers, addresses, branches and loops. Each module imports
 only those before it:
 
-    dtypes, liveness, source, values, bounds, code, conversion, merge, integers, arithmetic, arrays,
-    iteration, elementwise, scalars, library, versions, recurrences, expressions, statements, signature, program
+    dtypes, liveness, source, values, bounds, code, conversion, merge, integers, arithmetic, arrays, iteration,
+    elementwise, scalars, library, versions, recurrences, expressions, statements, loops, frame, signature, program
 """

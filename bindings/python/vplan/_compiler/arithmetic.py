@@ -252,4 +252,5 @@ def extreme(code: Code, name: str, x: Number, y: Number) -> Number:
         return logical(code, "and" if name == "min" else "or", x, y)
     if not type.is_float:
         return (integers.minimum if name == "min" else integers.maximum)(code, x, y)
-    return select(code, compare(code, "<" if name == "min" else ">", y, x), y, x)
+    is_beyond = code.apply("lt" if name == "min" else "gt", BOOL, y, x)
+    return select(code, is_beyond, y, x)

@@ -7,7 +7,7 @@ from functools import reduce
 
 from . import integers
 from .arithmetic import compare, select
-from .bounds import excess, not_negative
+from .bounds import combine, excess, not_negative
 from .code import Code
 from .conversion import cast, reinterpret
 from .dtypes import BOOL, F64, I64, POINTER, U8, U64, UNSIGNED, Type
@@ -18,16 +18,19 @@ from .values import SIZE_LIMIT, Array, Known, Number, Value, as_integer, describ
 def locate(code: Code, index: Number, length: Number, name: str) -> Number:
     """The position that `index` means on an axis, checked."""
     is_unsigned, index = index.low >= 0, cast(code, index, I64)
-    is_not_negative = index.low >= 0 or code.proves(index.form)
+    is_not_negative, room = index.low >= 0 or code.proves(index.form), excess(length, index, -1)
     if is_not_negative or is_unsigned or index.is_natural:
         position = index
-    elif index.high < 0:
-        position = integers.add(code, index, length)
+        holds = None if is_not_negative and code.proves(room) else is_below(code, index, length)
     else:
-        code.doubts.append((index.form, excess(length, index, -1)))
-        position = _from_either_end(code, index, length)
-    if not (is_not_negative and code.proves(excess(length, position, -1))):
-        code.step("require_in_bounds", is_below(code, position, length).id, index.id, length.id, name)
+        from_end = integers.add(code, index, length)
+        position = from_end if index.high < 0 else _from_either_end(code, index, length)
+        code.doubts += [(index.form, room)] * (index.high >= 0)
+        # A check of the position would depend on the choice, and so could not be made in front of the nest.
+        is_proven = code.proves(room) and code.proves(combine(index.form, length.form))
+        holds = None if is_proven else is_below(code, from_end, integers.add(code, length, length))
+    if holds:
+        code.step("require_in_bounds", holds.id, index.id, length.id, name)
         code.facts += not_negative(position.form, excess(length, position, -1))
     return position
 

@@ -160,7 +160,7 @@ class Code:
         if degree or factor >= SHORT_CALL:
             self.short_below = min(self.short_below, int((SHORT_CALL // (factor + 1)) ** (1 / max(degree, 1))))
         self.counters.append(counter)
-        with self.into(body):
+        with self.into(body, bounds.not_negative(bounds.excess(end, start, -1))):
             yield counter
         self.counters.pop()
         self._iterations = outer

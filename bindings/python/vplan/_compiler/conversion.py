@@ -72,7 +72,8 @@ def is_single(x: Number, depth: int = DEEPEST_SINGLE) -> bool:
 def _as_single(code: Code, x: Number) -> Number:
     name, operands = x.origin
     if x.type is not F64:
-        return x
+        compares_singles = name in ("lt", "gt") and all(each.type is F64 and is_single(each) for each in operands)
+        return code.apply(name, BOOL, *[_as_single(code, each) for each in operands]) if compares_singles else x
     if x.constant is not None:
         return code.constant(x.constant, F32)
     return operands[0] if name == "cast" else code.apply(name, F32, *[_as_single(code, each) for each in operands])

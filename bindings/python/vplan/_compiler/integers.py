@@ -16,6 +16,11 @@ def _compute(code: Code, name: str, x: Number, y: Number, ends: Sequence[int], f
     type, low, high = x.type, min(ends), max(ends)
     if x.constant is not None and y.constant is not None:
         return code.constant((low - type.low) % (1 << type.bits) + type.low, type)
+    # The tests on the way here may rule out wrapping, as `i < n` does for `i + 1`.
+    if form and low < type.low and code.proves(combine(form, {}, 1, -type.low)):
+        low = type.low
+    if form and high > type.high and code.proves(combine({}, form, -1, type.high)):
+        high = type.high
     if not type.holds(low, high):
         return code.apply(name, type, x, y)
     if form is not None and form.keys() <= {None}:

@@ -9,11 +9,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 
+from .bounds import excess, not_negative
 from .code import Code, Steps
 from .conversion import cast
 from .dtypes import BOOL, I64, POINTER, U64, Type, unify
 from .source import Unsupported
-from .values import SIZE_LIMIT, Array, Known, Maybe, Number, Value, describe
+from .values import SIZE_LIMIT, Array, Known, Maybe, Number, Value, as_number, describe
 
 BLANK = -1
 
@@ -202,4 +203,14 @@ def merge(
     for steps, value in paths:
         with code.into(steps):
             slot.store(value)
-    return slot.load()
+    merged = slot.load()
+    if isinstance(template, Number) and template.id == BLANK and template.type is I64 and code.counters:
+        _bound_by_counter(code, as_number(merged), [value for _, value in paths if isinstance(value, Number)])
+    return merged
+
+
+def _bound_by_counter(code: Code, merged: Number, numbers: Sequence[Number]) -> None:
+    """Keeps what a loop needs to know of a variable that trails its counter."""
+    counter = code.counters[-1]
+    if all(code.proves(excess(counter, number, 1)) for number in numbers):
+        merged.facts = not_negative(excess(counter, merged, 1))

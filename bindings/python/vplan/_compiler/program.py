@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 
 from .._native import Kernel, Program
 from .code import Code
+from .frame import Frame
 from .signature import Parameters, store_results
 from .source import Source, Unsupported
-from .statements import Frame
 
 
 class Translation:

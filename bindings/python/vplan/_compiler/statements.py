@@ -1,28 +1,19 @@
-"""Statements: assignments, branches, loops, returns, and the bodies of calls."""
+"""Assignments, branches and returns."""
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from functools import partial
-from typing import TypeVar
 
 from . import arrays, elementwise, integers, iteration, library
 from .code import Code, Steps
-from .dtypes import BOOL, I64
 from .expressions import OPERATORS, Expressions
 from .liveness import Loop
-from .merge import Mismatch, Slot, arrays_in, join, merge, widen
-from .recurrences import Recurrences
+from .merge import merge
 from .source import Site, Source, Unsupported
-from .values import NONE, Array, Elements, Facts, Items, Known, Number, Value, as_number, describe
-from .versions import spares_doubts
+from .values import NONE, Array, Elements, Facts, Known, Number, Value, as_number, describe
 
-T = TypeVar("T")
-
-# A name that no variable can have. It is true unless the loop was left by `break`.
-FINISHED = "the end of the loop"
 KEYWORDS = {
     **{ast.Try: "try", ast.TryStar: "try", ast.With: "with", ast.Match: "match", ast.Delete: "del"},
     **{ast.Global: "global", ast.Nonlocal: "nonlocal", ast.Import: "import", ast.ImportFrom: "import"},
@@ -30,62 +21,21 @@ KEYWORDS = {
 }
 
 
-class OpenLoop:
-    def __init__(self, carried: Sequence[str], templates: dict[str, Value]) -> None:
-        self.carried, self.templates = carried, templates
-        self.slots: dict[str, Slot] = {}
-        self.is_stale = self.is_left = False
-
-
-class Frame(Expressions):
-    """One function, at one call of it."""
-
+class Statements(Expressions):
     def __init__(self, code: Code, source: Source, arguments: Sequence[Value], caller: Site | None) -> None:
         super().__init__(code, source, caller)
         self.names = dict(zip(source.parameters, arguments, strict=True))
         self.is_reachable = True
         # The place at each `return`, and its value.
         self.returns: list[tuple[Steps, Value]] = []
-        self._liveness = source.liveness
-        self._loops: list[OpenLoop] = []
-        # What the variables of each loop have been seen to need, so that another pass over an outer loop starts there.
-        self._templates: dict[Loop, dict[str, Value]] = {}
+        # An inlined function that has several ways out sets this variable.
         self._has_returned: Number | None = None
 
-    def run(self) -> None:
-        """Compiles the body, of which each way out is then in `returns`."""
-        self.block(self.source.tree.body)
-        if self.is_reachable:
-            self._return(NONE)
+    def loop(self, loop: Loop) -> None:
+        raise NotImplementedError
 
-    def inline(self, source: Source, arguments: Sequence[Value]) -> Value:
-        code, tag = self.code, self.code.tag
-        site: Site | None = code.sites[tag]
-        while site:
-            if site.source.function is source.function:
-                raise Unsupported(f"`{source.name}` calls itself, but every call is inlined")
-            site = site.caller
-        outer, code.checks_division = code.checks_division, source.checks_division
-        with code.allowing(source.permissions):
-            result = Frame(code, source, arguments, code.sites[tag])._run_inline()
-        code.checks_division, code.tag = outer, tag
-        return result
-
-    def _run_inline(self) -> Value:
-        code, (*body, last) = self.code, self.source.tree.body
-        if not any(map(_has_return, body if isinstance(last, ast.Return) else [*body, last])):
-            self.block(body if isinstance(last, ast.Return) else [*body, last])
-            is_value = self.is_reachable and isinstance(last, ast.Return) and last.value
-            return self.storable(is_value) if is_value else NONE
-        # The builder has no jumps, so the body stands in a loop that each return breaks out of.
-        before = code.reserve()
-        self._has_returned = code.produce("variable", BOOL, "returned", code.boolean(False).id)
-        with code.repeating():
-            self.run()
-            code.step("break")
-        self.at(self.source.tree)
-        result = merge(code, "the result", before, self.returns, is_scoped=True) if self.returns else None
-        return NONE if result is None else result
+    def depart(self, step: str) -> None:
+        raise NotImplementedError
 
     def _return(self, value: Value) -> None:
         code = self.code
@@ -114,18 +64,14 @@ class Frame(Expressions):
             case ast.AnnAssign(target, _, initial):
                 if initial:
                     self._assign(target, self.storable(initial))
-            case ast.For():
-                self._for(statement)
-            case ast.While():
-                self.code.short_below = 0
-                self._loop(statement, self.code.repeating, partial(self._leave_unless, statement.test))
-            case ast.If(test, then, otherwise):
-                arms = partial(self.block, then), partial(self.block, otherwise)
-                self._branch(statement, self.test(test), *arms, self._liveness.after[statement])
+            case ast.For() | ast.While():
+                self.loop(statement)
+            case ast.If():
+                self._if(statement, statement.test)
             case ast.Return(result):
                 self._return(self.storable(result) if result else NONE)
             case ast.Break() | ast.Continue():
-                self._depart("break" if isinstance(statement, ast.Break) else "continue")
+                self.depart("break" if isinstance(statement, ast.Break) else "continue")
             case ast.Expr(node):
                 self.lazily(node)
             case ast.Assert(test, message):
@@ -220,6 +166,14 @@ class Frame(Expressions):
         self.code.require(self.code.boolean(False), kind, *arguments)
         self.is_reachable = False
 
+    def _if(self, statement: ast.If, test: ast.expr) -> None:
+        """`if a and x[i]:` becomes two branches, since the builder does not thread jumps through a boolean."""
+        then, live = partial(self.block, statement.body), self.source.liveness.after[statement]
+        first, *rest = [test] if statement.orelse else conjuncts(test)
+        if rest:
+            then = partial(self._if, statement, ast.copy_location(ast.BoolOp(ast.And(), rest), test))
+        self._branch(statement, self.test(first), then, partial(self.block, statement.orelse), live)
+
     def _branch(
         self,
         node: ast.stmt,
@@ -257,152 +211,14 @@ class Frame(Expressions):
                 merged = merge(code, f"`{name}`", before, list(zip(arms, values, strict=True)))
                 self.names |= {} if merged is None else {name: merged}
 
-    def _for(self, loop: ast.For) -> None:
-        """An innermost loop in which an index may be negative gets a second version, in which it is not."""
-        code, iterable = self.code, elementwise.computed(self.code, self.lazily(loop.iter))
-        self.at(loop.iter)
-        items = iteration.items(code, iterable)
-        if any(map(_has_loop, loop.body + loop.orelse)):
-            return self._count(loop, items)
-        last_id, code.doubts, emit = code.last_id, [], partial(self._innermost, loop, items)
-        steps, undo = self._tentatively(emit)
-        if condition := spares_doubts(code, last_id):
-            undo()
-            self._branch(loop, condition, emit, emit)
-        else:
-            code.steps.append(steps)
 
-    def _innermost(self, loop: ast.For, items: Items) -> None:
-        code = self.code
-        start, end = items.span or (code.constant(0), items.count)
-        watcher = Recurrences(code, start)
-        steps, undo = self._tentatively(partial(self._count, loop, items, watcher))
-        cells = watcher.found(start.follows_sizes and end.follows_sizes)
-        if cells and not loop.orelse and not any(_contains(each, (ast.Continue,)) for each in loop.body):
-            undo()
-            self._count(loop, items, Recurrences(code, start, cells))
-        else:
-            code.steps.append(steps)
-
-    def _tentatively(self, emit: Callable[[], None]) -> tuple[Steps, Callable[[], None]]:
-        """The steps of `emit`, which are not yet in the code, and a way to forget that they were made."""
-        names, returns = dict(self.names), len(self.returns)
-
-        def undo() -> None:
-            self.names, self.is_reachable, self.returns[returns:] = names, True, []
-
-        with self.code.into([]) as steps:
-            emit()
-        return steps, undo
-
-    def _count(self, loop: ast.For, items: Items, watcher: Recurrences | None = None) -> None:
-        code, outer = self.code, self.code.watchers
-
-        def begin(counter: Number) -> None:
-            if watcher:
-                watcher.begin_iteration()
-                code.watchers = [*outer, watcher]
-            self._assign(loop.target, counter if items.span else items.at(counter))
-
-        self._loop(loop, partial(code.counting, *(items.span or (code.constant(0), items.count))), begin)
-        code.watchers = outer
-
-    def _leave_unless(self, test: ast.expr, _: None) -> None:
-        def leave() -> None:
-            self._depart("break", has_finished=True)
-
-        self._branch(ast.copy_location(ast.Pass(), test), self.test(test), lambda: None, leave)
-
-    def _loop(self, node: Loop, opening: Callable[[], AbstractContextManager[T]], begin: Callable[[T], None]) -> None:
-        """Compiles the loop again until the types of its variables at the top cover those that come round."""
-        code, returns = self.code, len(self.returns)
-        carried = self._liveness.carried[node] + [FINISHED] * bool(node.orelse)
-        entry = self.names | {FINISHED: code.boolean(True)}
-        kept = {name: value for name, value in self.names.items() if name not in self._liveness.assigned[node]}
-        templates = self._templates.setdefault(node, {})
-        for name in carried:
-            if name in entry:
-                self._cover(name, templates, entry[name], node)
-        while True:
-            loop = OpenLoop(carried, templates)
-            self._loops.append(loop)
-            with code.into([]) as steps:
-                self._pass_over(node, loop, entry, kept, opening, begin)
-            self._loops.pop()
-            if not loop.is_stale:
-                break
-            del self.returns[returns:]
-        code.step("located", self.source.filename, node.lineno, steps)
-        if self._has_returned and len(self.returns) > returns:
-            code.step("if", code.produce("read", BOOL, self._has_returned.id).id, [("break", 0, code.tag)], [])
-        self.names = kept | {name: slot.load() for name, slot in loop.slots.items()}
-        self.is_reachable = loop.is_left or isinstance(node, ast.For)
-        if node.orelse and self.is_reachable:
-            self._branch(node, as_number(self.names.pop(FINISHED)), partial(self.block, node.orelse), lambda: None)
-
-    def _pass_over(
-        self,
-        node: Loop,
-        loop: OpenLoop,
-        entry: dict[str, Value],
-        kept: dict[str, Value],
-        opening: Callable[[], AbstractContextManager[T]],
-        begin: Callable[[T], None],
-    ) -> None:
-        code, allocations = self.code, self.code.allocations
-        self.at(node)
-        for name in loop.carried:
-            if name in loop.templates:
-                self._cover(name, loop.templates, entry.get(name), node)
-                loop.slots[name] = Slot(code, name, loop.templates[name])
-                loop.slots[name].store(entry.get(name))
-        before = code.reserve()
-        with opening() as counter:
-            at_top = {name: slot.load() for name, slot in loop.slots.items()}
-            top, self.names, self.is_reachable = code.reserve(), kept | at_top, True
-            self.names.pop(FINISHED, None)
-            begin(counter)
-            self.block(node.body)
-            if self.is_reachable:
-                self.at(node)
-                self._depart("continue")
-        if code.allocations > allocations:
-            with code.into(before):
-                mark = code.produce("call", I64, "mark", code.heap.id)
-            with code.into(top):
-                for array in arrays_in(tuple(at_top.values())):
-                    code.step("call", "keep", code.heap.id, array.owner.id)
-                code.step("call", "sweep", code.heap.id, mark.id)
-
-    def _cover(self, name: str, templates: dict[str, Value], value: Value | None, node: Loop | None = None) -> bool:
-        """Widens the template of `name` to cover `value`. Returns whether it did so already."""
-        old = templates.get(name)
-        try:
-            new = value if old is None else join(old, value)
-        except Mismatch as mismatch:
-            if node:
-                self.at(node)
-            raise Mismatch(f"`{name}` {mismatch}") from None
-        if new is not old and new is not None:
-            templates[name] = widen(new)
-        return new is old
-
-    def _depart(self, step: str, has_finished: bool = False) -> None:
-        loop = self._loops[-1]
-        values = self.names | {FINISHED: self.code.boolean(has_finished or step == "continue")}
-        for name in loop.carried:
-            loop.is_stale |= not self._cover(name, loop.templates, values.get(name))
-            if not loop.is_stale and name in loop.slots:
-                loop.slots[name].store(values.get(name))
-        self.code.step(step)
-        loop.is_left |= step == "break"
-        self.is_reachable = False
+def conjuncts(test: ast.expr) -> list[ast.expr]:
+    """The parts of an `and`, if any but the first reads memory; else just the test."""
+    parts = test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
+    reads = any(isinstance(node, ast.Subscript) for part in parts[1:] for node in ast.walk(part))
+    return parts if reads else [test]
 
 
-def _contains(statement: ast.stmt, kinds: tuple[type, ...]) -> bool:
-    inner = statement.body + statement.orelse if isinstance(statement, ast.If | ast.For | ast.While) else []
-    return isinstance(statement, kinds) or any(_contains(each, kinds) for each in inner)
-
-
-_has_return = partial(_contains, kinds=(ast.Return,))
-_has_loop = partial(_contains, kinds=(ast.For, ast.While))
+def contains(block: Sequence[ast.stmt], *kinds: type[ast.stmt]) -> bool:
+    inner = [each.body + each.orelse for each in block if isinstance(each, ast.If | ast.For | ast.While)]
+    return any(isinstance(each, kinds) for each in block) or any(contains(each, *kinds) for each in inner)
