@@ -50,7 +50,7 @@ pub struct Signature {
 #[derive(Default)]
 pub struct Arguments<'py> {
     pub signature: Signature,
-    pub arrays: SmallVec<[(Buffer<'py>, Range<usize>); 4]>,
+    pub arrays: SmallVec<[(Buffer<'py>, Range<usize>); 6]>,
     /// The greatest length, and the greatest magnitude of an integer.
     pub greatest: u64,
     numbers: SmallVec<[Scalar; 8]>,
@@ -86,6 +86,7 @@ impl<'py> Arguments<'py> {
         Ok(())
     }
 
+    #[inline]
     fn push_number(&mut self, number: Scalar) -> Kind {
         self.numbers.push(number);
         let Scalar::I64(integer) = number else { return Kind::Number(number.ty()) };
@@ -93,6 +94,7 @@ impl<'py> Arguments<'py> {
         if (0..SIZE_LIMIT).contains(&integer) { Kind::Size } else { Kind::Number(Type::I64) }
     }
 
+    #[inline(always)]
     fn push_buffer(&mut self, buffer: Buffer<'py>) -> PyResult<Kind> {
         let element = buffer.element;
         let Some(last) = buffer.axes.last() else { return Ok(self.push_number(only_element(&buffer))) };
@@ -101,7 +103,7 @@ impl<'py> Arguments<'py> {
             return Err(PyValueError::new_err("an axis is longer than 2**48"));
         }
         self.greatest = self.greatest.max(longest as u64);
-        let (rank, layout, extent) = (buffer.axes.len() as u8, buffer.layout(), buffer.extent());
+        let (rank, (layout, extent)) = (buffer.axes.len() as u8, buffer.survey());
         let short_row =
             (rank > 1 && layout == Layout::C && (1..=SHORT_ROW).contains(&last.length)).then_some(last.length as u8);
         let kind = Kind::Array { element, rank, layout, is_writable: buffer.is_writable, short_row };
@@ -131,11 +133,11 @@ impl<'py> Arguments<'py> {
         let (mut numbers, mut arrays) = (self.numbers.iter(), self.arrays.iter());
         for kind in &self.signature.kinds {
             match *kind {
-                Kind::Number(_) | Kind::Size => passed.extend(numbers.next().map(|&number| number.into())),
+                Kind::Number(_) | Kind::Size => passed.push((*numbers.next().expect("each number has a value")).into()),
                 Kind::Array { layout, .. } => {
                     let (buffer, extent) = arrays.next().expect("each array has a buffer");
                     passed.push(self.memory(buffer, extent));
-                    passed.extend(buffer.axes.iter().map(|axis| (axis.length as i64).into()));
+                    buffer.axes.iter().for_each(|axis| passed.push((axis.length as i64).into()));
                     if !matches!(layout, Layout::C | Layout::Fortran) {
                         let unit = if layout == Layout::Unaligned { 1 } else { buffer.element_bytes };
                         let first = (buffer.start.addr() - extent.start) as isize;
@@ -148,6 +150,7 @@ impl<'py> Arguments<'py> {
         }
     }
 
+    #[inline]
     fn memory<'a>(&self, buffer: &'a Buffer, extent: &Range<usize>) -> Argument<'a> {
         let lowest =
             NonNull::new(with_exposed_provenance_mut::<u8>(extent.start)).unwrap_or(NonNull::dangling()).as_ptr();

@@ -45,12 +45,14 @@ pub struct Axis {
     pub stride: isize,
 }
 
+pub type Axes = SmallVec<[Axis; 4]>;
+
 /// The memory stays in place until this is dropped.
 pub struct Buffer<'py> {
     pub object: Bound<'py, PyAny>,
     /// The address of the first element.
     pub start: *mut u8,
-    pub axes: SmallVec<[Axis; 3]>,
+    pub axes: Axes,
     pub element: Type,
     pub element_bytes: isize,
     pub is_writable: bool,
@@ -68,12 +70,12 @@ impl Drop for View {
 
 impl<'py> Buffer<'py> {
     /// The same as [`Buffer::borrow`] for most of NumPy's arrays, in a fraction of the time.
-    #[inline]
+    #[inline(always)]
     pub fn of_numpy(object: &Bound<'py, PyAny>) -> Option<Self> {
         let array = numpy::fields(object)?;
         let (code, element_bytes) = array.element()?;
         let (element, is_writable) = (element_type(code, element_bytes)?, array.is_writable()?);
-        let axes = array.axes().collect();
+        let axes = array.axes()?;
         Some(Self {
             object: object.clone(),
             start: array.start,
@@ -112,30 +114,38 @@ impl<'py> Buffer<'py> {
         Ok(Self { object, start, axes, element, element_bytes: itemsize, is_writable, _view: Some(view) })
     }
 
-    pub fn layout(&self) -> Layout {
+    /// Its layout, and the addresses from its lowest byte to its highest.
+    #[inline]
+    pub fn survey(&self) -> (Layout, Range<usize>) {
+        let start = self.start.expose_provenance();
+        match self.dense_bytes(self.axes.iter().rev()) {
+            Some(bytes) if start as isize & (self.element_bytes - 1) == 0 => (Layout::C, start..start + bytes as usize),
+            _ => (self.other_layout(), self.extent()),
+        }
+    }
+
+    fn other_layout(&self) -> Layout {
         let all_bits = self.axes.iter().fold(self.start.addr() as isize, |bits, axis| bits | axis.stride);
         if all_bits & (self.element_bytes - 1) != 0 {
             Layout::Unaligned
-        } else if self.is_dense(self.axes.iter().rev()) {
-            Layout::C
-        } else if self.is_dense(self.axes.iter()) {
+        } else if self.dense_bytes(self.axes.iter()).is_some() {
             Layout::Fortran
-        } else if self.is_dense(self.axes.last().into_iter()) {
+        } else if self.dense_bytes(self.axes.last().into_iter()).is_some() {
             Layout::Rows
         } else {
             Layout::Strided
         }
     }
 
-    fn is_dense<'a>(&self, mut fastest_first: impl Iterator<Item = &'a Axis>) -> bool {
+    /// The bytes that these axes span, if they leave no gap.
+    fn dense_bytes<'a>(&self, mut fastest_first: impl Iterator<Item = &'a Axis>) -> Option<isize> {
         let next = |stride: isize, axis: &Axis| {
             (axis.length <= 1 || axis.stride == stride).then(|| stride.wrapping_mul(axis.length))
         };
-        fastest_first.try_fold(self.element_bytes, next).is_some()
+        fastest_first.try_fold(self.element_bytes, next)
     }
 
-    /// The addresses from its lowest byte to its highest.
-    pub fn extent(&self) -> Range<usize> {
+    fn extent(&self) -> Range<usize> {
         let start = self.start.expose_provenance();
         let mut extent = start..start + self.element_bytes as usize;
         for axis in &self.axes {

@@ -1,6 +1,7 @@
 //! Finds the kernel for a call's arguments, and runs it.
 
-use std::sync::{PoisonError, RwLock};
+use std::iter::successors;
+use std::sync::OnceLock;
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
@@ -73,14 +74,23 @@ pub fn internal(error: vplan::Error) -> PyErr {
 pub struct Dispatcher {
     /// The number of arguments that needs no binding to parameters.
     arity: Option<usize>,
-    kernels: RwLock<Vec<(Signature, Py<Kernel>)>>,
+    kernels: Link,
+}
+
+/// A list that only grows, and so is read without a lock.
+type Link = OnceLock<Box<Entry>>;
+
+struct Entry {
+    signature: Signature,
+    kernel: Py<Kernel>,
+    next: Link,
 }
 
 #[pymethods]
 impl Dispatcher {
     #[new]
     fn new(arity: Option<usize>) -> Self {
-        Self { arity, kernels: RwLock::default() }
+        Self { arity, kernels: Link::new() }
     }
 
     #[pyo3(signature = (*positional, **named))]
@@ -91,11 +101,11 @@ impl Dispatcher {
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, mut arguments) = (this.py(), Arguments::default());
         Self::gather(this, positional, named, &mut arguments)?;
-        let kernel = match this.get().find(py, &arguments.signature) {
+        let kernel = match this.get().find(&arguments.signature) {
             Some(kernel) => kernel,
             None => Self::compile(this, &arguments)?,
         };
-        kernel.get().run(py, &arguments)
+        kernel.run(py, &arguments)
     }
 
     /// The kinds of these arguments, and whether any overlap.
@@ -133,18 +143,21 @@ impl Dispatcher {
         Ok(())
     }
 
-    fn find<'py>(&self, py: Python<'py>, signature: &Signature) -> Option<Bound<'py, Kernel>> {
-        let kernels = self.kernels.read().unwrap_or_else(PoisonError::into_inner);
-        kernels.iter().find(|(known, _)| known == signature).map(|(_, kernel)| kernel.bind(py).clone())
+    fn find(&self, signature: &Signature) -> Option<&Kernel> {
+        let mut entries = successors(self.kernels.get(), |entry| entry.next.get());
+        entries.find(|entry| entry.signature == *signature).map(|entry| entry.kernel.get())
     }
 
     /// Threads that meet a new signature at once each compile it, since a lock here could deadlock with the GIL.
     #[cold]
-    fn compile<'py>(this: &Bound<'py, Self>, arguments: &Arguments<'py>) -> PyResult<Bound<'py, Kernel>> {
+    fn compile<'a, 'py>(this: &'a Bound<'py, Self>, arguments: &Arguments<'py>) -> PyResult<&'a Kernel> {
         let described = (arguments.describe(this.py())?, arguments.signature.overlaps);
-        let kernel: Bound<Kernel> = this.call_method1("_compile", described)?.cast_into()?;
-        let entry = (arguments.signature.clone(), kernel.clone().unbind());
-        this.get().kernels.write().unwrap_or_else(PoisonError::into_inner).push(entry);
-        Ok(kernel)
+        let kernel = this.call_method1("_compile", described)?.cast_into()?.unbind();
+        let mut entry = Box::new(Entry { signature: arguments.signature.clone(), kernel, next: Link::new() });
+        let mut link = &this.get().kernels;
+        while let Err(refused) = link.set(entry) {
+            (entry, link) = (refused, &link.wait().next);
+        }
+        Ok(link.wait().kernel.get())
     }
 }

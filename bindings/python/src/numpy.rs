@@ -10,7 +10,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
-use crate::buffer::Axis;
+use crate::buffer::{Axes, Axis};
 
 const WRITEABLE: u32 = 0x400;
 /// Only a buffer shows such an array as read-only.
@@ -56,6 +56,7 @@ pub fn learn_type(object: &Bound<PyAny>) {
     }
 }
 
+#[inline]
 pub fn fields<'a>(object: &'a Bound<PyAny>) -> Option<&'a Fields> {
     // SAFETY: it is an `ndarray`.
     (object.get_type_ptr().cast() == NDARRAY.get()?.as_ptr()).then(|| unsafe { &*object.as_ptr().cast() })
@@ -63,6 +64,7 @@ pub fn fields<'a>(object: &'a Bound<PyAny>) -> Option<&'a Fields> {
 
 impl Fields {
     /// The code that the module `struct` has for its elements, and their size.
+    #[inline]
     pub fn element(&self) -> Option<(u8, isize)> {
         const LONG: isize = size_of::<c_long>() as isize;
         // By `NPY_TYPES`, from `NPY_BOOL` to `NPY_DOUBLE`.
@@ -76,9 +78,13 @@ impl Fields {
         (self.flags & WARN_ON_WRITE == 0).then_some(self.flags & WRITEABLE != 0)
     }
 
-    pub fn axes(&self) -> impl Iterator<Item = Axis> {
-        // SAFETY: it has a length and a stride for each axis.
-        (0..self.rank as usize)
-            .map(|axis| unsafe { Axis { length: *self.lengths.add(axis), stride: *self.strides.add(axis) } })
+    #[inline(always)]
+    pub fn axes(&self) -> Option<Axes> {
+        let (mut axes, rank) = ([Axis { length: 0, stride: 0 }; 4], self.rank as usize);
+        for (place, axis) in axes.get_mut(..rank)?.iter_mut().enumerate() {
+            // SAFETY: it has a length and a stride for each axis.
+            *axis = unsafe { Axis { length: *self.lengths.add(place), stride: *self.strides.add(place) } };
+        }
+        Some(Axes::from_buf_and_len(axes, rank))
     }
 }
