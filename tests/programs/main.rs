@@ -7,6 +7,7 @@ mod images;
 mod linking;
 mod manual;
 mod math;
+mod near_misses;
 mod numbers;
 mod rust;
 

@@ -86,7 +86,7 @@ const UNIT_EXPONENT: i32 = 52;
 /// Writes each half into the digits of a power of two, and takes those powers away again. Only the last sum rounds.
 fn to_double(graph: &mut Legalizer, sign: Sign, x: Value, ty: Type) -> Value {
     let (unit, high_unit) = (2f64.powi(UNIT_EXPONENT), 2f64.powi(UNIT_EXPONENT + 32));
-    if graph.range(x).fits(Signed, UNIT_EXPONENT as u32) {
+    if graph.range(x).fits(sign, UNIT_EXPONENT as u32 - sign.pick(0, 1)) {
         let biased = graph.binary_constant(Add, x, (1.5 * unit).to_bits());
         let (biased, bias) = (graph.reinterpret(biased, ty.element), graph.float(ty, 1.5 * unit));
         return graph.binary(FSub, biased, bias);

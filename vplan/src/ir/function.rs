@@ -285,7 +285,11 @@ pub struct Function {
     /// What the source demands of all its code.
     pub rules: Rules,
     constants: FxHashMap<(Op, Type), Value>,
+    scratch: Option<Value>,
 }
+
+/// The size of [`Function::scratch`].
+pub const SCRATCH_BYTES: u32 = 2048;
 
 impl Function {
     /// A function with an empty entry block.
@@ -302,9 +306,21 @@ impl Function {
             sources: vec![Source::default()].into(),
             rules: Rules::default(),
             constants: FxHashMap::with_capacity_and_hasher(24, Default::default()),
+            scratch: None,
         };
         function.add_block();
         function
+    }
+
+    /// The one stack slot of all vector code in the function. No loop expects anything of it, or leaves anything in it.
+    pub fn scratch(&mut self) -> Value {
+        let known = self.scratch.filter(|slot| self[Block::ENTRY].instructions.contains(slot));
+        let slot = known.unwrap_or_else(|| {
+            let slot = self.add_value(Instruction::new(Op::StackSlot(SCRATCH_BYTES), Type::PTR, &[]));
+            self[Block::ENTRY].instructions.insert(0, slot);
+            slot
+        });
+        *self.scratch.insert(slot)
     }
 
     /// The integer type that is as wide as a pointer.

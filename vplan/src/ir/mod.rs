@@ -22,6 +22,7 @@ pub mod typing;
 pub mod verify;
 
 pub use attributes::*;
+pub(crate) use compound::scaled_product;
 pub use compound::{Compound, Half, HalfOp, MachineOp, RiscOp, ShadingOp};
 pub use emit::{Cursor, Emit};
 pub use fold::fold;

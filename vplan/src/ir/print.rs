@@ -88,6 +88,7 @@ impl Display for Compound {
             Self::AbsDiff(sign) => write!(out, "abs-diff.{}", letter(sign)),
             Self::AddSat(sign) => write!(out, "add-sat.{}", letter(sign)),
             Self::SubSat(sign) => write!(out, "sub-sat.{}", letter(sign)),
+            Self::MulFractions => out.write_str("mul-fractions"),
             Self::AverageUp(sign) => write!(out, "average-up.{}", letter(sign)),
             Self::AverageDown(sign) => write!(out, "average-down.{}", letter(sign)),
             Self::MulHigh(sign) => write!(out, "mul-high.{}", letter(sign)),

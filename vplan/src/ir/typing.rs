@@ -253,8 +253,8 @@ fn compound_accepts(op: Compound, ty: Type, operands: &[Type]) -> bool {
     let all_alike = operands.iter().all(|&operand| operand == ty);
     match op {
         Half(op) => op.accepts(ty, operands),
-        Abs | AbsDiff(_) | AddSat(_) | SubSat(_) | AverageUp(_) | AverageDown(_) | MulHigh(_) | FunnelLeft
-        | FunnelRight | BitReverse => all_alike && ty.is_int(),
+        Abs | AbsDiff(_) | AddSat(_) | SubSat(_) | AverageUp(_) | AverageDown(_) | MulHigh(_) | MulFractions
+        | FunnelLeft | FunnelRight | BitReverse => all_alike && ty.is_int(),
         ByteSwap => all_alike && ty.is_int() && ty.bits().is_multiple_of(8),
         CopySign | MinNum | MaxNum | Minimum | Maximum | RoundAway | MulAdd | Math(_) => all_alike && ty.is_float(),
         TruncSat(_) => first.is_int() && ty.is_int() && ty.bits() < first.bits() && ty.lanes == first.lanes,

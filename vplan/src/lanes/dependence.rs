@@ -85,7 +85,8 @@ pub(crate) fn between(context: &Context, first: &Site, second: &Site, swapped: b
     }
 }
 
-fn by_address(first: &Site, second: &Site, swapped: bool, bits: u32) -> Dependence {
+/// The same, by their footprints alone.
+pub(crate) fn by_address(first: &Site, second: &Site, swapped: bool, bits: u32) -> Dependence {
     match (&first.footprint, &second.footprint) {
         (Footprint::Unknown, _) | (_, Footprint::Unknown) => Dependence::Unknown,
         (Footprint::Stream { start: from, stride }, Footprint::Stream { start: to, stride: same })
@@ -104,11 +105,7 @@ fn by_address(first: &Site, second: &Site, swapped: bool, bits: u32) -> Dependen
             Dependence::Forward
         }
         // Each iteration changes its own bit and no other.
-        (Footprint::Bitmap { start: from }, Footprint::Bitmap { start: to })
-            if from == to && first.writes && second.writes =>
-        {
-            Dependence::Forward
-        }
+        (from @ Footprint::Bitmap { .. }, to) if from == to && first.writes && second.writes => Dependence::Forward,
         _ => Dependence::Ranges,
     }
 }

@@ -19,6 +19,13 @@ const COLUMNS: [Table; 6] = [
 /// How many levels of `and`, `or` and `not` are looked into.
 const DEPTH: u32 = 8;
 
+/// Whether no iteration runs both `recipes`.
+pub(crate) fn are_exclusive(editor: &Editor, recipes: [RecipeId; 2]) -> bool {
+    let mut logic = Logic::default();
+    let [one, other] = recipes.map(|id| logic.table(editor, editor.plan[id].mask));
+    one.zip(other).is_some_and(|(one, other)| logic.never_holds(one & other))
+}
+
 /// The tests that have been met.
 #[derive(Default)]
 pub(crate) struct Logic {

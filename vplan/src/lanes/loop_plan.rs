@@ -134,11 +134,6 @@ impl<P> LoopPlan<P> {
         (is_induction && plan.is_invariant(step)).then_some(step)
     }
 
-    /// The value of the open `phi` in the very first iteration.
-    pub fn initial(&self, phi: RecipeId) -> RecipeId {
-        self.plan.frame.initial[self.slot(phi) - 1]
-    }
-
     /// The slot of the state that the open `phi` starts from.
     pub fn slot(&self, phi: RecipeId) -> usize {
         match self.plan[self.ends(phi).0].kind {

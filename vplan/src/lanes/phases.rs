@@ -30,6 +30,10 @@ pub(crate) struct Draft {
     pub sites: Vec<Site>,
     /// Whether a round must run to its very end, because the next cannot start anywhere else.
     pub exact_rounds: bool,
+    /// Whether the plan leaves out what only the first few iterations do.
+    pub skips_opening: bool,
+    /// Whether accesses have changed places, which may rest on their masks excluding each other.
+    pub keeps_masks: bool,
     /// How many of the last iterations the scalar loop must run.
     pub spare_iterations: u64,
     /// How many slots of the state the scalar loop resumes from; the others only hold live-outs.
@@ -127,6 +131,12 @@ pub(crate) trait Drafting: DerefMut<Target = Draft> {}
 impl<P: DerefMut<Target = Draft>> Drafting for P {}
 
 impl Recognizing {
+    /// The value of the open `phi` in the very first iteration, unless later ones follow from it by steps that the plan
+    /// does not show.
+    pub fn initial(&self, phi: RecipeId) -> Option<RecipeId> {
+        (!self.known.skips_opening).then(|| self.plan.frame.initial[self.slot(phi) - 1])
+    }
+
     pub fn into_proving(self) -> Proving {
         self.advance(|known| Accesses { draft: known.draft, groups: Vec::new() })
     }

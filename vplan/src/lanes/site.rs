@@ -41,7 +41,8 @@ pub(crate) enum Footprint {
     /// From `start` on, advancing by at most one element in an iteration.
     Packed { start: Linear },
     /// The words of a bitmap, of which each iteration takes the next bit, from some byte of the word at `start` on.
-    Bitmap { start: Linear },
+    /// The first of them is bit `first` of its bitmap.
+    Bitmap { start: Linear, first: RecipeId },
     /// Anywhere in its object.
     Unknown,
 }
@@ -53,7 +54,7 @@ impl Footprint {
             Self::Stream { start, .. }
             | Self::Table { start, .. }
             | Self::Packed { start }
-            | Self::Bitmap { start } => Some(start),
+            | Self::Bitmap { start, .. } => Some(start),
             Self::Unknown => None,
         }
     }

@@ -263,7 +263,7 @@ impl<'a> Assembler<'a> {
 
     fn leave(&mut self, region: RegionId) {
         let whole = &self.prepared.whole;
-        let needed = whole.plan[region].recipes.iter().flat_map(|&id| whole.plan[id].inputs()).collect_vec();
+        let needed = whole.plan.walk(region).into_iter().flat_map(|id| whole.plan[id].inputs()).collect_vec();
         let mut run = Run::new(&mut self.code, &whole.plan, &self.around);
         run.demand(whole.setup, &needed);
         run.region(region);

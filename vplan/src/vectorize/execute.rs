@@ -112,6 +112,9 @@ impl Emit for Executor {
 
     fn append(&mut self, op: Op, ty: Type, operands: &[Value], flags: Flags) -> Value {
         let flags = flags & Flags::PERMISSIONS;
+        if matches!(op, Op::StackSlot(_)) {
+            return self.function.scratch();
+        }
         if op.effects().is_repeatable() && !op.floats() {
             // A later iteration of the scalar loop may overwrite poison that lanes would mix into their result.
             let makes_poison = match op {

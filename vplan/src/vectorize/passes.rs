@@ -53,6 +53,7 @@ pub(super) const LANES: &[Pass<Recognizing>] = &[
 
 pub(super) const ACCESSES: &[Pass<Proving>] = &[
     required("addresses", prove::analyse_addresses),
+    optional("reorder-accesses", prove::reorder_accesses),
     optional("derive-inductions", prove::derive_inductions),
     optional("unmask-loads", prove::unmask_loads),
     optional("interleave-groups", prove::form_groups),
@@ -71,7 +72,7 @@ pub(super) const ARITHMETIC: &[Pass<Ordered>] = &[
 
 /// The transforms that make a stage. Each hands something to the next, so [`Prepared`](super::Prepared) calls them
 /// itself.
-pub(super) const STAGE: [&str; 21] = [
+pub(super) const STAGE: [&str; 22] = [
     "fold-tail",
     "search-backwards",
     "widen",
@@ -84,6 +85,7 @@ pub(super) const STAGE: [&str; 21] = [
     "horner",
     "subnormals",
     "bundle-accesses",
+    "buffer-stores",
     "close-loop",
     "unroll",
     "join-exit-tests",

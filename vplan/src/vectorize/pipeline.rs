@@ -133,11 +133,17 @@ impl<'a> Prepared<'a> {
         control.search = observer.optional("search-backwards", loop_plan, search).flatten();
         loop_plan.plan.frame.kept.extend(control.recipes().chain([loop_plan.index]));
         self.widen(loop_plan, stage, observer)?;
+        let buffers = observer.optional("buffer-stores", loop_plan, |loop_plan| {
+            (is_main && stage.tail == Tail::Epilogue).then(|| fill_buffers(loop_plan, self.abilities, stage.uf))
+        });
+        let buffers = buffers.flatten().unwrap_or_default();
         close_loop(loop_plan, stage, control, is_main);
-        loop_plan.plan.frame.kept.clear();
+        loop_plan.plan.frame.kept = buffers.iter().flat_map(|buffer| buffer.phis()).collect();
         observer.phase = Phase::Closed;
         observer.after("close-loop", loop_plan);
         unroll(loop_plan, stage.uf);
+        empty_buffers(loop_plan, &buffers);
+        loop_plan.plan.frame.kept.clear();
         observer.after("unroll", loop_plan);
         let searches = control.search.is_some() || self.has_early_exit();
         observer.optional("join-exit-tests", loop_plan, |loop_plan| {

@@ -29,7 +29,8 @@ pub fn splice(function: &mut Function, cfg: &Cfg, header: Block, code: &VectorCo
             terminator =
                 Terminator::Jump(Edge::new(if handover == Handover::Resume { header } else { exit }, arguments));
         }
-        let (parameters, instructions) = (rename(&data.parameters), rename(&data.instructions));
+        let own = data.instructions.iter().filter(|&&value| !matches!(source[value].op, Op::StackSlot(_)));
+        let (parameters, instructions) = (rename(&data.parameters), own.map(|value| values[value.index()]).collect());
         function.blocks.push(BlockData { parameters, instructions, terminator, hints: data.hints.clone(), ..*data });
     }
     function[Block(first_block)].parameters.clear();
@@ -46,6 +47,7 @@ fn copy_values(function: &mut Function, code: &VectorCode) -> Vec<Value> {
     let mut values: Vec<Value> = (source.values.iter())
         .map(|definition| match &definition.op {
             op if op.floats() => function.floating(op.clone(), definition.ty),
+            Op::StackSlot(_) => function.scratch(),
             _ => function.add_value(definition.clone()),
         })
         .collect();

@@ -21,14 +21,14 @@ pub use attributes::{CPU, FEATURES};
 pub use edits::Edits;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use vplan_core::ir::{Block, Op, Value};
+use vplan_core::ir::{Block, Op, SCRATCH_BYTES, Value};
 use vplan_costmodel::Target;
 use vplan_lowering::Lowered;
 
 use crate::lift::{Context, LiftedLoop};
 use crate::syntax::token::is_number;
 use crate::syntax::{Instruction, Local, Operand, Span};
-use crate::write::Additions;
+use crate::write::{Additions, scratch_name};
 
 /// A loop, and the code that is to run before it.
 pub struct Splice<'m> {
@@ -112,6 +112,15 @@ pub fn splice<'m>(
         routes.frame(&routes.by_loop[&splice.lifted.id], target, additions).map_err(|op| (place, op))
     };
     let frames: Vec<String> = splices.iter().enumerate().map(frame).try_collect()?;
+    if splices
+        .iter()
+        .flat_map(|splice| &splice.lowered.function.values)
+        .any(|value| matches!(value.op, Op::StackSlot(_)))
+    {
+        // Only in the entry block is it part of the frame, and not taken anew each time.
+        let slot = format!("{} = alloca i8, i32 {SCRATCH_BYTES}, align 16\n  ", scratch_name(&stem));
+        edits.replace(Span::at(context.definition.body(Block::ENTRY)[0].start), slot);
+    }
     for (splice, frame) in splices.iter().zip(frames) {
         let header = context.cfg.loops[splice.lifted.id].header;
         edits.replace(Span::at(context.definition.blocks[header.index()].start), frame);

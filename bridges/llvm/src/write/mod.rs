@@ -60,6 +60,11 @@ pub struct Printer<'p, 'm> {
     pub unspellable: Option<Op>,
 }
 
+/// The name of the scratch memory that the vector code of a function shares. The prefixes of its loops differ by a number.
+pub fn scratch_name(prefix: &str) -> String {
+    format!("%{}.scratch", prefix.trim_end_matches(|char: char| char.is_ascii_digit()))
+}
+
 impl<'p, 'm> Printer<'p, 'm> {
     pub fn new(context: Context<'m>, additions: &'p mut Additions, prefix: &'p str) -> Self {
         let module = context.module;

@@ -36,6 +36,10 @@ impl Printer<'_, '_> {
             (Op::StackSlot(bytes), []) if self.whole_for.is_some() => {
                 self.define(ty, format_args!("alloca [{bytes} x i8], align 64"))
             }
+            (Op::StackSlot(_), []) => {
+                let scratch = super::scratch_name(self.prefix);
+                self.define(ty, format_args!("bitcast {} {scratch} to {0}", self.dialect.ty(ty)))
+            }
             // Back ends see that the sign bit alone decides, and test nothing.
             (Op::Machine(MachineOp::AsMask), &[x]) => self.compare_constant(Predicate::SLT, x, 0),
             (Op::Unary(op), &[x]) => self.unary_operation(*op, ty, x),

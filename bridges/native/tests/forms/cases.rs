@@ -134,6 +134,7 @@ impl Cases {
             .flat_map(|sign| [AbsDiff, AddSat, SubSat, AverageUp, AverageDown, MulHigh].map(|op| op(sign)));
         for op in signed
             .chain([Abs, FunnelLeft, FunnelRight, BitReverse])
+            .chain((ty.bits() == 16).then_some(MulFractions))
             .chain(ty.bits().is_multiple_of(8).then_some(ByteSwap))
         {
             self.apply(Op::Compound(op), ty, &vec![ty; op.arity()]);

@@ -168,6 +168,10 @@ fn products(forms: &mut Forms) {
         high.clone().intrinsics(names).when(is_whole).add(forms, SSE2);
         high.at(&[Size::Bits128]).add(forms, SSE2);
     }
+    let fractions = binary(Op::Compound(Compound::MulFractions), "vpmulhrsw", I16, &[F::MultiplyHigh]).commutes(true);
+    let names = ["ssse3.pmul.hr.sw.128", "avx2.pmul.hr.sw", "avx512.pmul.hr.sw.512"];
+    fractions.clone().intrinsics(names).when(is_whole).add(forms, SSSE3);
+    fractions.at(&[Size::Bits128]).add(forms, SSSE3);
 
     let grouped = |op, mnemonic, from, families| {
         row(Op::Machine(op), &format!("{mnemonic} d, 0, 1"), families).from(from).memory(1)

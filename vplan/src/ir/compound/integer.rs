@@ -141,3 +141,21 @@ pub(super) fn reverse_groups<E: Emit>(graph: &mut E, x: E::Value, group: u32) ->
     let aligned = graph.binary_constant(LShr, value, (whole - bits).into());
     graph.resize(Sign::Unsigned, aligned, bits)
 }
+
+/// The exact product shifted right by `amount`, which is below the width, and cut to that width. It may round half up.
+pub(crate) fn scaled_product<E: Emit>(
+    graph: &mut E,
+    sign: Sign,
+    [x, y]: [E::Value; 2],
+    amount: u32,
+    rounds: bool,
+) -> E::Value {
+    let (high, low) = (graph.compound(Compound::MulHigh(sign), &[x, y]), graph.binary(Mul, x, y));
+    let high = graph.binary_constant(Shl, high, (graph.type_of(x).bits() - amount).into());
+    let mut low = graph.binary_constant(LShr, low, (amount - u32::from(rounds)).into());
+    if rounds {
+        let zero = graph.constant(graph.type_of(x), 0);
+        low = graph.compound(Compound::AverageUp(Sign::Unsigned), &[low, zero]);
+    }
+    graph.binary(Add, high, low)
+}

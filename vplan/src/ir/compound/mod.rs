@@ -11,6 +11,7 @@ mod risc;
 mod shading;
 
 pub use half::{Half, HalfOp};
+pub(crate) use integer::scaled_product;
 pub use machine::MachineOp;
 pub use risc::RiscOp;
 pub use shading::ShadingOp;
@@ -36,6 +37,8 @@ pub enum Compound {
     AverageDown(Sign),
     /// `(x, y)`: the upper half of the exact product.
     MulHigh(Sign),
+    /// `(x, y)`: the product of two signed fractions, rounded half up. The square of -1 wraps.
+    MulFractions,
     /// `(x)`: a signed integer clamped to the narrower result type, which is read with this sign.
     TruncSat(Sign),
     /// `(x, y)` to a boolean: whether this `Add`, `Sub` or `Mul` overflows.
@@ -89,8 +92,8 @@ impl Compound {
         match self {
             Half(op) => op.arity(),
             Abs | TruncSat(_) | ByteSwap | BitReverse | RoundAway | FloatToIntSat(_) => 1,
-            AbsDiff(_) | AddSat(_) | SubSat(_) | AverageUp(_) | AverageDown(_) | MulHigh(_) | Overflows(..)
-            | CopySign | MinNum | MaxNum | Minimum | Maximum | LookUp | WideSum(_) => 2,
+            AbsDiff(_) | AddSat(_) | SubSat(_) | AverageUp(_) | AverageDown(_) | MulHigh(_) | MulFractions
+            | Overflows(..) | CopySign | MinNum | MaxNum | Minimum | Maximum | LookUp | WideSum(_) => 2,
             FunnelLeft | FunnelRight | MulAdd | Dot(..) | SumAbsDiff(_) => 3,
             Math(math) => math.function.arity(),
         }
@@ -111,6 +114,7 @@ impl Compound {
             Self::AverageUp(sign) => integer::average(graph, [BinaryOp::Or, BinaryOp::Sub], sign, x, y),
             Self::AverageDown(sign) => integer::average(graph, [BinaryOp::And, BinaryOp::Add], sign, x, y),
             Self::MulHigh(sign) => integer::multiply_high(graph, sign, x, y),
+            Self::MulFractions => integer::scaled_product(graph, Sign::Signed, [x, y], ty.bits() - 1, true),
             Self::TruncSat(sign) => integer::clamp_and_truncate(graph, sign, x, ty.bits()),
             Self::Overflows(op, sign) => integer::overflows(graph, op, sign, x, y),
             Self::FunnelLeft => integer::funnel(graph, [BinaryOp::Shl, BinaryOp::LShr], x, y, z),

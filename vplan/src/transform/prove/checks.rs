@@ -13,6 +13,7 @@ use crate::analysis::linear::Arithmetic;
 use crate::ir::{BinaryOp, Emit, Flags, Object, Predicate, Type, low_bits};
 use crate::lanes::dependence::{Conflict, Dependence, between};
 use crate::lanes::evolution::Linear;
+use crate::lanes::logic::are_exclusive;
 use crate::lanes::site::{Footprint, Site};
 use crate::lanes::{Blocked, Context, Dependences, Order, Ordered, Outcome, Proving, Reason};
 use crate::plan::{Editor, Plan, Quantity, RecipeId, RecipeMap};
@@ -39,8 +40,9 @@ pub(crate) fn check_dependences(mut proving: Proving, context: &Context) -> Outc
     }
     // Where such a condition fails, the checks look at the wrong addresses, and only source order is safe.
     let mut ordered = pairs.iter().filter(|pair| !matches!(pair.2, Dependence::Unordered));
+    let is_held = |site: &Site| site.cell.is_some() || site.writes && site.recipe.is_none();
     if !loop_plan.breaks().is_empty()
-        || ordered.any(|pair| [pair.0, pair.1].iter().any(|&site| loop_plan.known.sites[site].cell.is_some()))
+        || ordered.any(|pair| [pair.0, pair.1].iter().any(|&site| is_held(&loop_plan.known.sites[site])))
     {
         for moves in std::mem::take(&mut loop_plan.plan.frame.pieces) {
             loop_plan.guard(Guard::NoClamp, moves);
@@ -104,19 +106,19 @@ fn always_meet(first: &Site, second: &Site, bits: u32) -> bool {
     gap.is_some_and(|gap| one.0 - other.1 < gap && gap < one.1 - other.0)
 }
 
-/// Flags the accesses that no other store reaches once the checks have passed.
+/// Flags the accesses that no other store reaches once the checks have passed, nor a later load if they are packed.
 fn mark_apart(loop_plan: &mut Proving, pairs: &[Pair]) {
     let sites = &loop_plan.known.sites;
     let mut is_reached = vec![false; sites.len()];
     for &(first, second, _) in pairs.iter().filter(|pair| !matches!(pair.2, Dependence::Ranges)) {
-        is_reached[first] |= sites[second].writes;
+        is_reached[first] |= sites[second].writes || matches!(sites[first].footprint, Footprint::Packed { .. });
         is_reached[second] |= sites[first].writes;
     }
     let apart = sites.iter().zip(is_reached).filter(|each| !each.1).filter_map(|each| each.0.recipe);
     apart.for_each(|id| loop_plan.plan[id].flags |= Flags::APART);
 }
 
-fn dependences(loop_plan: &Proving, context: &Context) -> Vec<Pair> {
+fn dependences(loop_plan: &mut Proving, context: &Context) -> Vec<Pair> {
     let mut positions: RecipeMap<usize> = loop_plan.plan.walk(loop_plan.body).into_iter().zip(0..).collect();
     for group in &loop_plan.known.groups {
         let places = group.members.iter().flatten().map(|&member| positions[member]);
@@ -125,6 +127,7 @@ fn dependences(loop_plan: &Proving, context: &Context) -> Vec<Pair> {
         positions.extend(group.members.iter().flatten().map(|&member| (member, place.unwrap_or(0))));
     }
     let (sites, bits) = (&loop_plan.known.sites, loop_plan.plan.index_type.bits());
+    let (body, has_moved) = (loop_plan.plan.edit(loop_plan.body), loop_plan.known.keeps_masks);
     let position = |place: usize| sites[place].recipe.map(|id| positions[id]);
     let mut pairs = Vec::new();
     for (earlier, later) in (0..sites.len()).flat_map(|later| (0..=later).map(move |earlier| (earlier, later))) {
@@ -135,6 +138,9 @@ fn dependences(loop_plan: &Proving, context: &Context) -> Vec<Pair> {
         }
         let swapped = position(later) < position(earlier);
         let (first, second) = if swapped { (later, earlier) } else { (earlier, later) };
+        // The arms of one branch have no order within an iteration.
+        let are_arms = || one.recipe.zip(other.recipe).is_some_and(|both| are_exclusive(&body, both.into()));
+        let swapped = swapped && !(has_moved && are_arms());
         pairs.push((first, second, between(context, &sites[first], &sites[second], swapped, bits)));
         if one.repeats && other.repeats {
             pairs.push((second, first, between(context, &sites[second], &sites[first], false, bits)));
@@ -199,7 +205,7 @@ impl Checks {
         let (Footprint::Stream { start, .. }
         | Footprint::Table { start, .. }
         | Footprint::Packed { start }
-        | Footprint::Bitmap { start }) = &mut shape
+        | Footprint::Bitmap { start, .. }) = &mut shape
         else {
             unreachable!("only bounded sites are checked")
         };

@@ -135,6 +135,9 @@ fn mask_division(editor: &mut Editor, id: RecipeId) {
 
 /// A load that the target cannot mask keeps its mask, but needs only one active lane if it stays within a page.
 pub(crate) fn unmask_loads(loop_plan: &mut Proving, context: &Context) -> Outcome {
+    if loop_plan.known.keeps_masks {
+        return Ok(());
+    }
     let has_exits = !loop_plan.breaks().is_empty();
     for place in 0..loop_plan.known.sites.len() {
         let (site, plan) = (loop_plan.known.sites[place].clone(), &loop_plan.plan);

@@ -52,8 +52,10 @@ pub(crate) fn leave_boundaries(loop_plan: &mut Recognizing, _: &Context) -> Outc
         return Ok(());
     }
     let (mut evolution, mut constants) = (loop_plan.evolution(), RecipeMap::new());
+    // The skipped iterations may read what the plan no longer does, so no store may wait in a register meanwhile.
+    let defers_stores = loop_plan.known.sites.iter().any(|site| site.writes && site.recipe.is_none());
     for test in tests {
-        if let Some(opening) = Opening::of(&loop_plan.body(), test) {
+        if let Some(opening) = Opening::of(&loop_plan.body(), test).filter(|_| !defers_stores) {
             skip_opening(loop_plan, &opening);
         } else if let Some(passes) = before_closing(loop_plan, &mut evolution, test) {
             loop_plan.assume(Assumption::Iterations, passes);
@@ -104,7 +106,7 @@ fn skip_opening(loop_plan: &mut Recognizing, &Opening { skipped, counter, sign }
     if loop_plan.plan.constant(lasting).is_none_or(|lasting| lasting < 1 << 62) {
         loop_plan.assume(Assumption::Iterations, lasting);
     }
-    loop_plan.known.exact_rounds = true;
+    (loop_plan.known.exact_rounds, loop_plan.known.skips_opening) = (true, true);
 }
 
 /// For how many iterations `test` holds, if its bound is near what the trip count is made of.

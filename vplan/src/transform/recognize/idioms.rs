@@ -1,11 +1,11 @@
 //! Finds the operations that source code has to spell out: minima, absolute differences, averages, high halves,
-//! saturating arithmetic and rotations.
+//! fixed-point products, saturating arithmetic and rotations.
 //!
 //! Those that C can only write in a wider type are recognized by the ranges of their operands, so they hold for any
 //! width and sign. They replace the wide arithmetic only where the target has them.
 
 use crate::ir::BinaryOp::{self, *};
-use crate::ir::{CastOp, Compound, Domain, Emit, Op, Outcomes, Predicate, Sign};
+use crate::ir::{CastOp, Compound, Domain, Emit, Op, Outcomes, Predicate, Sign, scaled_product};
 use crate::lanes::{Abilities, Context, Outcome, Recognizing};
 use crate::plan::Ranges;
 use crate::plan::{Editor, RecipeId};
@@ -60,7 +60,10 @@ impl Matcher<'_, '_> {
                 self.shifted(shift, x, self.editor.as_constant(amount)?)
             }
             (Op::Binary(SMin | SMax | UMin), _) => self.saturated(id),
-            (Op::Cast(CastOp::Trunc), &[x]) => self.saturated_cut(x, self.editor.type_of(id).bits()),
+            (Op::Cast(CastOp::Trunc), &[x]) => {
+                let bits = self.editor.type_of(id).bits();
+                self.saturated_cut(x, bits).or_else(|| self.fixed_point_product(x, bits))
+            }
             (Op::Binary(Or | Xor), &[x, y]) => self.rotation(x, y).or_else(|| self.rotation(y, x)),
             _ => None,
         }
@@ -175,6 +178,30 @@ impl Matcher<'_, '_> {
             [16, 32].into_iter().find(|&source| bits < source && source < wide && range.fits(Sign::Signed, source));
         let inner = self.editor.resize(Sign::Signed, inner, source.unwrap_or(wide));
         Some(self.editor.emit(op, ty, &[inner]))
+    }
+
+    /// A product that is scaled down, rounded or not, and cut to the `bits` of its factors.
+    fn fixed_point_product(&mut self, value: RecipeId, bits: u32) -> Option<RecipeId> {
+        let editor = &*self.editor;
+        let by_constant = |value, op| editor.as_binary(value, op).and_then(|(x, y)| Some((x, editor.as_constant(y)?)));
+        let shifted = |value| by_constant(value, LShr).or(by_constant(value, AShr)).filter(|shift| shift.1 < 64);
+        let (sum, amount) = shifted(value).filter(|shift| shift.1 > 0)?;
+        let unrounded = by_constant(sum, Add).filter(|&(_, half)| half == 1 << (amount - 1)).map(|(x, _)| x);
+        // The rounding may be spelled as a step of its own, after most of the shift.
+        let (product, more) = unrounded.and_then(shifted).unwrap_or((unrounded.unwrap_or(sum), 0));
+        let ((x, y), amount) = (editor.as_binary(product, Mul)?, (amount + more) as u32);
+        let is_exact = amount < bits && 2 * bits <= editor.type_of(value).bits();
+        let (_, sign) = self.pair(x, y).filter(|(pair, _)| pair.bits == bits && is_exact)?;
+        let lanes = self.editor.type_of(value).with_bits(bits).with_lanes(self.abilities.lanes(bits));
+        // Only at this width do the two halves cost less than a product of twice the width.
+        if bits != 16 || !self.abilities.supports(&Op::Compound(Compound::MulHigh(sign)), lanes, false) {
+            return None;
+        }
+        let factors = [x, y].map(|factor| self.editor.resize(sign, factor, bits));
+        Some(match (sign, unrounded) {
+            (Sign::Signed, Some(_)) if amount == bits - 1 => self.editor.compound(Compound::MulFractions, &factors),
+            _ => scaled_product(self.editor, sign, factors, amount, unrounded.is_some()),
+        })
     }
 
     fn rotation(&mut self, left: RecipeId, right: RecipeId) -> Option<RecipeId> {

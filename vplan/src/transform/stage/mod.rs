@@ -1,6 +1,7 @@
 //! From a proven plan to one vector loop, with its factors and its tail.
 
 mod backwards;
+mod buffer_stores;
 mod bundle_accesses;
 mod close;
 mod finals;
@@ -26,6 +27,7 @@ mod widen_bitmaps;
 mod widen_memory;
 
 pub(crate) use backwards::search_backwards;
+pub(crate) use buffer_stores::{empty_buffers, fill_buffers};
 pub(crate) use bundle_accesses::bundle_accesses;
 pub(crate) use close::close_loop;
 pub(crate) use finals::resolve_finals;

@@ -10,6 +10,9 @@ use crate::ir::{BinaryOp, Emit, Op, Scalar, Sign, Type};
 use crate::lanes::Proven;
 use crate::plan::{Editor, Kind, Recipe, RecipeId, Rewrite};
 
+/// More indices than this would not stay in registers.
+const MOST_EARLY_LANES: u16 = 8;
+
 /// Returns whether any recipe was unrolled by VF.
 pub(crate) fn replicate(loop_plan: &mut Proven) -> bool {
     let recipes = &loop_plan.plan.recipes;
@@ -49,7 +52,12 @@ fn is_masked_scalar(loop_plan: &Proven, recipe: &Recipe) -> bool {
 fn by_lane(editor: &mut Editor, op: &Op, recipe: &Recipe) -> RecipeId {
     let widest =
         recipe.operands.iter().map(|&operand| editor.type_of(operand).lanes.min).fold(recipe.ty.lanes.min, u16::max);
-    let lanes: Vec<RecipeId> = (0..widest.into()).map(|lane| one_lane(editor, op, recipe, lane)).collect();
+    // Until the first lane is stored, the indices can still be read from memory one by one, which spares the extracts.
+    let indices = matches!(op, Op::Scatter(..)).then(|| recipe.operands[1]);
+    let early = indices.filter(|&indices| widest <= MOST_EARLY_LANES && is_loaded(editor, indices));
+    let early: Vec<_> = (0..widest.into()).map(|lane| early.map(|indices| lane_of(editor, indices, lane))).collect();
+    let lanes: Vec<RecipeId> =
+        (0..).zip(early).map(|(lane, index)| one_lane(editor, op, recipe, lane, index)).collect();
     match recipe.ty.element {
         Scalar::Void => lanes[0],
         Scalar::Tuple => editor.recipe(Kind::BuildStructVector, recipe.ty, &lanes),
@@ -57,11 +65,21 @@ fn by_lane(editor: &mut Editor, op: &Op, recipe: &Recipe) -> RecipeId {
     }
 }
 
-fn one_lane(editor: &mut Editor, op: &Op, recipe: &Recipe, lane: u64) -> RecipeId {
+fn is_loaded(editor: &Editor, value: RecipeId) -> bool {
+    let source = &editor.plan[editor.as_extend(value).map_or(value, |(_, narrow)| narrow)];
+    matches!(source.op(), Some(Op::Load(_))) && source.mask.is_none()
+}
+
+fn lane_of(editor: &mut Editor, value: RecipeId, lane: u64) -> RecipeId {
     let place = editor.index(lane);
-    let mut of_lane = |value| if editor.type_of(value).is_vector() { editor.extract(value, place) } else { value };
-    let mask = recipe.mask.map(&mut of_lane);
-    let mut operands: SmallVec<[RecipeId; 4]> = recipe.operands.iter().map(|&operand| of_lane(operand)).collect();
+    if editor.type_of(value).is_vector() { editor.extract(value, place) } else { value }
+}
+
+/// `index` is this lane of the second operand, if that has been taken out already.
+fn one_lane(editor: &mut Editor, op: &Op, recipe: &Recipe, lane: u64, index: Option<RecipeId>) -> RecipeId {
+    let mask = recipe.mask.map(|mask| lane_of(editor, mask, lane));
+    let own = |(place, &operand)| index.filter(|_| place == 1).unwrap_or_else(|| lane_of(editor, operand, lane));
+    let mut operands: SmallVec<[RecipeId; 4]> = recipe.operands.iter().enumerate().map(own).collect();
     let (ty, index_bits) = (recipe.ty.lane(), editor.index_type().bits());
     let op = match op.access() {
         Some(access) => {

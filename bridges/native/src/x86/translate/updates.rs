@@ -63,7 +63,8 @@ impl Translator<'_> {
         let old = operation.operands.iter().position(is_old).filter(|&old| old == 0 || op.commutes())?;
         let is_free = match operation.operands[1 - old] {
             Operand::Value(amount) => load.is_none_or(|load| load.value != amount),
-            Operand::Immediate(number) => ty.bits() >= 32 || i8::try_from(number).is_ok(),
+            Operand::Immediate(number) if ty.bits() == 64 => i32::try_from(number).is_ok(),
+            Operand::Immediate(number) => ty.bits() == 32 || i8::try_from(number).is_ok(),
             Operand::Memory { .. } => false,
         };
         (is_free && stored == operation.value && ends_here(stored) && !ty.is_vector() && ty.fills_lanes())

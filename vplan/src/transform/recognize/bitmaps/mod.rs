@@ -74,7 +74,7 @@ impl Bitmap {
         let first_word = setup.offset(self.base, below);
         let form = evolution.of(&mut setup, first_word);
         loop_plan.known.sites[site].footprint =
-            form.map_or(Footprint::Unknown, |form| Footprint::Bitmap { start: form.start });
+            form.map_or(Footprint::Unknown, |form| Footprint::Bitmap { start: form.start, first: self.first });
         loop_plan.keep_footprint(site);
         loop_plan.guard(Guard::NoWrap, is_natural);
         end.into_iter().for_each(|end| loop_plan.assume(Assumption::Iterations, end));

@@ -18,8 +18,8 @@ pub(super) struct Contest {
     key: RecipeId,
     challenge: Challenge,
     pub payloads: Vec<Update>,
-    /// Whether it only holds while the key is no NaN.
-    needs_number: bool,
+    /// The first value of the key, if it only holds while that is no NaN.
+    must_be_number: Option<RecipeId>,
 }
 
 impl Contest {
@@ -49,14 +49,14 @@ impl Contest {
         let is_closed = inputs.all(|input| users.new_sources(body.plan, input) & group == 0) && !users.escapes(group);
         let is_contest = agrees && is_closed && challenges.iter().all(|&other| other == challenge);
         let is_needed = body.type_of(key).is_float() || is_int && !payloads.is_empty();
-        (is_contest && is_needed).then_some(Self { key, challenge, payloads, needs_number })
+        let must_be_number = if needs_number { Some(loop_plan.initial(key)?) } else { None };
+        (is_contest && is_needed).then_some(Self { key, challenge, payloads, must_be_number })
     }
 
     pub fn resolve(&self, loop_plan: &mut Recognizing) {
         let (Challenge { value, predicate, mask, nan_wins }, (start, next)) =
             (self.challenge, loop_plan.ends(self.key));
-        if self.needs_number {
-            let initial = loop_plan.initial(self.key);
+        if let Some(initial) = self.must_be_number {
             let is_number = loop_plan.setup().compare(Predicate::ORD, initial, initial);
             loop_plan.guard(Guard::StartsAsNumber, is_number);
         }

@@ -54,7 +54,7 @@ impl Counter {
     }
 
     fn pack(&mut self, loop_plan: &mut Recognizing, access: RecipeId, bytes: i64) -> Option<()> {
-        let (address, initial) = (loop_plan.plan[access].operands[0], loop_plan.initial(self.phi));
+        let (address, initial) = (loop_plan.plan[access].operands[0], loop_plan.initial(self.phi)?);
         let (mut extensions, mask) = (Vec::new(), loop_plan.plan[access].mask);
         let mask = mask.or_else(|| is_overwritten(loop_plan, access).then_some(self.mask))?;
         let slope = self.slope(&loop_plan.body(), address, &mut extensions, DEPTH)?;

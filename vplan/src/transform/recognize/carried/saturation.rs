@@ -34,7 +34,7 @@ pub(super) fn saturating_sum(
 
 /// `phi = min(phi + x, cap)` or `max(phi - x, floor)`, perhaps worked out in a wider type, or under a condition.
 pub(super) fn capped_sum(loop_plan: &mut Recognizing, users: &PhiUsers, phi: RecipeId) -> Option<()> {
-    let ((start, next), initial, mut body) = (loop_plan.ends(phi), loop_plan.initial(phi), loop_plan.body());
+    let ((start, next), initial, mut body) = (loop_plan.ends(phi), loop_plan.initial(phi)?, loop_plan.body());
     let (mask, next) = match body.definition(next)? {
         (Op::Select, &[condition, taken, kept]) if kept == phi && !users.depends(condition, phi) => {
             (Some(condition), taken)
