@@ -35,16 +35,25 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut codes: BTreeMap<Mnemonic, Vec<Code>> = BTreeMap::new();
     Code::values().for_each(|code| codes.entry(code.mnemonic()).or_default().push(code));
     let (mut rows, mut ranges, mut names) = (Vec::new(), String::new(), BTreeMap::new());
+    let by_name: BTreeMap<_, _> = Mnemonic::values().map(|each| (format!("{each:?}").to_lowercase(), each)).collect();
     for mnemonic in Mnemonic::values() {
         let renamed = RENAMED.iter().filter(|(old, _)| *old == mnemonic).flat_map(|(_, new)| *new);
-        let mut own: Vec<Code> =
-            [&mnemonic].into_iter().chain(renamed).filter_map(|name| codes.get(name)).flatten().copied().collect();
+        let name = format!("{mnemonic:?}").to_lowercase();
+        let legacy = name.strip_prefix('v').and_then(|stem| by_name.get(stem));
+        let mut own: Vec<Code> = [&mnemonic]
+            .into_iter()
+            .chain(renamed)
+            .chain(legacy)
+            .filter_map(|name| codes.get(name))
+            .flatten()
+            .copied()
+            .collect();
         own.sort_by_key(|code| immediate_bytes(*code));
         let start = rows.len();
         rows.extend(own.into_iter().filter_map(|code| row(code, code.mnemonic() != mnemonic)));
         write!(ranges, "({start}, {}),", rows.len())?;
         if rows.len() > start {
-            names.insert(format!("{mnemonic:?}").to_lowercase(), mnemonic);
+            names.insert(name, mnemonic);
         }
     }
     let names: String = names.iter().map(|(name, mnemonic)| format!("({name:?}, Mnemonic::{mnemonic:?}),\n")).collect();
@@ -75,6 +84,12 @@ fn row(code: Code, renamed: bool) -> Option<String> {
     if !info.is_instruction() || !info.mode64() {
         return None;
     }
+    // SSE's instructions are filed under AVX's names only.
+    let is_sse = info.encoding() == EncodingKind::Legacy
+        && code.cpuid_features().iter().any(|each| format!("{each:?}").contains("SSE"));
+    if info.encoding() == EncodingKind::Legacy && is_sse != renamed {
+        return None;
+    }
     let needs = code.cpuid_features().iter().map(|&feature| feature_name(feature)).collect::<Option<Vec<_>>>()?;
     let needs: String = needs.iter().map(|name| format!(".union(Features::{name})")).collect();
     let slots = info.op_kinds().iter().map(|&kind| slot(kind)).collect::<Option<Vec<_>>>()?.join(", ");
@@ -82,7 +97,7 @@ fn row(code: Code, renamed: bool) -> Option<String> {
     let (memory_bytes, broadcast_bytes) = (info.memory_size().size(), info.broadcast_memory_size().size());
     let maskable = info.can_use_op_mask_register() && !renamed;
     Some(format!(
-        "Opcode {{ code: Code::{code:?}, needs: Features::empty(){needs}, slots: &[{slots}], evex: {evex}, \
+        "Opcode {{ code: Code::{code:?}, needs: Features::empty(){needs}, slots: &[{slots}], evex: {evex}, is_sse: {is_sse}, \
          maskable: {maskable}, memory_bytes: {memory_bytes}, broadcast_bytes: {broadcast_bytes} }},\n"
     ))
 }
@@ -91,6 +106,8 @@ fn feature_name(feature: CpuidFeature) -> Option<String> {
     use CpuidFeature::*;
     match feature {
         INTEL8086 | INTEL186 | INTEL386 | INTEL486 | X64 | CMOV => Some("empty()".into()),
+        SSE => Some("SSE2".into()),
+        SSE2 | SSE3 | SSSE3 | SSE4_1 | SSE4_2 => Some(format!("{feature:?}").replace('_', "")),
         POPCNT | LZCNT | BMI1 | BMI2 | AVX | AVX2 | FMA | GFNI | AVX_VNNI | AVX512F | AVX512VL | AVX512BW
         | AVX512DQ | AVX512CD | AVX512_VBMI | AVX512_VBMI2 | AVX512_VNNI | AVX512_BITALG | AVX512_VPOPCNTDQ | F16C
         | AVX512_BF16 | AVX512_FP16 => Some(format!("{feature:?}").replace("AVX512_", "AVX512")),

@@ -59,7 +59,9 @@ macro_rules! bochs {
 pub const MACHINES: &[Machine] = &[
     x86("host", "native", "-march=native", ""),
     x86("sse2", "x86-64", "-march=x86-64", ""),
+    x86("sse2-native", "x86-64", "", ""),
     x86("avx", "sandybridge", "-march=sandybridge", ""),
+    x86("avx-native", "sandybridge", "", ""),
     x86("avx2", "haswell", "-march=haswell", ""),
     x86("skx", "skylake-avx512", "-march=skylake-avx512", bochs!("skx")),
     x86("skx-native", "skylake-avx512", "", bochs!("skx")),

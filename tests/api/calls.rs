@@ -255,7 +255,7 @@ fn raw_pointers_may_overlap() {
 
 #[test]
 fn code_for_another_cpu_runs_in_the_interpreter_and_says_so() {
-    for name in ["x86-64", crate::FOREIGN, "rv64gcv", "cortex-a9"] {
+    for name in [crate::FOREIGN, "rv64gcv", "cortex-a9"] {
         let kernel = axpy().jit(&Options::new().target(Target::named(name).unwrap())).unwrap();
         assert!(kernel.fallback().is_some() && kernel.address().is_none(), "{name}");
         let mut y = [1; 70];

@@ -39,7 +39,7 @@ fn malformed_ir(#[case] input: &[u8], #[case] message: &str, #[values("opt", "co
 #[case::folder_as_output("opt - -o .", "cannot write `.`")]
 #[case::missing_function("explain - --function absent", "no function `absent`")]
 #[case::other_architecture("opt - --cpu neoverse-n1", "neoverse-n1")]
-#[case::no_back_end("compile - --cpu x86-64 -o out.o", "x86-64")]
+#[case::no_back_end("compile - --cpu rv64gcv -o out.o", "rv64gcv")]
 fn what_cannot_be_done(#[case] arguments: &str, #[case] message: &str) {
     let folder = tempfile::tempdir().unwrap();
     finish(vplan_command(arguments, LOOPS).current_dir(&folder)).assert_failed(1, message);

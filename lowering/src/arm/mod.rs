@@ -4,6 +4,7 @@
 
 mod fused;
 mod groups;
+mod half;
 mod neon;
 mod neon_rewrites;
 mod shuffles;
@@ -56,6 +57,9 @@ impl Arm {
         fused::add_neon(&mut Table::new(&mut fused, Size::Bits128, architecture), self);
         if self == Self::A64 {
             sve::add_forms(&mut Table::new(&mut plain, Size::Scalable, architecture));
+            for size in [Size::Bits128, Size::Scalable] {
+                half::add_forms(&mut Table::new(&mut plain, size, architecture));
+            }
             fused::add_sve(&mut Table::new(&mut fused, Size::Scalable, architecture));
         }
         Tables { plain, fused }

@@ -48,12 +48,26 @@ impl Legalizer<'_> {
             (&Op::Binary(op @ (SMin | SMax | UMin | UMax | FLesser | FGreater)), &[x, y]) => {
                 self.expand_binary(op, x, y)
             }
+            (Op::Compound(Compound::Half(_)), _) if let Some(lane) = self.in_first_lane(instruction) => Some(lane),
             (Op::VectorLength(lanes), &[remaining]) => {
                 let most = self.lane_count(*lanes);
                 Some(self.binary(UMin, remaining, most))
             }
             _ => op.expand(self, *ty, operands),
         }
+    }
+
+    /// A scalar operation by its form for vectors, if it has one.
+    fn in_first_lane(&mut self, instruction: &Instruction) -> Option<Value> {
+        let lanes = Lanes::fixed(4);
+        let mut vector = Instruction { ty: instruction.ty.with_lanes(lanes), ..instruction.clone() };
+        vector.operands.iter_mut().for_each(|x| *x = self.poison(self.type_of(*x).with_lanes(lanes)));
+        let form = self.form(&vector)?;
+        for (lanes, &x) in vector.operands.iter_mut().zip(&instruction.operands) {
+            *lanes = self.insert_each(self.type_of(*lanes), &[x]);
+        }
+        let (result, first) = (self.place(vector, form), self.index(0));
+        Some(self.extract(result, first))
     }
 
     /// What only fixed vectors allow: shuffles, and going lane by lane.

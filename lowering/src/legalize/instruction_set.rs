@@ -1,6 +1,6 @@
 //! What an architecture tells the legalizer and the selector.
 
-use vplan_core::ir::{Function, Instruction, Op, Scalar, Type, Value};
+use vplan_core::ir::{Access, Function, Instruction, Op, Scalar, Type, Value};
 use vplan_costmodel::Target;
 
 use super::{Legalizer, Pick};
@@ -25,6 +25,11 @@ pub(crate) trait InstructionSet: Sync {
 
     /// Whether an access of `ty` can take this address.
     fn addresses(&self, address: &Address, ty: Type) -> bool;
+
+    /// Whether a form that takes memory can take in this load of a `ty`.
+    fn folds_load(&self, _target: &Target, _access: Access, _ty: Type) -> bool {
+        true
+    }
 
     /// See [`crate::supports`].
     fn supports(&self, target: &Target, op: &Op, ty: Type, masked: bool) -> bool;

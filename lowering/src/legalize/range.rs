@@ -16,6 +16,15 @@ impl Legalizer<'_> {
         known.unwrap_or(Range::full(bits))
     }
 
+    /// Gives each part of `result` the bounds of `instruction`, which it was made for by other means.
+    pub fn bound_parts(&mut self, instruction: &Instruction, result: Value) {
+        let bounds = self.bounds_of(instruction);
+        for part in self.parts(result) {
+            let known = &mut self.row_mut(part).bounds;
+            *known = known.or(bounds);
+        }
+    }
+
     /// The signed bounds of what `instruction` yields. They also hold in lanes that are arbitrary.
     pub(super) fn bounds_of(&self, instruction: &Instruction) -> Option<(i64, i64)> {
         let Instruction { op, ty, operands, .. } = instruction;

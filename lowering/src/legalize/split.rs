@@ -27,12 +27,16 @@ impl Legalizer<'_> {
             return None;
         }
         let result = self.split_at(instruction, lanes).unwrap_or_else(|| self.fail(instruction));
-        // The definition stays in sight, for rewrites of its users.
+        Some(self.defined_by(instruction, result))
+    }
+
+    /// `result`, which is what `instruction` gives. If it is in parts, that stays in sight for rewrites of its users.
+    pub fn defined_by(&mut self, instruction: &Instruction, result: Value) -> Value {
         let keeps_definition = self.type_of(result) == instruction.ty && instruction.op != Op::Concat;
-        Some(match self.joined(result).filter(|_| keeps_definition) {
+        match self.joined(result).filter(|_| keeps_definition) {
             Some(_) => self.pend(instruction.clone(), self.row(result).parts.or(Some(result))),
             None => result,
-        })
+        }
     }
 
     /// Runs `instruction` in pieces of `lanes` lanes.

@@ -264,7 +264,9 @@ impl Selector<'_> {
                     broadcast = true;
                 }
                 Op::Load(access)
-                    if access.kind != AccessKind::Volatile && instruction.mask.or(instruction.length).is_none() =>
+                    if access.kind != AccessKind::Volatile
+                        && self.instruction_set.folds_load(self.target, access, instruction.ty)
+                        && instruction.mask.or(instruction.length).is_none() =>
                 {
                     let address = self.address(instruction.operands[0], instruction.ty);
                     return (self.places[value.index()] == self.here).then_some(Operand::Memory {

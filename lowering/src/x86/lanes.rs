@@ -16,7 +16,9 @@ pub(super) fn block_lanes(ty: Type) -> u16 {
 
 /// Integers go through the first lane of a vector, or straight from memory as floats.
 pub(super) fn broadcast(graph: &mut Legalizer, x: Value, ty: Type) -> Value {
-    if let Some((access, pointer)) = graph.as_fresh_load(x).filter(|_| ty.is_int() && ty.bits() >= 32) {
+    if let Some((access, pointer)) =
+        graph.as_fresh_load(x).filter(|_| ty.is_int() && ty.bits() >= 32 && graph.has(Features::AVX2))
+    {
         let float = if ty.bits() == 32 { Type::F32 } else { Type::F64 };
         let loaded = graph.emit(Op::Load(access), float, &[pointer]);
         let spread = graph.broadcast(loaded, ty.lanes);

@@ -3,6 +3,7 @@
 use vplan_core::ir::BinaryOp::*;
 use vplan_core::ir::*;
 
+use super::sse2;
 use crate::legalize::Legalizer;
 
 /// A comparison into a mask register that saves an `and`, or whose load can be folded.
@@ -33,14 +34,17 @@ pub(super) fn cheaper_comparison(
     (can_fold(x) && !can_fold(y)).then(|| graph.try_form(Op::Compare(predicate.swapped()), ty, &[y, x])).flatten()
 }
 
-/// An integer comparison into a vector, from the equality and the signed order that x86 has.
+/// A comparison into a vector, from those that x86 has: of integers, equality and the signed order.
 pub(super) fn compare(graph: &mut Legalizer, predicate: Predicate, ty: Type, x: Value, y: Value) -> Value {
     let (from, includes_equal) = (graph.type_of(x), predicate.accepts(Outcomes::EQUAL));
     let inverted = |graph: &mut Legalizer| {
         let inverse = graph.compare(predicate.inverse(), x, y);
         graph.not(inverse)
     };
-    let Domain::Int(sign) = predicate.domain else { return inverted(graph) };
+    let Domain::Int(sign) = predicate.domain else { return compare_floats(graph, predicate, ty, x, y) };
+    if [Predicate::EQ, Predicate::SGT, Predicate::SLT].contains(&predicate) {
+        return sse2::compare(graph, predicate, x, y);
+    }
     if !predicate.orders() {
         return match (predicate.accepts(Outcomes::LESS), includes_equal) {
             (false, true) => graph.compare(Predicate::EQ, x, y),
@@ -74,6 +78,17 @@ pub(super) fn compare(graph: &mut Legalizer, predicate: Predicate, ty: Type, x: 
         ),
         None => inverted(graph),
     }
+}
+
+/// One of the predicates that came with AVX, from two of SSE's.
+fn compare_floats(graph: &mut Legalizer, predicate: Predicate, ty: Type, x: Value, y: Value) -> Value {
+    let parts = match predicate {
+        Predicate::ONE => [Predicate::OLT, Predicate::OGT],
+        Predicate::UEQ => [Predicate::OEQ, Predicate::UNO],
+        _ => return graph.constant(ty, predicate.accepts(Outcomes::EQUAL).into()),
+    };
+    let [first, second] = parts.map(|part| graph.compare(part, x, y));
+    graph.binary(Or, first, second)
 }
 
 /// Flipping the top bit is adding it, which a range check's own addition takes in.

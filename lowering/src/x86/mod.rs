@@ -13,13 +13,15 @@ mod rows;
 mod scalar;
 mod scalar_rewrite;
 mod shuffle;
+mod sse2;
+mod sse2_shuffle;
 mod tables;
 mod vector;
 
 use std::sync::LazyLock;
 
 pub use crate::form::encoding::x86::{Format, Sequence, Slot};
-use vplan_core::ir::{BinaryOp, Instruction, Op, Scalar, Type, Value};
+use vplan_core::ir::{Access, BinaryOp, Instruction, Op, Scalar, Type, Value};
 use vplan_costmodel::{Features, Target};
 
 use crate::Address;
@@ -64,6 +66,11 @@ impl InstructionSet for X86 {
 
     fn addresses(&self, _address: &Address, _ty: Type) -> bool {
         true
+    }
+
+    /// Without AVX, a whole register's worth must be aligned.
+    fn folds_load(&self, target: &Target, access: Access, ty: Type) -> bool {
+        target.has(Features::AVX) || ty.bits() * u32::from(ty.lanes.min) < 128 || access.align >= 16
     }
 
     fn supports(&self, target: &Target, op: &Op, ty: Type, masked: bool) -> bool {

@@ -14,13 +14,15 @@ pub(super) enum Pattern {
     InBlock,
     /// `vpshuflw`.
     LowWords,
+    /// `vpshufhw`.
+    HighWords,
     /// `vpunpckl`.
     ZipLow,
     /// `vpunpckh`.
     ZipHigh,
     /// `vshufps`.
     Pairs,
-    /// `vpalignr`.
+    /// `vpalignr`, and the shifts by bytes where one side is zero.
     Align,
     /// `vpermq`.
     Quads,
@@ -34,13 +36,14 @@ pub(super) enum Pattern {
 
 impl Pattern {
     /// Each pattern with the lane width that its form has, or 0 for any; the cheapest first.
-    pub const ALL: [(Self, u32); 12] = [
+    pub const ALL: [(Self, u32); 13] = [
         (Self::Blend, 32),
         (Self::Blend, 16),
         (Self::InBlock, 32),
         (Self::ZipLow, 0),
         (Self::ZipHigh, 0),
         (Self::LowWords, 16),
+        (Self::HighWords, 16),
         (Self::Pairs, 32),
         (Self::Align, 8),
         (Self::Quads, 64),
@@ -51,7 +54,7 @@ impl Pattern {
 
     /// Whether it reads `x` alone.
     pub fn is_unary(self) -> bool {
-        matches!(self, Self::InBlock | Self::LowWords | Self::Quads)
+        matches!(self, Self::InBlock | Self::LowWords | Self::HighWords | Self::Quads)
     }
 
     /// The lane of `x` followed by `y` that goes to `lane` of a `ty`.
@@ -63,7 +66,8 @@ impl Pattern {
             Self::Blend => lane + count * field(lane % 8, 1),
             Self::InBlock => start + field(within, 2),
             Self::LowWords if within < 4 => start + field(within, 2),
-            Self::LowWords => lane,
+            Self::HighWords if within >= 4 => start + 4 + field(within - 4, 2),
+            Self::LowWords | Self::HighWords => lane,
             Self::ZipLow => start + within / 2 + within % 2 * count,
             Self::ZipHigh => start + (block + within) / 2 + within % 2 * count,
             Self::Pairs => start + field(within, 2) + within / 2 * count,
@@ -81,7 +85,10 @@ impl Pattern {
         match self {
             Self::Blend => (from / count) << (lane % 8),
             Self::LowWords if lane % block >= 4 => 0,
-            Self::InBlock | Self::LowWords | Self::Pairs | Self::Quads => (from % 4) << (lane % 4 * 2),
+            Self::HighWords if lane % block < 4 => 0,
+            Self::InBlock | Self::LowWords | Self::HighWords | Self::Pairs | Self::Quads => {
+                (from % 4) << (lane % 4 * 2)
+            }
             Self::ZipLow | Self::ZipHigh => 0,
             Self::Align => from.wrapping_sub(lane) % block,
             Self::Halves => (from / 2) << (lane / 2 % 2 * 4),

@@ -2,7 +2,7 @@
 //!
 //! An integer sits in the low end of a general register, with anything above it. So operations that carry only
 //! upwards have rows for every width, and the others for the widths that x86 has; [`super::scalar_rewrite`] widens
-//! the rest. The rows name the instructions of x86-64-v3, and price older processors' alike.
+//! the rest. Floats have AVX's mnemonics, which without it stand for SSE's.
 
 use vplan_core::ir::BinaryOp::*;
 use vplan_core::ir::*;
@@ -151,13 +151,17 @@ fn add_bit_operations(forms: &mut Forms) {
         |mnemonic, op| row(mnemonic, Op::Binary(op), &[Family::ShiftConstant]).operands("d=0, 1").immediate(1, AMOUNTS);
     by_constant("shl", Shl).when(has_constant_amount).add_to(forms);
     // The instruction reads five or six bits of the amount, so the amount must have as many.
-    row("shlx", Op::Binary(Shl), &[Family::Shift])
-        .operands("d, 0, 1")
-        .when(|site| site.instruction.ty.bits() >= 5)
-        .add_for_all_widths(0, forms);
+    let holds_amount = |site: &Site| site.instruction.ty.bits() >= 5;
+    let by_register =
+        |mnemonic, op| row(mnemonic, Op::Binary(op), &[Family::Shift]).operands("d, 0, 1").needs(Features::BMI2);
+    let by_count =
+        |mnemonic, op| row(mnemonic, Op::Binary(op), &[Family::Move, Family::Shift]).sequence(Sequence::Shift);
+    by_register("shlx", Shl).when(holds_amount).add_for_all_widths(0, forms);
+    by_count("shl", Shl).when(holds_amount).add_to(forms);
     for (constant, variable, op) in [("shr", "shrx", LShr), ("sar", "sarx", AShr)] {
         by_constant(constant, op).when(|site| is_word(site.instruction.ty) && has_constant_amount(site)).add_to(forms);
-        row(variable, Op::Binary(op), &[Family::Shift]).operands("d, 0, 1").add_for_words(0, forms);
+        by_register(variable, op).add_for_words(0, forms);
+        by_count(constant, op).when(|site| is_word(site.instruction.ty)).add_to(forms);
     }
     for (mnemonic, funnel) in [("rol", Compound::FunnelLeft), ("ror", Compound::FunnelRight)] {
         let rotates = |site: &Site| {
@@ -176,8 +180,12 @@ fn add_bit_operations(forms: &mut Forms) {
 
     let count = |mnemonic, op| row(mnemonic, Op::Unary(op), &[Family::CountBits]).operands("d, 0");
     count("popcnt", UnaryOp::CountOnes).needs(Features::POPCNT).add_for_words(0, forms);
-    count("lzcnt", UnaryOp::LeadingZeros).add_for_words(0, forms);
-    count("tzcnt", UnaryOp::TrailingZeros).add_for_words(0, forms);
+    count("lzcnt", UnaryOp::LeadingZeros).needs(Features::LZCNT).add_for_words(0, forms);
+    count("tzcnt", UnaryOp::TrailingZeros).needs(Features::BMI1).add_for_words(0, forms);
+    for (mnemonic, op) in [("bsr", UnaryOp::LeadingZeros), ("bsf", UnaryOp::TrailingZeros)] {
+        let scan = row(mnemonic, Op::Unary(op), &[Family::CountBits, Family::Select]);
+        scan.sequence(Sequence::ScanBits).add_for_words(0, forms);
+    }
 }
 
 fn add_conditions(forms: &mut Forms) {
@@ -247,13 +255,12 @@ fn add_floats(forms: &mut Forms, float: Scalar, suffix: &str) {
     }
     let fused = named("fmadd231", Op::Fma, &[Family::FloatMultiplyAdd]).operands("d=2, 0, 1").needs(Features::FMA);
     fused.to(float).memory(1).commutes(true).add_to(forms);
-    row("call", Op::Fma, &[Family::Call]).to(float).add_to(forms);
+    row("call", Op::Fma, &[Family::Call]).sequence(Sequence::FusedByCall).to(float).add_to(forms);
     named("sqrt", Op::Unary(UnaryOp::Sqrt), &[Family::FloatSqrt]).operands("d, 0, 0").to(float).add_to(forms);
     for (op, mode) in [(UnaryOp::RoundToEven, 8), (UnaryOp::Floor, 9), (UnaryOp::Ceil, 10), (UnaryOp::RoundToZero, 11)]
     {
         let round = named("round", Op::Unary(op), &[Family::FloatRound]).operands(&format!("d, 0, 0, #{mode}"));
         round.to(float).needs(Features::SSE41).add_to(forms);
-        row("call", Op::Unary(op), &[Family::Call]).to(float).add_to(forms);
     }
     for (mnemonic, op) in [("vxorps", UnaryOp::FNeg), ("vandps", UnaryOp::FAbs)] {
         row(mnemonic, Op::Unary(op), &[Family::LoadOperand, Family::FloatLogic])

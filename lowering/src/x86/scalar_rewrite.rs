@@ -3,6 +3,7 @@
 use vplan_core::ir::BinaryOp::*;
 use vplan_core::ir::*;
 
+use super::sse2;
 use crate::legalize::Legalizer;
 
 /// Something better than a scalar instruction: sums and shifts, which fold into addresses.
@@ -53,27 +54,14 @@ pub(super) fn rewrite(graph: &mut Legalizer, instruction: &Instruction) -> Optio
             let (x, y) = (graph.resize(sign, x, bits), graph.resize(sign, y, bits));
             graph.try_form(Op::Compare(predicate), ty, &[x, y])?
         }
+        (&Op::Unary(op), &[x]) if sse2::rounds(op) => sse2::round(graph, op, x),
         (&Op::Unary(op), &[x]) if ty.is_int() && word_for(ty) != ty.bits() => count_bits(graph, op, x),
         (&Op::Cast(CastOp::IntToFloat(sign)), &[x]) => to_float(graph, sign, x, ty),
         (Op::Cast(CastOp::FloatToInt(Sign::Unsigned)), &[x]) => to_unsigned(graph, x, ty),
-        (Op::Compound(Compound::Half(_)), _) => in_first_lane(graph, instruction)?,
         (&Op::Load(access), &[pointer]) => load_in_pieces(graph, access, pointer, ty),
         (&Op::Store(access), &[pointer, x]) => store_in_pieces(graph, access, pointer, x),
         _ => return None,
     })
-}
-
-/// An operation that has a form for vectors only.
-fn in_first_lane(graph: &mut Legalizer, instruction: &Instruction) -> Option<Value> {
-    let lanes = Lanes::fixed(4);
-    let mut vector = Instruction { ty: instruction.ty.with_lanes(lanes), ..instruction.clone() };
-    vector.operands.iter_mut().for_each(|x| *x = graph.poison(graph.type_of(*x).with_lanes(lanes)));
-    let form = graph.form(&vector)?;
-    for (lanes, &x) in vector.operands.iter_mut().zip(&instruction.operands) {
-        *lanes = graph.insert_each(graph.type_of(*lanes), &[x]);
-    }
-    let (result, first) = (graph.place(vector, form), graph.index(0));
-    Some(graph.extract(result, first))
 }
 
 /// The bits of the register in which integers of `ty` are worked on.

@@ -8,6 +8,7 @@ use vplan_core::ir::*;
 use vplan_costmodel::Features;
 
 use super::patterns::Pattern;
+use super::sse2_shuffle;
 use crate::legalize::{Legalizer, Parts, Pick, Picks};
 
 /// The lanes `picks` of `sources`, all of type `ty`.
@@ -190,19 +191,21 @@ impl Shuffle<'_> {
     }
 
     fn within_blocks(&self, graph: &mut Legalizer) -> Value {
+        if !graph.has(Features::SSSE3) {
+            return self
+                .as_zip_of_halves(graph)
+                .unwrap_or_else(|| sse2_shuffle::shuffle(graph, self.sources, self.picks));
+        }
         let is_zero = |source: &Value| graph.as_constant(*source) == Some(0);
         let moved = self.sources.iter().filter(|source| !is_zero(source)).count();
-        let shuffled = match graph.has(Features::SSSE3) {
-            false => None,
-            true if moved == 1 => Some(self.by_byte_shuffles(graph)),
-            true if self.ty.bits() >= 32 => self.by_permutes(graph),
-            true => None,
+        let shuffled = match moved {
+            1 => Some(self.by_byte_shuffles(graph)),
+            _ => (self.ty.bits() >= 32).then(|| self.by_permutes(graph)).flatten(),
         };
         let shuffled = shuffled.or_else(|| self.blend_then_shuffle(graph)).or_else(|| self.as_zip_of_halves(graph));
-        shuffled.unwrap_or_else(|| match graph.has(Features::SSSE3) {
-            true if self.ty.bits() < 32 => self.by_byte_shuffles(graph),
-            true => graph.shuffle_by_halves(self.sources, self.picks, self.count),
-            false => graph.shuffle_in_pairs(self.sources, self.picks),
+        shuffled.unwrap_or_else(|| match self.ty.bits() {
+            ..32 => self.by_byte_shuffles(graph),
+            _ => graph.shuffle_by_halves(self.sources, self.picks, self.count),
         })
     }
 

@@ -2,9 +2,10 @@
 
 use vplan_core::ir::BinaryOp::*;
 use vplan_core::ir::*;
+use vplan_costmodel::Features;
 
 use super::lanes::block_lanes;
-use super::{alternate, arithmetic, convert, divide, dot, lanes, masks, narrow, tables};
+use super::{alternate, arithmetic, convert, divide, dot, lanes, masks, narrow, sse2, tables};
 use crate::legalize::Legalizer;
 
 /// See [`InstructionSet::combine`](crate::legalize::InstructionSet::combine).
@@ -14,7 +15,10 @@ pub(super) fn combine(graph: &mut Legalizer, instruction: &Instruction) -> Optio
         _ if instruction.length.is_some() || ty.lanes.scalable => None,
         (Op::Cast(CastOp::Trunc), &[x]) => narrow::truncate(graph, x, ty.bits()),
         (&Op::Compound(Compound::TruncSat(sign)), &[x]) => Some(narrow::saturate(graph, sign, x, ty.bits())),
-        (&Op::Cast(CastOp::Extend(sign)), &[x]) => alternate::extend_member(graph, sign, x, ty.bits()),
+        (&Op::Cast(CastOp::Extend(sign)), &[x]) => alternate::extend_member(graph, sign, x, ty.bits()).or_else(|| {
+            (!graph.has(Features::SSE41) && !graph.type_of(x).is_boolean())
+                .then(|| sse2::extend(graph, instruction, sign))
+        }),
         (&Op::Cast(cast), &[x]) => convert::through_words(graph, cast, x, *ty),
         (&Op::Binary(op), &[x, y]) if op.divides() && graph.as_constant(y).is_none() => divide::divide(graph, op, x, y),
         (Op::Compound(Compound::LookUp), &[table, indices]) => tables::look_up(graph, table, indices, *ty),
@@ -61,9 +65,11 @@ pub(super) fn rewrite(graph: &mut Legalizer, instruction: &Instruction) -> Optio
     let spans_blocks = |graph: &Legalizer, ty: Type| graph.storage_bits(ty) > 128;
     match (op, &operands[..]) {
         _ if instruction.length.is_some() || graph.site(instruction).widest().lanes.scalable => None,
+        (Op::Binary(Mul), &[x, y]) if ty.bits() == 32 => Some(sse2::multiply(graph, x, y)),
         (Op::Binary(Mul), &[x, y]) => Some(arithmetic::multiply(graph, x, y)),
         (&Op::Binary(op @ (Shl | LShr | AShr)), &[x, y]) => Some(arithmetic::shift(graph, op, x, y)),
         (Op::Unary(UnaryOp::LeadingZeros), &[x]) => convert::leading_zeros(graph, x),
+        (&Op::Unary(op), &[x]) if sse2::rounds(op) => Some(sse2::round(graph, op, x)),
         (Op::Unary(UnaryOp::CountOnes), &[x]) => arithmetic::count_ones(graph, x),
         (&Op::Compound(op), _) => rewrite_compound(graph, op, operands),
         (&Op::Cast(cast), &[x]) => convert::convert(graph, cast, x, *ty),
@@ -74,6 +80,13 @@ pub(super) fn rewrite(graph: &mut Legalizer, instruction: &Instruction) -> Optio
         (Op::Shuffle(_), _) => graph.rearrange(instruction),
         (Op::Broadcast, &[x]) => Some(lanes::broadcast(graph, x, *ty)),
         (Op::Extract, &[x, lane]) if graph.as_constant(lane).is_none() => lanes::extract(graph, x, lane),
+        (Op::Extract, &[x, lane]) if let Some(lane) = sse2::lane_within(graph, x, lane) => {
+            Some(sse2::extract(graph, x, lane))
+        }
+        (Op::Insert, &[x, value, lane]) if let Some(lane) = sse2::lane_within(graph, x, lane) => {
+            Some(sse2::insert(graph, x, value, lane))
+        }
+        (Op::BuildVector, _) if !graph.has(Features::SSE41) => sse2::build(graph, *ty, operands),
         (Op::Extract, &[x, _]) => graph.split_at(instruction, block_lanes(graph.type_of(x))),
         (Op::Insert | Op::BuildVector, _) if spans_blocks(graph, *ty) => graph.split_at(instruction, block_lanes(*ty)),
         (Op::Gather(..) | Op::LoadStrided(_), _) if instruction.mask.is_none() && spans_blocks(graph, *ty) => {

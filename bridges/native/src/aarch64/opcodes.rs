@@ -10,9 +10,12 @@ use super::instruction::{Content, Operand, Shape, Shape::*};
 
 const BASE: Features = Features::empty();
 const DOTPROD: Features = Features::DOTPROD;
+const FP16: Features = Features::FP16;
+const BF16: Features = Features::BF16;
 const I8MM: Features = Features::I8MM;
 const SVE: Features = Features::SVE;
 const I8MM_SVE: Features = I8MM.union(SVE);
+const BF16_SVE: Features = BF16.union(SVE);
 const SVE_SVE2: Features = Features::SVE2;
 
 /// In the order of their mnemonics.

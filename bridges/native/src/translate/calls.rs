@@ -70,9 +70,14 @@ impl<'a, M: Translate> Translator<'a, M> {
     }
 
     pub fn call(&mut self, selected: &'a Selected) -> Result {
+        let Op::Call(callee) = &self.function[selected.operation].op else { return Err(Reason::NoForm) };
+        self.call_to(callee, selected)
+    }
+
+    /// Calls `callee` with the operands of `selected`, for its value.
+    pub fn call_to(&mut self, callee: &'a vplan_core::ir::Callee, selected: &Selected) -> Result {
         let function = self.function;
         let operation = &function[selected.operation];
-        let Op::Call(callee) = &operation.op else { return Err(Reason::NoForm) };
         let types = operation.operands.iter().map(|&argument| function[argument].ty);
         check_passable(types.clone())?;
         let destination = match (self.destination, callee.address) {

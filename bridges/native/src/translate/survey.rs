@@ -4,6 +4,7 @@
 use regalloc2::RegClass;
 use vplan_core::ir::cfg::Cfg;
 use vplan_core::ir::{Block, Op, Terminator, Value};
+use vplan_costmodel::Family;
 use vplan_lowering::Lowered;
 
 use super::kind_of;
@@ -82,7 +83,10 @@ impl Survey {
             let mut most = [0; 2];
             for block in blocks {
                 let selected = &lowered.blocks[block.index()];
-                if selected.iter().any(|item| matches!(item.form.op, Op::Call(_))) {
+                if selected
+                    .iter()
+                    .any(|item| matches!(item.form.op, Op::Call(_)) || item.form.families == [Family::Call])
+                {
                     return [usize::MAX; 2];
                 }
                 for live in &changes[self.starts[block.index()]..][..=selected.len()] {

@@ -213,6 +213,9 @@ impl BlockEncoder<'_> {
             }
             Kind::Mask | Kind::Predicate => [Code::VEX_Kmovw_kr_km16, Code::VEX_Kmovw_m16_kr],
             Kind::V128 if upper_bank => [Code::EVEX_Vmovaps_xmm_k1z_xmmm128, Code::EVEX_Vmovaps_xmmm128_k1z_xmm],
+            Kind::V128 if !self.features.contains(Features::AVX) => {
+                [Code::Movaps_xmm_xmmm128, Code::Movaps_xmmm128_xmm]
+            }
             Kind::V128 => [Code::VEX_Vmovaps_xmm_xmmm128, Code::VEX_Vmovaps_xmmm128_xmm],
             Kind::V256 if upper_bank => [Code::EVEX_Vmovaps_ymm_k1z_ymmm256, Code::EVEX_Vmovaps_ymmm256_k1z_ymm],
             Kind::V256 => [Code::VEX_Vmovaps_ymm_ymmm256, Code::VEX_Vmovaps_ymmm256_ymm],

@@ -26,16 +26,12 @@ use crate::program::{Link, MASK_CLASS};
 use crate::unwind::{Dwarf, Prologue};
 use crate::{Backend, Compiled, Error, Job, Reason, layout};
 
-/// What every instruction sequence of the back end may assume: x86-64-v3.
-const BASELINE: Features =
-    Features::AVX2.union(Features::FMA).union(Features::BMI1).union(Features::BMI2).union(Features::LZCNT);
-
 pub(crate) struct X86;
 
 impl Backend for X86 {
     fn convention(&self, target: &Target) -> Result<&'static Convention, &'static str> {
         match target.system() {
-            _ if !target.has(BASELINE) => Err("it needs AVX2, FMA, BMI1, BMI2 and LZCNT"),
+            _ if !target.has(Features::SSE2) => Err("it needs SSE2"),
             System::Windows => Ok(&convention::WINDOWS),
             _ => Ok(&convention::SYSTEM_V),
         }

@@ -15,6 +15,8 @@ pub(crate) struct Opcode {
     pub slots: &'static [Slot],
     needs: Features,
     evex: bool,
+    /// It stands in for AVX's instruction of the same name, on a processor without that.
+    is_sse: bool,
     maskable: bool,
     memory_bytes: u8,
     broadcast_bytes: u8,
@@ -52,9 +54,11 @@ pub(crate) fn mnemonic(name: &str) -> Option<Mnemonic> {
 pub(crate) fn find(mnemonic: Mnemonic, operands: &[Operand], masked: bool, features: Features) -> Option<Encodings> {
     let (start, end) = RANGES[mnemonic as usize];
     let mut fitting = OPCODES[start.into()..end.into()].iter().filter(|opcode| {
-        opcode.slots.len() == operands.len()
-            && opcode.slots.iter().zip(operands).all(|(&slot, operand)| opcode.takes(slot, operand))
+        let own = operands.iter().enumerate().filter(|&(place, _)| place != 1 || !opcode.overwrites(operands));
+        opcode.slots.len() + usize::from(opcode.overwrites(operands)) == operands.len()
+            && opcode.slots.iter().zip(own).all(|(&slot, (_, operand))| opcode.takes(slot, operand))
             && features.contains(opcode.needs)
+            && !(opcode.is_sse && features.contains(Features::AVX))
             && (opcode.maskable || !masked)
     });
     let first = fitting.next()?;
@@ -67,6 +71,13 @@ pub(crate) fn find(mnemonic: Mnemonic, operands: &[Operand], masked: bool, featu
 }
 
 impl Opcode {
+    /// Whether it has one register for the first two of `operands`, which are those of AVX's instruction.
+    pub fn overwrites(&self, operands: &[Operand]) -> bool {
+        self.is_sse
+            && self.slots.len() < operands.len()
+            && matches!(operands, [Operand::Write(_), Operand::Read(_) | Operand::Again(_), ..])
+    }
+
     fn takes(&self, slot: Slot, operand: &Operand) -> bool {
         match (slot, operand) {
             (Slot::Register(kind) | Slot::RegisterOrMemory(kind), _) if operand.kind() == Some(kind) => true,

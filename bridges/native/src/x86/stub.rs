@@ -50,7 +50,7 @@ pub(super) fn assemble(signature: &Signature) -> Result<(Vec<u8>, Prologue), Ice
 /// The load and the store of a word for `register`, and its name in them.
 fn word_moves(register: PReg) -> ([Code; 2], Register) {
     if register.class() == RegClass::Float {
-        ([Code::VEX_Vmovq_xmm_xmmm64, Code::VEX_Vmovq_xmmm64_xmm], physical(register, Kind::V128))
+        ([Code::Movq_xmm_xmmm64, Code::Movq_xmmm64_xmm], physical(register, Kind::V128))
     } else {
         ([Code::Mov_r64_rm64, Code::Mov_rm64_r64], physical(register, Kind::Qword))
     }

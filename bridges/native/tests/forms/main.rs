@@ -75,10 +75,10 @@ fn machine_code_means_the_same_with_neon() {
     check_all(Target::host(), 11, true);
 }
 
-#[test]
+#[rstest]
 #[cfg(target_arch = "x86_64")]
-fn machine_code_means_the_same_with_avx2() {
-    check_all(named("haswell"), 11, true);
+fn machine_code_means_the_same_up_to_avx2(#[values("x86-64", "core2", "nehalem", "sandybridge", "haswell")] cpu: &str) {
+    check_all(named(cpu), 11, true);
 }
 
 #[rstest]

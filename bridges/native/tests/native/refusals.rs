@@ -12,7 +12,7 @@ fn refusal(function: &Function, target: &Target) -> Error {
 }
 
 #[rstest]
-fn other_processors_have_no_back_end(#[values("x86-64", "sandybridge", "cortex-a9", "rv64gcv")] cpu: &str) {
+fn other_processors_have_no_back_end(#[values("cortex-a9", "rv64gcv")] cpu: &str) {
     assert!(
         matches!(refusal(&function(&[], |_, _| vec![]), &target(cpu)), Error::Target { target, .. } if target == cpu)
     );

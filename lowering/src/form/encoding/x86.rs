@@ -74,6 +74,12 @@ pub enum Sequence {
     MultiplyHigh,
     /// A funnel shift of a value with itself.
     Rotate,
+    /// A shift by `cl`.
+    Shift,
+    /// A count of zeros by `bsf` or `bsr`, and `cmov` for an input of zero.
+    ScanBits,
+    /// A fused multiply-add by C's `fma`.
+    FusedByCall,
     /// A minimum or maximum by `cmp` and `cmov`.
     Extreme,
     /// `cmp`, `test` or `vucomiss`, and `setcc` unless the result stays in the flags.
@@ -82,7 +88,7 @@ pub enum Sequence {
     Overflows,
     /// `cmov`.
     Select,
-    /// A select between floats, by `vblendvps`.
+    /// A select between floats, by `vblendvps` or by logic.
     Blend,
     /// `movzx` or `movsx`, a mask or a pair of shifts; nothing where the register is known to be extended.
     Extend,

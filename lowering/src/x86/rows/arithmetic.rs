@@ -148,13 +148,6 @@ fn shifts(forms: &mut Forms) {
 fn products(forms: &mut Forms) {
     binary(Op::Binary(Mul), "vpmullw", I16, &[F::Multiply]).add(forms, SSE2);
     binary(Op::Binary(Mul), "vpmulld", I32, &[F::Multiply]).add(forms, SSE41);
-    row(
-        Op::Binary(Mul),
-        "pmuludq",
-        &[F::Shuffle, F::Shuffle, F::MultiplyWiden, F::MultiplyWiden, F::Shuffle, F::Shuffle],
-    )
-    .of(I32)
-    .add(forms, Era::Before(Features::SSE41));
     binary(Op::Binary(Mul), "vpmullq", I64, &[F::Multiply]).add(forms, Era::Evex(Features::AVX512DQ));
     let halves =
         |sign, mnemonic| binary(Op::Machine(MachineOp::MultiplyLowHalves(sign)), mnemonic, I64, &[F::MultiplyWiden]);

@@ -27,17 +27,9 @@ fn resizes(forms: &mut Forms) {
         for (wide, long) in INTEGERS.into_iter().skip(place + 1) {
             for (sign, letter) in [(Signed, "s"), (Unsigned, "z")] {
                 let op = Op::Cast(CastOp::Extend(sign));
-                let extend = row(op.clone(), &format!("vpmov{letter}x{short}{long} d, 0"), &[F::Extend])
-                    .of(wide)
-                    .memory(0)
-                    .write_mask();
+                let extend =
+                    row(op, &format!("vpmov{letter}x{short}{long} d, 0"), &[F::Extend]).of(wide).memory(0).write_mask();
                 extend.from(narrow).rated_as(wide).add(forms, SSE41);
-                let steps: &[_] = if wide.bits(64) == 2 * narrow.bits(64) && sign == Unsigned {
-                    &[F::Zip]
-                } else {
-                    &[F::Zip, F::Zip]
-                };
-                row(op, "punpckl", steps).from(narrow).of(wide).add(forms, Era::Before(Features::SSE41));
             }
             let truncate = row(Op::Cast(CastOp::Trunc), &format!("vpmov{long}{short} d, 0"), &[F::Truncate]).from(wide);
             truncate.of(narrow).rated_as(wide).at(WIDE).add(forms, AVX512);
@@ -94,12 +86,17 @@ fn shuffles(forms: &mut Forms) {
     shuffle!(Blend, "vpblendw d, 0, 1, 2", I16, Blend).memory(1).add(forms, Era::Vex(Features::SSE41));
     shuffle!(InBlock, "vpshufd d, 0, 2", I32, Shuffle).memory(0).write_mask().add(forms, SSE2);
     shuffle!(LowWords, "vpshuflw d, 0, 2", I16, Shuffle).memory(0).write_mask().add(forms, SSE2);
+    shuffle!(HighWords, "vpshufhw d, 0, 2", I16, Shuffle).memory(0).write_mask().add(forms, SSE2);
     for (element, sizes) in [(I8, "bw"), (I16, "wd"), (I32, "dq"), (I64, "qdq")] {
         shuffle!(ZipLow, &format!("vpunpckl{sizes} d, 0, 1"), element, Zip).memory(1).write_mask().add(forms, SSE2);
         shuffle!(ZipHigh, &format!("vpunpckh{sizes} d, 0, 1"), element, Zip).memory(1).write_mask().add(forms, SSE2);
     }
     shuffle!(Pairs, "vshufps d, 0, 1, 2", I32, Shuffle).memory(1).write_mask().add(forms, SSE2);
     shuffle!(Align, "vpalignr d, 1, 0, 2", I8, Slide).memory(0).write_mask().add(forms, SSSE3);
+    shuffle!(Align, "vpsrldq d, 0, 2", I8, Slide).when(|site| site.constant(1) == Some(0)).at(XMM).add(forms, SSE2);
+    let bytes_up =
+        |site: &Site| Pattern::Align.control(site).filter(|_| site.constant(0) == Some(0)).map(|down| 16 - down);
+    shuffle!(Align, "vpslldq d, 1, 2", I8, Slide).control(bytes_up).at(XMM).add(forms, SSE2);
     shuffle!(AlignAcross, "valignd d, 1, 0, 2", I32, ShuffleAcross).memory(0).write_mask().add(forms, AVX512);
     shuffle!(Quads, "vpermq d, 0, 2", I64, ShuffleAcross).at(WIDE).memory(0).write_mask().add(forms, AVX2);
     shuffle!(Halves, "vperm2i128 d, 0, 1, 2", I64, ShuffleAcross).at(YMM).memory(1).add(forms, VEX);
@@ -114,9 +111,6 @@ fn shuffles(forms: &mut Forms) {
             .when(spreads_first)
             .add(forms, AVX2);
     }
-    let any = row(Op::Shuffle([].into()), "pshuflw", &[F::Shuffle, F::Shuffle, F::Zip, F::Logic]);
-    any.when(|site| site.instruction.ty.is_int() && site.instruction.ty == site.source())
-        .add(forms, Era::Before(Features::SSSE3));
 }
 
 fn permutes(forms: &mut Forms) {
@@ -166,15 +160,11 @@ fn broadcasts(forms: &mut Forms) {
             .memory(0)
             .write_mask()
             .add(forms, AVX512);
-        row(Op::Broadcast, "pshufd", &[F::FromScalar, F::Shuffle]).of(element).add(forms, Era::Before(Features::AVX2));
     }
     let spread = |assembly, element| row(Op::Broadcast, assembly, &[F::Broadcast]).of(element).memory(0).write_mask();
     spread("vbroadcastss d, 0", Scalar::F32).add(forms, AVX2);
     spread("vbroadcastsd d, 0", Scalar::F64).at(WIDE).add(forms, AVX2);
     spread("vmovddup d, 0", Scalar::F64).at(XMM).add(forms, AVX2);
-    for (element, _) in FLOATS {
-        row(Op::Broadcast, "shufps", &[F::Shuffle]).of(element).add(forms, Era::Before(Features::AVX2));
-    }
 }
 
 /// Whether the last operand, a lane's number, is one that the vector has.
@@ -196,16 +186,17 @@ fn single_lanes(forms: &mut Forms) {
         let mover = if element == I64 { "vmovq" } else { "vmovd" };
         let first = insert(&format!("{mover} d, 1"), element, &[F::FromScalar]).when(starts_vector);
         if element < I32 { first } else { first.memory(1) }.add(forms, SSE2);
-        insert(&format!("vpinsr{letter} d, 0, 1, 2"), element, &[F::InsertLane]).memory(1).add(forms, SSE2);
+        let era = if element == I16 { SSE2 } else { SSE41 };
+        insert(&format!("vpinsr{letter} d, 0, 1, 2"), element, &[F::InsertLane]).memory(1).add(forms, era);
         extract(&format!("{mover} d, 0"), element, &[F::ToScalar]).when(reads_first).add(forms, SSE2);
-        extract(&format!("vpextr{letter} d, 0, 1"), element, &[F::ExtractLane]).add(forms, SSE2);
+        extract(&format!("vpextr{letter} d, 0, 1"), element, &[F::ExtractLane]).add(forms, era);
     }
     for (element, _) in FLOATS {
         insert("vmovaps d, 1", element, &[F::Move]).when(starts_vector).add(forms, SSE2);
         extract("", element, &[]).encoded(Encoding::Copy).when(reads_first).add(forms, SSE2);
     }
     let destination = |site: &Site| site.constant(2).map(|lane| (lane << 4) as i64);
-    insert("vinsertps d, 0, 1, 3", Scalar::F32, &[F::Shuffle]).control(destination).memory(1).add(forms, SSE2);
+    insert("vinsertps d, 0, 1, 3", Scalar::F32, &[F::Shuffle]).control(destination).memory(1).add(forms, SSE41);
     insert("vmovsd d, 0, 1", Scalar::F64, &[F::Blend]).when(|site| site.constant(2) == Some(0)).add(forms, SSE2);
     insert("vunpcklpd d, 0, 1", Scalar::F64, &[F::Zip]).add(forms, SSE2);
     let lane = |site: &Site| site.constant(1).map(|lane| lane as i64);

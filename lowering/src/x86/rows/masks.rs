@@ -38,6 +38,14 @@ fn float_control(site: &Site) -> Option<i64> {
     Some(BY_OUTCOMES[usize::from(predicate(site).outcomes.bits())])
 }
 
+/// The place of a predicate among the eight that SSE has.
+fn early_control(predicate: Predicate) -> Option<i64> {
+    [1, 4, 5, 8, 14, 11, 10, 7]
+        .iter()
+        .position(|&outcomes| outcomes == predicate.outcomes.bits())
+        .map(|place| place as i64)
+}
+
 fn comparisons(forms: &mut Forms) {
     for (element, letter) in INTEGERS {
         let to_register =
@@ -59,14 +67,15 @@ fn comparisons(forms: &mut Forms) {
         to_vector("gt", "0, 1").when(|site| predicate(site) == Predicate::SGT).memory(1).add(forms, era);
         to_vector("gt", "1, 0").when(|site| predicate(site) == Predicate::SLT).memory(0).add(forms, era);
     }
-    let by_halves =
-        row(COMPARE, "pcmpgtd", &[F::Logic, F::Compare, F::Compare, F::Shuffle, F::Shuffle, F::Logic, F::Logic]);
-    by_halves.from(I64).add(forms, Era::Before(Features::SSE42));
     for (element, suffix) in FLOATS {
         let compare =
             |families| row(COMPARE, &format!("vcmp{suffix} d, 0, 1, 2"), families).from(element).control(float_control);
         compare(&[F::CompareToMask]).of(BIT).lane_wise(1).add(forms, AVX512);
-        compare(&[F::FloatCompare]).memory(1).add(forms, Era::Vex(Features::SSE2));
+        compare(&[F::FloatCompare]).memory(1).add(forms, Era::Vex(Features::AVX));
+        let early =
+            |operands| row(COMPARE, &format!("vcmp{suffix} d, {operands}, 2"), &[F::FloatCompare]).from(element);
+        early("0, 1").control(|site| early_control(predicate(site))).memory(1).add(forms, Era::Vex(Features::SSE2));
+        early("1, 0").control(|site| early_control(predicate(site).swapped())).add(forms, Era::Vex(Features::SSE2));
     }
 }
 
@@ -89,7 +98,8 @@ fn selects(forms: &mut Forms) {
             _ => "vpblendvb",
         };
         let blend = row(Op::Select, &format!("{mnemonic} d, 2, 1, 0"), &[F::Select]).from(Scalar::Mask(bits as u8));
-        blend.of(element).memory(1).add(forms, Era::Vex(Features::SSE41));
+        // That of SSE4.1 ties its mask to one register, and is no faster than three of logic.
+        blend.of(element).memory(1).add(forms, Era::Vex(Features::AVX));
     }
 }
 

@@ -1,4 +1,6 @@
 //! The vector forms, and the notation that they are written in.
+//!
+//! A row has AVX's mnemonic and operands. Without AVX it stands for SSE's instruction, which overwrites its first input.
 
 mod arithmetic;
 mod half;
@@ -48,8 +50,6 @@ enum Era {
     Vex(Features),
     /// With this part of AVX-512.
     Evex(Features),
-    /// It is a sequence that LLVM picks where these features are missing.
-    Before(Features),
 }
 
 const SSE2: Era = Era::Since(Features::SSE2);
@@ -170,13 +170,12 @@ impl Row {
                 (Era::Since(first), Size::Bits256) => (first | avx, None),
                 (Era::Since(first), Size::Bits512) => (first | avx512, None),
                 (Era::Since(first), _) => (first, None),
-                (Era::Vex(_), Size::Bits512) | (Era::Before(_), Size::Bits256 | Size::Bits512) => continue,
+                (Era::Vex(_), Size::Bits512) => continue,
                 (Era::Vex(first), Size::Bits256) => (first | avx, Some(FULL_AVX512)),
                 (Era::Vex(first), _) => (first, Some(FULL_AVX512)),
                 (Era::Evex(part), Size::Bits512) => (part | avx512, None),
                 (Era::Evex(part), Size::Mask) => (part, None),
                 (Era::Evex(part), _) => (part | FULL_AVX512, None),
-                (Era::Before(later), _) => (Features::SSE2, Some(later)),
             };
             forms.add(Form { size, needs, unless, llvm: self.spelling(size), ..self.form.clone() });
         }

@@ -1,6 +1,6 @@
 //! Forms whose format says all that their instruction needs.
 
-use vplan_core::ir::{BinaryOp, CastOp, Instruction, MachineOp, Op, Type, Value, low_bits};
+use vplan_core::ir::{BinaryOp, CastOp, HalfOp, Instruction, MachineOp, Op, Type, Value, low_bits};
 use vplan_lowering::aarch64::Format;
 use vplan_lowering::{Form, Site};
 
@@ -30,7 +30,9 @@ impl Translator<'_> {
             Format::Bitwise => self.bitwise(mnemonic, instruction),
             Format::Immediate if !ty.is_vector() => self.arithmetic(mnemonic, instruction),
             Format::Immediate => self.by_number(mnemonic, instruction),
-            Format::Accumulate if instruction.op == Op::Fma => self.accumulate(mnemonic, operands[2], &operands[..2]),
+            Format::Accumulate if [Op::Fma, HalfOp::Fma.into()].contains(&instruction.op) => {
+                self.accumulate(mnemonic, operands[2], &operands[..2])
+            }
             Format::Accumulate => self.accumulate(mnemonic, operands[0], &operands[1..]),
             Format::Absorb => self.absorb(form, instruction),
             Format::Narrow => {

@@ -48,7 +48,7 @@ impl Translator<'_> {
             }
             (&Op::Cast(CastOp::Extend(sign)), &[x]) => self.extend_lanes(form, ty, sign, x),
             (Op::Cast(CastOp::Bitcast), &[x]) => self.recast(ty, x),
-            (Op::Cast(_), &[x]) => {
+            (Op::Cast(_) | Op::Compound(Compound::Half(_)), &[x]) => {
                 let (all, old, x) = (self.each_container(container(ty))?, self.read(x)?, self.input(x)?);
                 self.update(mnemonic, shape, old, &[Merging.of(all), x])
             }

@@ -3,6 +3,7 @@
 use iced_x86::ConditionCode::{self, *};
 use iced_x86::Mnemonic::{self, *};
 use vplan_core::ir::{BinaryOp, Compound, Domain, Op, Outcomes, Predicate, Sign, Type, Value};
+use vplan_costmodel::Features;
 use vplan_lowering::x86::{Format, Sequence};
 use vplan_lowering::{Encoding, Selected};
 
@@ -147,9 +148,26 @@ impl<'a> Translator<'a> {
 
     /// A comparison of floats as all ones or all zeros in the first lane of a vector register.
     fn float_mask(&mut self, selected: &Selected, predicate: Predicate, ty: Type) -> Result<Register> {
-        let code = Immediate(FLOAT_PREDICATES[usize::from(predicate.outcomes.bits())]);
-        let inputs = [self.input(selected, 0)?, self.input(selected, 1)?, code];
-        self.compute(if ty == Type::F32 { Vcmpss } else { Vcmpsd }, Kind::V128, &inputs)
+        let (x, y) = (self.input(selected, 0)?, self.input(selected, 1)?);
+        let known = if self.features.contains(Features::AVX) { 16 } else { 8 };
+        for (predicate, [x, y]) in [(predicate, [x, y]), (predicate.swapped(), [y, x])] {
+            if let Some(&code) =
+                FLOAT_PREDICATES.get(usize::from(predicate.outcomes.bits())).filter(|&&code| code < known)
+            {
+                return self.compute(
+                    if ty == Type::F32 { Vcmpss } else { Vcmpsd },
+                    Kind::V128,
+                    &[x, y, Immediate(code)],
+                );
+            }
+        }
+        let parts = match predicate {
+            Predicate::ONE => [Predicate::OLT, Predicate::OGT],
+            Predicate::UEQ => [Predicate::OEQ, Predicate::UNO],
+            _ => return self.vector_constant(&[if predicate.outcomes.is_empty() { 0 } else { 0xff }], Kind::V128),
+        };
+        let masks = [self.float_mask(selected, parts[0], ty)?, self.float_mask(selected, parts[1], ty)?];
+        self.compute(Vorps, Kind::V128, &masks.map(Read))
     }
 
     /// A select between integers or pointers.
@@ -213,7 +231,13 @@ impl<'a> Translator<'a> {
             self.compute(Vmovq, Kind::V128, &[Read(bits)])?
         };
         let mnemonic = if ty == Type::F32 { Vblendvps } else { Vblendvpd };
-        let result = self.compute(mnemonic, kind_of(ty), &[otherwise, then, Read(mask)])?;
+        let result = if self.features.contains(Features::AVX) {
+            self.compute(mnemonic, kind_of(ty), &[otherwise, then, Read(mask)])?
+        } else {
+            let taken = self.compute(Vandps, Kind::V128, &[then, Read(mask)])?;
+            let left = self.compute(Vandnps, Kind::V128, &[Read(mask), otherwise])?;
+            self.compute(Vorps, Kind::V128, &[Read(left), Read(taken)])?
+        };
         self.alias(selected.value, result);
         Ok(())
     }

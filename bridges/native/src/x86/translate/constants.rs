@@ -2,6 +2,7 @@
 
 use iced_x86::Mnemonic::*;
 use vplan_core::ir::{Op, Value, low_bits};
+use vplan_costmodel::Features;
 
 use super::{Result, Translator, kind_of};
 use crate::Reason;
@@ -83,13 +84,15 @@ impl Translator<'_> {
     pub(super) fn vector_constant(&mut self, image: &[u8], kind: Kind) -> Result<Register> {
         let repeats =
             |period: usize| image.iter().zip(image.iter().skip(period)).all(|(first, second)| first == second);
+        let compares = kind == Kind::V128 || kind == Kind::V256 && self.features.contains(Features::AVX2);
         let (mnemonic, bytes) = match image[0] {
             0 if repeats(1) => {
                 let register = self.fresh(kind);
                 self.emit(Vpxor, &[Operand::Write(register.at(Kind::V128)), Again(Kind::V128), Again(Kind::V128)])?;
                 return Ok(register);
             }
-            0xff if repeats(1) && kind != Kind::V512 => return self.compute(Vpcmpeqd, kind, &[Again(kind); 2]),
+            0xff if repeats(1) && compares => return self.compute(Vpcmpeqd, kind, &[Again(kind); 2]),
+            _ if !self.features.contains(Features::AVX) => (Vmovups, image.len()),
             _ if repeats(4) => (Vbroadcastss, 4),
             _ if repeats(8) => (if kind == Kind::V128 { Vmovddup } else { Vbroadcastsd }, 8),
             _ => (Vmovups, image.len()),

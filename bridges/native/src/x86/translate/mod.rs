@@ -127,7 +127,13 @@ impl Translator<'_> {
     fn instruction(&self, mnemonic: Mnemonic, operands: &[Operand], mask: Option<WriteMask>) -> Result<Instruction> {
         let encodings = opcodes::find(mnemonic, operands, mask.is_some(), self.features)
             .ok_or_else(|| Reason::NoOpcode(format!("{mnemonic:?}").to_lowercase()))?;
-        Ok(Instruction { mask, ..Instruction::new(Action::Encode(encodings), operands) })
+        let mut instruction = Instruction { mask, ..Instruction::new(Action::Encode(encodings), operands) };
+        if encodings.usual.overwrites(operands)
+            && let (Operand::Write(result), Operand::Read(old)) = (operands[0], instruction.operands.remove(1))
+        {
+            instruction.operands[0] = Operand::Modify(old.id, result);
+        }
+        Ok(instruction)
     }
 
     fn emit(&mut self, mnemonic: Mnemonic, operands: &[Operand]) -> Result {

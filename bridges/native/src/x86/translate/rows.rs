@@ -122,6 +122,11 @@ impl Translator<'_> {
             [Tied(0), Input(1)] if selected.form.folds.commutes && rank(1) > rank(0) => {
                 return (mnemonic, Slots::from_slice(&[Tied(1), Input(0)]));
             }
+            [Slot::Result, Input(0), Input(1)]
+                if selected.form.folds.commutes && !self.features.contains(Features::AVX) && rank(1) > rank(0) =>
+            {
+                return (mnemonic, Slots::from_slice(&[Slot::Result, Input(1), Input(0)]));
+            }
             [Tied(addend), Input(first), Input(second)] if rank(addend) == 0 && rank(first).max(rank(second)) > 0 => {
                 if let Some(&[_, addend_last, factor_last]) = FUSED_ORDERS.iter().find(|orders| orders[0] == mnemonic) {
                     let (dying, other) = if rank(first) >= rank(second) { (first, second) } else { (second, first) };

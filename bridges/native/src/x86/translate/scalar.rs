@@ -1,17 +1,35 @@
 //! Scalar forms that take more than one row can say.
 
+use std::sync::LazyLock;
+
 use iced_x86::Mnemonic::{self, *};
 use regalloc2::Operand as Constraint;
-use vplan_core::ir::{BinaryOp, CastOp, Compound, Op, Sign, Type, UnaryOp, low_bits};
+use vplan_core::ir::{BinaryOp, Callee, CastOp, Compound, Effects, Op, Sign, Type, UnaryOp, low_bits};
+use vplan_costmodel::Features;
 use vplan_lowering::Selected;
 use vplan_lowering::x86::Sequence;
 
+use super::rows::mnemonic_of;
 use super::{Result, Translator, kind_of};
 use crate::Reason;
 use crate::program::{Kind, Register};
 use crate::x86::convention::{RAX, RCX, RDX};
 use crate::x86::instruction::Operand::{Immediate, Read};
 use crate::x86::instruction::{Base, Memory, Operand};
+
+/// C's `fmaf` and `fma`, and Rust's for code that is loaded.
+static FUSED: LazyLock<[Callee; 2]> = LazyLock::new(|| {
+    extern "C" fn single(x: f32, y: f32, z: f32) -> f32 {
+        x.mul_add(y, z)
+    }
+    extern "C" fn double(x: f64, y: f64, z: f64) -> f64 {
+        x.mul_add(y, z)
+    }
+    [("fmaf", single as *const (), Type::F32), ("fma", double as *const (), Type::F64)].map(|(name, address, ty)| {
+        let (address, effects) = (Some(address.expose_provenance()), Effects::empty());
+        Callee { name: name.into(), address, effects, extensions: Vec::new(), results: vec![ty], handle: 0 }
+    })
+});
 
 impl<'a> Translator<'a> {
     pub(super) fn sequence(&mut self, selected: &'a Selected, sequence: Sequence) -> Result {
@@ -22,6 +40,9 @@ impl<'a> Translator<'a> {
             Sequence::Extreme => return self.extreme(selected),
             Sequence::Store => return self.store(selected),
             Sequence::Call => return self.call(selected),
+            Sequence::FusedByCall => {
+                return self.call_to(&FUSED[usize::from(self.type_of(selected.value) == Type::F64)], selected);
+            }
             Sequence::Field => return self.field(selected),
             Sequence::StackSlot => return self.reserve(selected),
             Sequence::Load => self.load(selected)?,
@@ -29,6 +50,8 @@ impl<'a> Translator<'a> {
             Sequence::SmallMultiple => self.small_multiple(selected)?,
             Sequence::Divide | Sequence::MultiplyHigh => self.double_word(selected)?,
             Sequence::Rotate => self.rotate(selected)?,
+            Sequence::Shift => self.shift(selected)?,
+            Sequence::ScanBits => self.scan_bits(selected)?,
             Sequence::Extend => self.extension(selected)?,
             Sequence::ToFloat => self.convert_to_float(selected)?,
             Sequence::SignBit => self.sign_bit(selected)?,
@@ -143,20 +166,37 @@ impl<'a> Translator<'a> {
         match self.input(selected, 2)? {
             Immediate(amount) => {
                 let rightwards = [Read(x), Immediate(if leftwards { -amount } else { amount }.rem_euclid(bits))];
-                if bits >= 32 { self.compute(Rorx, x.kind, &rightwards) } else { self.update(Ror, x, &rightwards[1..]) }
+                match bits >= 32 && self.features.contains(Features::BMI2) {
+                    true => self.compute(Rorx, x.kind, &rightwards),
+                    false => self.update(Ror, x, &rightwards[1..]),
+                }
             }
-            Read(amount) => {
-                let result = self.fresh(x.kind);
-                let operands = [Operand::Modify(x.id, result), Operand::Count];
-                self.emit_with(
-                    if leftwards { Rol } else { Ror },
-                    &operands,
-                    [Constraint::reg_fixed_use(amount.id, RCX)],
-                )?;
-                Ok(result)
-            }
+            Read(amount) => self.by_count(if leftwards { Rol } else { Ror }, x, amount),
             _ => Err(Reason::NoForm),
         }
+    }
+
+    fn shift(&mut self, selected: &Selected) -> Result<Register> {
+        let (x, amount) = (self.input_register(selected, 0)?, self.input_register(selected, 1)?);
+        self.by_count(mnemonic_of(selected)?, x, amount)
+    }
+
+    /// A shift or rotation by `cl`.
+    fn by_count(&mut self, mnemonic: Mnemonic, x: Register, amount: Register) -> Result<Register> {
+        let result = self.fresh(x.kind);
+        let operands = [Operand::Modify(x.id, result), Operand::Count];
+        self.emit_with(mnemonic, &operands, [Constraint::reg_fixed_use(amount.id, RCX)])?;
+        Ok(result)
+    }
+
+    /// `bsf` and `bsr` give the place of a set bit, and set the zero flag if there is none.
+    fn scan_bits(&mut self, selected: &Selected) -> Result<Register> {
+        let (mnemonic, ty) = (mnemonic_of(selected)?, self.type_of(selected.value));
+        let flip = if mnemonic == Bsr { ty.bits() - 1 } else { 0 };
+        let (x, for_zero) = (self.input(selected, 0)?, self.integer_constant((ty.bits() ^ flip).into())?);
+        let place = self.compute(mnemonic, kind_of(ty), &[x])?;
+        let place = self.update(Cmove, place, &[Read(for_zero.at(place.kind))])?;
+        if flip == 0 { Ok(place) } else { self.update(Xor, place, &[Immediate(flip.into())]) }
     }
 
     /// An extension, or an `and` that keeps the low 8, 16 or 32 bits.
@@ -212,7 +252,7 @@ impl<'a> Translator<'a> {
     /// The conversion merges into its first source, so that is a new zero, which waits for nothing.
     fn convert_to_float(&mut self, selected: &Selected) -> Result<Register> {
         let inputs = [Read(self.vector_constant(&[0], Kind::V128)?), self.input(selected, 0)?];
-        self.compute(super::rows::mnemonic_of(selected)?, Kind::V128, &inputs)
+        self.compute(mnemonic_of(selected)?, Kind::V128, &inputs)
     }
 
     fn sign_bit(&mut self, selected: &Selected) -> Result<Register> {
