@@ -5,7 +5,7 @@ use vplan_core::clean::with_narrow_addresses;
 use crate::{Compiled, Error, Function, Options, function};
 
 impl Function {
-    /// Vectorizes it, and writes it as a module of LLVM IR for Linux on any target. Its C signature is that of
+    /// Vectorizes it, and writes it as a module of LLVM IR for any target. Its C signature is that of
     /// [`Function::compile`], with a `size_t` for each length. A failed check is a trap.
     ///
     /// # Errors

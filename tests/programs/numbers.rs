@@ -41,16 +41,57 @@ fn through_llvm(#[case] flags: &str, #[case] linker: &str, #[case] runner: &str)
     assert_eq!(Vec::from_iter(vector.lines()), Vec::from_iter(scalar.lines()));
 }
 
+/// With a conversion of its own, LLVM flushes subnormal `bf16` on x86.
 #[rstest]
-#[ignore = "needs clang-22"]
-fn as_an_object(#[values("haswell", "native")] cpu: &str) {
+#[case::sse2("-march=x86-64", "gcc", "")]
+#[case::avx("-march=sandybridge", "gcc", "")]
+#[case::host("-march=native -mno-avx512bf16 -mno-avxneconvert", "gcc", "")]
+#[case::neon("--target=aarch64-linux-gnu -mcpu=cortex-a72", "aarch64-linux-gnu-gcc -static", "qemu-aarch64")]
+#[case::bf16("--target=aarch64-linux-gnu -mcpu=apple-m2", "aarch64-linux-gnu-gcc -static", "qemu-aarch64")]
+#[case::sve("--target=aarch64-linux-gnu -mcpu=neoverse-v1", "aarch64-linux-gnu-gcc -static", "qemu-aarch64")]
+#[ignore = "needs clang-22 and QEMU"]
+fn as_an_object(#[case] flags: &str, #[case] linker: &str, #[case] runner: &str) {
     let folder = Folder::with(&["numbers.c", "numbers.h"]);
-    // With a conversion of its own, LLVM flushes subnormal `bf16`.
-    let link = prepare(&folder, &format!("-march={cpu} -mno-avx512bf16 -mno-avxneconvert"), "gcc");
-    let expected = folder.run(&format!("{} && ./program", link("scalar.ll")));
-    for flags in ["", "--force"] {
-        folder.run(&format!("$VPLAN compile {flags} scalar.ll -o ours.o"));
-        let found = folder.run(&format!("{} && ./program", link("ours.o")));
-        assert_eq!(Vec::from_iter(found.lines()), Vec::from_iter(expected.lines()), "{flags}");
+    let link = prepare(&folder, flags, linker);
+    let expected = folder.run(&format!("{} && {runner} ./program", link("scalar.ll")));
+    for options in ["", "--force"] {
+        folder.run(&format!("$VPLAN compile {options} scalar.ll -o ours.o"));
+        let found = folder.run(&format!("{} && {runner} ./program", link("ours.o")));
+        assert_eq!(Vec::from_iter(found.lines()), Vec::from_iter(expected.lines()), "{options}");
     }
+}
+
+const DOT: &str = r#"
+#ifdef DRIVER
+int main(void) {
+  static __bf16 x[300];
+  float dot(long, const __bf16 *, const __bf16 *), sum = 0, last = 0;
+  for (int n = 0; n < 300; n++) {
+    float next = n * 7 % 23 - 11;
+    x[n] = __builtin_bit_cast(__bf16, (short)(__builtin_bit_cast(int, next) >> 16));
+    sum += last * next, last = next;
+    if (dot(n, x, x + 1) != sum) return 1;
+  }
+}
+#else
+float dot(long n, const __bf16 *x, const __bf16 *y) {
+  float sum = 0;
+  for (long i = 0; i < n; i++) sum += (float)x[i] * (float)y[i];
+  return sum;
+}
+#endif
+"#;
+
+#[rstest]
+#[ignore = "needs clang-22 and QEMU"]
+fn arm_has_a_dot_product_of_bf16(
+    #[values("apple-m2", "neoverse-v1")] cpu: &str,
+    #[values("opt scalar.ll -o ours.ll", "compile scalar.ll -o ours.o")] command: &str,
+) {
+    let (folder, flags) =
+        (Folder::holding("numbers.c", DOT), format!("--target=aarch64-linux-gnu -mcpu={cpu} -ffast-math"));
+    let link = prepare(&folder, &flags, "aarch64-linux-gnu-gcc -static");
+    let link = link(command.rsplit(' ').next().unwrap());
+    folder.run(&format!("$VPLAN {command} && {link} && qemu-aarch64 ./program"));
+    assert!(folder.run("llvm-objdump-22 -d ours.o").contains("bfdot"));
 }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use itertools::Itertools;
 use thiserror::Error;
 use vplan_core::ir::{AccessKind, Callee, Emit, Function, Object, Op, Sign, Symbol, Type};
-use vplan_costmodel::{Architecture, Target};
+use vplan_costmodel::{Architecture, System, Target};
 use vplan_lowering::{Lowered, Unsupported, lower};
 
 use super::alone::{in_empty_module, no_loop};
@@ -40,11 +40,16 @@ pub fn write_module(function: &Function, target: &Target) -> Result<String, Writ
         printer.whole_for = Some(target.architecture());
         printer.definition_of(&lowered, target)
     });
+    let system = match target.system() {
+        System::MacOs => "apple-macosx11.0.0",
+        System::Windows => "pc-windows-msvc",
+        _ => "unknown-linux-gnu",
+    };
     let (triple, flags) = match target.architecture() {
-        Architecture::X86 => ("x86_64-unknown-linux-gnu", ""),
-        Architecture::AArch64 => ("aarch64-unknown-linux-gnu", ""),
-        Architecture::Arm => ("armv7-unknown-linux-gnueabihf", ""),
-        Architecture::RiscV => ("riscv64-unknown-linux-gnu", RISC_V_ABI),
+        Architecture::X86 => (format!("x86_64-{system}"), ""),
+        Architecture::AArch64 => (format!("aarch64-{system}"), ""),
+        Architecture::Arm => ("armv7-unknown-linux-gnueabihf".into(), ""),
+        Architecture::RiscV => ("riscv64-unknown-linux-gnu".into(), RISC_V_ABI),
     };
     Ok(format!("target triple = \"{triple}\"\n\n{}{flags}", body.map_err(WriteError::Unspellable)?))
 }

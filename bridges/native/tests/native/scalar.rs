@@ -55,8 +55,16 @@ fn check_on(cpu: &str, types: &[Type], build: impl Fn(&mut Cursor, &[Value]) -> 
     assert!(compared > 0);
 }
 
+/// The same on the usual processor, and with SSE2 alone.
+fn check_everywhere(types: &[Type], body: impl Fn(&mut Cursor, &[Value]) -> Value) {
+    check_on(USUAL, types, &body);
+    if cfg!(target_arch = "x86_64") {
+        check_on("x86-64", types, &body);
+    }
+}
+
 fn check(op: Op, ty: Type, types: &[Type]) {
-    check_on(USUAL, types, |code, operands| code.append(op.clone(), ty, operands, Flags::empty()));
+    check_everywhere(types, |code, operands| code.append(op.clone(), ty, operands, Flags::empty()));
 }
 
 #[rstest]
@@ -83,7 +91,7 @@ fn integer_compounds() {
             check(Op::Compound(op), ty, &vec![ty; op.arity()]);
         }
         for op in [FunnelLeft, FunnelRight] {
-            check_on(USUAL, &[ty, ty], |code, operands| code.compound(op, &[operands[0], operands[0], operands[1]]));
+            check_everywhere(&[ty, ty], |code, operands| code.compound(op, &[operands[0], operands[0], operands[1]]));
         }
         for op in SIGNS.into_iter().flat_map(|sign| [Add, Sub, Mul].map(|op| Overflows(op, sign))) {
             check(Op::Compound(op), Type::BOOL, &[ty, ty]);
@@ -113,7 +121,7 @@ fn float_comparisons_as_values_and_in_selects() {
 }
 
 fn check_select(predicate: Predicate, compared: Type, arm: Type) {
-    check_on(USUAL, &[compared, compared, arm, arm], |code, operands| {
+    check_everywhere(&[compared, compared, arm, arm], |code, operands| {
         let condition = code.compare(predicate, operands[0], operands[1]);
         code.select(condition, operands[2], operands[3])
     });
@@ -140,7 +148,7 @@ fn selects_that_share_a_comparison_repeat_it_on_what_was_loaded_before_a_store()
 #[test]
 fn a_result_that_sets_the_zero_flag_is_compared_at_its_own_width() {
     for (op, ty) in [And, Or, Xor, Sub].into_iter().flat_map(|op| [Type::I8, Type::I32, Type::I64].map(|ty| (op, ty))) {
-        check_on(USUAL, &[ty, ty], |code, operands| {
+        check_everywhere(&[ty, ty], |code, operands| {
             let result = code.binary(op, operands[0], operands[1]);
             let is_zero = code.compare_constant(Predicate::EQ, result, 0);
             code.select(is_zero, operands[0], result)
@@ -167,7 +175,7 @@ fn float_arithmetic() {
             check(Op::Compound(op), ty, &vec![ty; op.arity()]);
         }
         // An addend that lives on makes the instruction overwrite a factor.
-        check_on(USUAL, &[ty; 3], |code, operands| {
+        check_everywhere(&[ty; 3], |code, operands| {
             let fused = code.emit(Op::Fma, ty, operands);
             code.binary(FSub, fused, operands[2])
         });
@@ -184,7 +192,7 @@ fn integer_casts() {
         check(Op::Cast(CastOp::Trunc), narrow, &[wide]);
         for sign in SIGNS {
             check(Op::Cast(CastOp::Extend(sign)), wide, &[narrow]);
-            check_on(USUAL, &[wide, wide], |code, operands| {
+            check_everywhere(&[wide, wide], |code, operands| {
                 let sum = code.binary(Add, operands[0], operands[1]);
                 let cut = code.resize(sign, sum, narrow.bits());
                 code.resize(sign, cut, 64)
