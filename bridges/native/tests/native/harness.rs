@@ -86,11 +86,8 @@ impl<'a> Subject<'a> {
         if !buffer.is_empty() {
             memory.add(start, buffer.to_vec());
         }
-        let Ok(expected) =
-            interpret::run(self.reference, &clean, &mut memory, &Settings { fuse: true, ..Settings::default() })
-        else {
-            return false;
-        };
+        let settings = Settings { fuse: self.target.fuses_multiply_add(), ..Settings::default() };
+        let Ok(expected) = interpret::run(self.reference, &clean, &mut memory, &settings) else { return false };
         let dirty: Vec<u64> =
             types().zip(&clean).map(|(ty, word)| word | 0xa5c3_96e1_d2b4_87f6 & !low_bits(ty.bits())).collect();
         // SAFETY: the interpreter has just found this run defined, on memory that is `actual`'s in place and contents.
