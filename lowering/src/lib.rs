@@ -17,6 +17,7 @@ mod select;
 mod tuning;
 pub mod x86;
 
+pub use arm::steps::times_vscale;
 pub use form::encoding::aarch64;
 pub use form::{Address, Inactive, Lowered, Operand, Selected, WriteMask};
 pub use form::{Encoding, Folds, Form, Site, Size, Spelling, WriteLines};

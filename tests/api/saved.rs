@@ -45,7 +45,10 @@ fn any_damage_is_refused() {
 #[test]
 fn kernels_of_version_1_load_where_they_can_run() {
     let is_unix = vplan::System::HOST == vplan::System::Unix;
-    let files: [(&[u8], _); 1] = [(include_bytes!("saved/axpy-1-haswell.kernel"), cfg!(target_arch = "x86_64"))];
+    let files: [(&[u8], _); 2] = [
+        (include_bytes!("saved/axpy-1-haswell.kernel"), cfg!(target_arch = "x86_64")),
+        (include_bytes!("saved/axpy-1-cortex-a72.kernel"), cfg!(target_arch = "aarch64")),
+    ];
     for (bytes, is_own) in files {
         match load(bytes) {
             Ok(kernel) => assert!(check_axpy(&kernel).location().is_some() && is_own && is_unix),
@@ -80,4 +83,12 @@ fn the_perf_map_gets_a_line_for_each_kernel() {
         map.ends_with(&format!("{:x} {:x} two\\nlines\n", kernel.address().unwrap().addr(), kernel.code_size())),
         "{map}"
     );
+}
+
+#[test]
+#[ignore]
+fn temporary_write() {
+    let name = if cfg!(target_arch = "aarch64") { "cortex-a72" } else { "haswell" };
+    let bytes = axpy().jit(&Options::new().target(Target::named(name).unwrap())).unwrap().save().unwrap();
+    std::fs::write(format!("/tmp/w/arm/tests/api/saved/axpy-1-{name}.kernel"), bytes).unwrap();
 }

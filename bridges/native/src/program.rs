@@ -151,6 +151,16 @@ pub(crate) enum Exit {
 }
 
 impl Exit {
+    /// The registers that it reads.
+    pub fn inputs(&self) -> impl Iterator<Item = VReg> {
+        let (passed, returned): (&[_], &[_]) = match self {
+            Self::Jump(_, arguments) => (arguments, &[]),
+            Self::Return(results) | Self::Trap(_, results) => (&[], results),
+            Self::Branch(..) | Self::Unreachable => (&[], &[]),
+        };
+        passed.iter().copied().chain(returned.iter().map(|result| result.vreg()))
+    }
+
     pub fn successors(&self) -> &[Label] {
         match self {
             Self::Jump(label, _) => std::slice::from_ref(label),

@@ -8,6 +8,7 @@ mod half;
 mod neon;
 mod neon_rewrites;
 mod shuffles;
+pub mod steps;
 mod sums;
 mod sve;
 mod sve_rewrites;
@@ -117,7 +118,7 @@ impl InstructionSet for Arm {
 
     fn combine(&self, graph: &mut Legalizer, instruction: &Instruction) -> Option<Value> {
         let mut types = instruction.operands.iter().map(|&operand| graph.type_of(operand)).chain([instruction.ty]);
-        let vector = types.find(|ty| ty.is_vector())?;
+        let Some(vector) = types.find(|ty| ty.is_vector()) else { return steps::combine(graph, instruction) };
         if !has_registers(graph.target, vector) || !has_registers(graph.target, instruction.ty) {
             return Some(graph.fail(instruction));
         }

@@ -4,7 +4,7 @@ use regalloc2::{Operand as Constraint, OperandConstraint, OperandKind, OperandPo
 use smallvec::SmallVec;
 
 use super::opcodes::{Field, Opcode};
-use crate::program::{self, Callee, Condition, Kind, Link, Register};
+use crate::program::{self, Callee, Condition, Kind, Link, Program, Register};
 
 /// How an operand is written in assembly. Sizes are in bits: a lane's, and then the whole vector's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,16 +141,18 @@ pub(crate) struct Instruction {
     pub(super) constraints: SmallVec<[Constraint; 4]>,
     /// What the numbers of the first constraints' registers are multiplied by in the word.
     pub(super) units: SmallVec<[u32; 4]>,
+    /// Empty unless it is encoded.
+    pub(super) mnemonic: &'static str,
 }
 
 impl Instruction {
     pub(super) fn new(action: Action, constraints: impl IntoIterator<Item = Constraint>) -> Self {
-        Self { action, constraints: constraints.into_iter().collect(), units: SmallVec::new() }
+        Self { action, constraints: constraints.into_iter().collect(), units: SmallVec::new(), mnemonic: "" }
     }
 
     /// What [`find`](super::opcodes::find) has found for `operands`.
     pub(super) fn encoded((opcode, word): (&Opcode, u32), operands: &[Operand]) -> Self {
-        let mut instruction = Self::new(Action::Encode(word), []);
+        let mut instruction = Self { mnemonic: opcode.mnemonic, ..Self::new(Action::Encode(word), []) };
         for (operand, slot) in operands.iter().zip(opcode.slots) {
             let Field::Register { unit, count, .. } = slot.1 else { continue };
             // Only the first eight predicates can govern.
@@ -168,6 +170,29 @@ impl Instruction {
             }
         }
         instruction
+    }
+}
+
+/// Drops the arithmetic that only served addresses which count whole vectors in its place.
+pub(super) fn remove_unread(program: &mut Program<Instruction>) {
+    let reads = |instruction: &Instruction| {
+        let uses = instruction.constraints.clone().into_iter().filter(|each| each.kind() == OperandKind::Use);
+        uses.map(|each| each.vreg())
+    };
+    let mut uses = vec![0u32; program.kinds.len()];
+    for block in &program.blocks {
+        block.instructions.iter().flat_map(reads).chain(block.exit.inputs()).for_each(|id| uses[id.vreg()] += 1);
+    }
+    for &label in program.order.iter().rev() {
+        let instructions = &mut program.blocks[label].instructions;
+        instructions.reverse();
+        instructions.retain(|instruction| {
+            let is_pure = matches!(instruction.mnemonic, "add" | "mul" | "ubfm" | "movz" | "movn");
+            let is_unread = is_pure && uses[instruction.constraints[0].vreg().vreg()] == 0;
+            reads(instruction).filter(|_| is_unread).for_each(|id| uses[id.vreg()] -= 1);
+            !is_unread
+        });
+        instructions.reverse();
     }
 }
 

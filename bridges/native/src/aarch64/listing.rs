@@ -58,6 +58,12 @@ fn jump(offset: usize, word: u32) -> Option<(String, usize)> {
 
 fn instruction(word: u32) -> String {
     let Some((opcode, values)) = opcodes::decode(word) else { return format!(".inst {word:#010x}") };
+    if let ("ubfm", &[to, from, start, end]) = (opcode.mnemonic, &values[..])
+        && end + 1 == start
+    {
+        let (shape, size) = (opcode.slots[0].0, 8 * i64::from(opcode.slots[0].0.kind().bytes()));
+        return format!("lsl {}, {}, #{}", operand(shape, to, false), operand(shape, from, false), size - start);
+    }
     let (mut text, mut closing) = (opcode.mnemonic.to_owned(), "");
     for (place, (&(shape, field), &value)) in opcode.slots.iter().zip(&values).enumerate() {
         text += match shape {

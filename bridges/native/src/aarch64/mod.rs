@@ -23,7 +23,7 @@ use self::jumps::JUMP_BITS;
 use crate::allocate::{Allocated, Environment};
 use crate::convention::{Convention, Signature, registers};
 use crate::frame::MAX_FRAME_BYTES;
-use crate::program::{Link, MASK_CLASS};
+use crate::program::{Kind, Link, MASK_CLASS};
 use crate::unwind::{Dwarf, Prologue};
 use crate::{Backend, Compiled, Error, Job, Reason, layout};
 
@@ -43,7 +43,10 @@ impl Backend for AArch64 {
     }
 
     fn compile(&self, job: &Job) -> Result<Compiled, Error> {
-        let program = crate::translate::translate::<translate::State>(job)?;
+        let mut program = crate::translate::translate::<translate::State>(job)?;
+        if program.widest() == Kind::Scalable {
+            instruction::remove_unread(&mut program);
+        }
         let allocated = Allocated::new(&program, job.target.features(), &environment(job.convention));
         let (frame, mut code) = (Frame::new(&program, &allocated, job), Assembler::default());
         if frame.contents.end > MAX_FRAME_BYTES {

@@ -75,7 +75,14 @@ impl Translator<'_> {
             }
             (Op::AnyLane, &[mask]) => {
                 let mask = self.read(mask)?;
-                self.emit("ptest", &[WholeP.of(mask), P(8).of(mask)])?;
+                // A comparison of integers sets the flags by its result.
+                let last = self.program.blocks[self.label].instructions.last();
+                if !last.is_some_and(|last| {
+                    last.mnemonic.starts_with("cmp")
+                        && last.constraints.first().is_some_and(|result| result.vreg() == mask.id)
+                }) {
+                    self.emit("ptest", &[WholeP.of(mask), P(8).of(mask)])?;
+                }
                 Ok(EQUAL.inverse())
             }
             _ => Err(Reason::NoForm),

@@ -2,8 +2,8 @@
 
 use regalloc2::Operand as Constraint;
 use smallvec::{SmallVec, smallvec};
-use vplan_core::ir::{AccessKind, BinaryOp, CastOp, Op, Sign, Type, Value, sign_extend};
-use vplan_lowering::{Address, Selected};
+use vplan_core::ir::{AccessKind, CastOp, Op, Sign, Type, Value};
+use vplan_lowering::{Address, Selected, times_vscale};
 
 use super::{Operands, Result, Translator, container, shape_of};
 use crate::Reason;
@@ -62,13 +62,22 @@ impl Translator<'_> {
         let vplan_lowering::Operand::Memory { address, .. } = selected.operands[0] else { return Err(Reason::NoForm) };
         let stored = instruction.operands.last().copied().filter(|_| instruction.ty == Type::VOID);
         let ty = self.type_of(stored.unwrap_or(value));
-        match (instruction.op.access().map(|access| access.kind), stored) {
+        let kind = instruction.op.access().map(|access| access.kind);
+        let can_pair = matches!(kind, Some(AccessKind::Plain | AccessKind::PastExit)) && !ty.lanes.scalable;
+        if !can_pair {
+            self.forget_accesses();
+        }
+        let outcome = match (kind, stored) {
             (Some(AccessKind::Members(factor)), _) => self.group(selected, address, ty, factor),
             _ if ty.lanes.scalable => self.scalable_access(value, address, stored),
             _ if instruction.mask.or(instruction.length).is_some() => Err(Reason::NoForm),
             (_, Some(stored)) => self.store(address, stored),
             (_, None) => self.load(address, value),
+        };
+        if !can_pair {
+            self.forget_accesses();
         }
+        outcome
     }
 
     /// The sole reader of `value`, if its operation is `op`.
@@ -88,6 +97,7 @@ impl Translator<'_> {
         if let Some(user) = user(Op::Broadcast)
             && let (Vector(bits, size), Place::Displaced(base, 0)) = (shape_of(self.type_of(user)), place)
         {
+            self.forget_accesses();
             return self.compute("ld1r", List(1, bits, size), &[base]).map(|lanes| self.alias(user, lanes));
         }
         let is_lane = user(Op::Broadcast).or(user(Op::Insert).filter(|&user| self.function[user].operands[1] == value));
@@ -152,6 +162,13 @@ impl Translator<'_> {
 
     fn transfer(&mut self, ([scaled, unscaled], shape): Transfer, data: Content, bytes: u32, place: Place) -> Result {
         let data = shape.holding(data);
+        if let Place::Displaced(Operand { content: Content::Read(base), .. }, offset) = place {
+            if self.try_pair(data, base, offset..offset + i64::from(bytes)) {
+                return Ok(());
+            }
+        } else {
+            self.forget_accesses();
+        }
         match place {
             Place::Indexed(base, index, 0) => self.emit(scaled, &[data, Base.of(base), X.of(index)]),
             Place::Indexed(base, index, shift) if 1 << shift == bytes => {
@@ -164,6 +181,7 @@ impl Translator<'_> {
                 if [scaled, unscaled].into_iter().any(|name| self.try_emit(name, &[data, base, number(offset)])) {
                     return Ok(());
                 }
+                self.forget_accesses();
                 let offset = self.shared_integer(offset as u64)?;
                 self.emit(scaled, &[data, base, X.of(offset)])
             }
@@ -265,28 +283,16 @@ impl Translator<'_> {
         let (mut base, mut bytes) = match address {
             Address { base, index: None, displacement: 0, .. } => (base?, 0),
             Address { base, index: Some(index), scale, displacement: 0 } => {
-                (base?, self.times_vscale(index)?.checked_mul(scale.into())?)
+                (base?, times_vscale(self.function, index)?.checked_mul(scale.into())?)
             }
             _ => return None,
         };
-        // No instruction reaches further than this many steps.
-        for _ in 0..8 {
-            let Some(&[inner, step]) = self.operands_of(base, Op::PtrAdd) else { break };
-            let Some(step) = self.times_vscale(step) else { break };
+        if let Some(&[inner, step]) = self.operands_of(base, Op::PtrAdd)
+            && let Some(step) = times_vscale(self.function, step)
+        {
             (base, bytes) = (inner, bytes.checked_add(step)?);
         }
         Some((base, bytes))
-    }
-
-    fn times_vscale(&self, value: Value) -> Option<i64> {
-        let instruction = &self.function[value];
-        let factor = match (&instruction.op, &instruction.operands[..]) {
-            (Op::VScale, _) => return Some(1),
-            (Op::Binary(BinaryOp::Mul), &[_, factor]) => sign_extend(self.bits(factor)?, 64),
-            (Op::Binary(BinaryOp::Shl), &[_, amount]) => 1 << self.bits(amount).filter(|&amount| amount < 32)?,
-            _ => return None,
-        };
-        self.times_vscale(instruction.operands[0])?.checked_mul(factor)
     }
 
     /// The addresses of a gather or scatter. An instruction scales its indices by nothing or by the size of a lane.

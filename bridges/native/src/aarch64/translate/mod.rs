@@ -7,6 +7,7 @@ mod conditions;
 mod constants;
 mod memory;
 mod neon;
+mod pairs;
 mod permute;
 mod rows;
 mod scalar;
@@ -34,6 +35,8 @@ pub(crate) struct State {
     sole_users: Vec<Option<Value>>,
     /// How many lists of registers have been taken.
     lists: u8,
+    /// The latest accesses, with none left out between them.
+    recent: Vec<pairs::Recent>,
 }
 
 impl Translate for State {
@@ -46,7 +49,7 @@ impl Translate for State {
             let inputs = function[user].inputs().filter(|input| uses[input.index()] == 1);
             inputs.for_each(|input| sole_users[input.index()] = Some(user));
         }
-        Self { sole_users, lists: 0 }
+        Self { sole_users, lists: 0, recent: Vec::new() }
     }
 
     fn spare_registers(_: Features) -> [usize; 2] {
@@ -121,7 +124,7 @@ impl<'a> Translator<'a> {
             // The load that it reads has done it too.
             _ if self.registers[value.index()].is_some() => {}
             _ if selected.in_flags => self.waiting = Some(selected),
-            Op::Call(_) => self.call(selected)?,
+            Op::Call(_) => self.call(selected).map(|()| self.forget_accesses())?,
             Op::Field(_) => self.field(selected)?,
             Op::StackSlot(_) => self.reserve(selected)?,
             ref op if op.access().is_some() => self.access(selected)?,

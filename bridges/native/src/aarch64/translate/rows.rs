@@ -24,7 +24,13 @@ impl Translator<'_> {
         let (mnemonic, ty, operands) = (&form.mnemonic[..], instruction.ty, &instruction.operands[..]);
         match format {
             Format::Plain => {
-                let inputs = self.inputs(operands)?;
+                let mut inputs = self.inputs(operands)?;
+                // SVE may overwrite the first.
+                if matches!(instruction.op, Op::Binary(op) if op.commutes() && ty.lanes.scalable)
+                    && self.dispensability(operands[1]) > self.dispensability(operands[0])
+                {
+                    inputs.swap(0, 1);
+                }
                 self.lane_wise(mnemonic, ty, &inputs)
             }
             Format::Bitwise => self.bitwise(mnemonic, instruction),
