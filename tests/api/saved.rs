@@ -84,11 +84,3 @@ fn the_perf_map_gets_a_line_for_each_kernel() {
         "{map}"
     );
 }
-
-#[test]
-#[ignore]
-fn temporary_write() {
-    let name = if cfg!(target_arch = "aarch64") { "cortex-a72" } else { "haswell" };
-    let bytes = axpy().jit(&Options::new().target(Target::named(name).unwrap())).unwrap().save().unwrap();
-    std::fs::write(format!("/tmp/w/arm/tests/api/saved/axpy-1-{name}.kernel"), bytes).unwrap();
-}
