@@ -50,7 +50,8 @@ impl Kernel {
             *origin = function.add_source(vectorized[*origin].clone());
         }
         let (parameters, results, hosts) = (built.parameters.clone(), built.results.clone(), built.hosts.clone());
-        let outline = Function(Arc::new(Built { function, parameters, results, hosts, ..*built }));
+        // A copy has no room to grow.
+        let outline = Function(Arc::new(Built { function: function.clone(), parameters, results, hosts, ..*built }));
         // SAFETY: it has just been made, for a target that this host runs.
         Ok((outline, unsafe { Executable::load(image) }?))
     }
