@@ -1,5 +1,7 @@
 //! Objects, through the system's linker.
 
+#![cfg(target_os = "linux")]
+
 use std::process::Command;
 
 use vplan_llvm::Module;
@@ -34,7 +36,6 @@ int counter = 40; void report(double); double scale(double x) { return 0; }
 int main(void) { report(1); report(2); return counter != 42; }";
 
 #[test]
-#[cfg(target_os = "linux")]
 #[ignore = "needs cc"]
 fn an_object_links_into_a_shared_library() {
     let (module, target) = (Module::parse(LIBRARY).unwrap(), target(USUAL));
