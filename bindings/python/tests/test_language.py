@@ -214,8 +214,15 @@ def whole_arrays(x):
 
 
 @of_a_vector
+def reshaped(x):
+    pairs = x.reshape(-1, 2)
+    pairs[:, 0] = 1
+    return pairs.reshape((2, len(pairs))), np.reshape(x + 1, -1)
+
+
+@of_a_vector
 def extremes(x):
-    return x.min(), np.max(x * x), min(x), max(x[0], 0, x[-1])
+    return x.min(), np.max(x * x), min(x), max(x[0], 0, x[-1]), x.argmin(), np.argmax(x[:, None] > x[None, :2])
 
 
 @pytest.mark.parametrize("function", OF_A_VECTOR)

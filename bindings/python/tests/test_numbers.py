@@ -170,7 +170,8 @@ def test_functions_of_floats(tmp_path, call):
 
 def test_numpys_extremes_treat_nan_as_numpy_does():
     def extremes(x, y):
-        return np.minimum(x, y), np.maximum(x, y), np.fmin(x, y), np.fmax(x, y), np.sign(x), np.array((x, y)).max()
+        pair = np.array((x, y))
+        return np.minimum(x, y), np.maximum(x, y), np.fmin(x, y), np.fmax(x, y), np.sign(x), pair.max(), pair.argmin()
 
     for x, y in itertools.product([1.0, math.nan], [2.0, math.nan]):
         check(extremes, x, y)

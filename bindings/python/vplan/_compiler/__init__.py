@@ -5,5 +5,6 @@ shapes, views and calls exist only here: the builder sees numbers, addresses, br
 only those before it:
 
     dtypes, liveness, source, values, bounds, code, conversion, merge, integers, arithmetic, arrays, iteration,
-    elementwise, scalars, library, versions, recurrences, expressions, statements, loops, frame, signature, program
+    elementwise, scalars, reductions, library, versions, recurrences, expressions, statements, loops, frame,
+    signature, program
 """

@@ -210,12 +210,7 @@ def dense_strides(code: Code, shape: Sequence[Number], order: str) -> list[Numbe
 
 def allocate(code: Code, type: Type, lengths: Sequence[Number], order: str = "C", is_zeroed: bool = False) -> Array:
     shape = [checked_length(code, length) for length in lengths]
-    if len(shape) > 1:
-        # Floats cannot wrap, and are exact up to the limit.
-        parts = [cast(code, integers.maximum(code, length, code.constant(1)), F64) for length in shape]
-        product = reduce(lambda x, y: code.apply("mul", F64, x, y), parts)
-        code.require(compare(code, "<", product, code.constant(SIZE_LIMIT, F64)), MemoryError, "the array is too big")
-    bytes = integers.multiply(code, size(code, shape), code.constant(type.bytes))
+    bytes = integers.multiply(code, checked_size(code, shape), code.constant(type.bytes))
     start = code.produce("call", POINTER, "allocate", code.heap.id, bytes.id, code.boolean(is_zeroed).id)
     owner = code.produce("cast", U64, start.id, U64.name)
     owner.origin = "allocate", ()
@@ -234,3 +229,12 @@ def checked_length(code: Code, length: Number) -> Number:
         if length.constant is not None and 0 <= length.low < SIZE_LIMIT
         else as_length(code, cast(code, length, I64))
     )
+
+
+def checked_size(code: Code, shape: Sequence[Number]) -> Number:
+    if len(shape) > 1:
+        # Floats cannot wrap, and are exact up to the limit.
+        parts = [cast(code, integers.maximum(code, length, code.constant(1)), F64) for length in shape]
+        product = reduce(lambda x, y: code.apply("mul", F64, x, y), parts)
+        code.require(compare(code, "<", product, code.constant(SIZE_LIMIT, F64)), MemoryError, "the array is too big")
+    return size(code, shape)

@@ -11,10 +11,10 @@ from inspect import signature
 from types import ModuleType
 from typing import Any
 
-from . import arithmetic, arrays, elementwise, integers, iteration, scalars
+from . import arithmetic, arrays, elementwise, integers, iteration, reductions, scalars
 from .code import Code
 from .conversion import cast
-from .dtypes import BOOL, BY_NAME, F64, I64, POINTER, U64, Type, promote, real, unify, universal
+from .dtypes import BY_NAME, F64, I64, POINTER, U64, Type, unify
 from .source import Unsupported
 from .values import (
     NONE,
@@ -157,8 +157,11 @@ def _length(code: Code, x: Value, /) -> Number:
 def _extreme(name: str, code: Code, first: Value, /, *others: Value) -> Number:
     step = partial(arithmetic.extreme, code, name)
     if isinstance(first, Array | Elements) and len(first.shape) == 1 and not others:
-        return _reduce_from_first(code, first, step)
-    numbers = list(map(as_number, first if isinstance(first, tuple) and first and not others else (first, *others)))
+        return reductions.from_first(code, first, step)
+    members = (first, *others) if others else first
+    if not isinstance(members, tuple) or not members:
+        raise Unsupported(f"`{name}` takes numbers, a tuple of them or a vector, not {describe(first)}")
+    numbers = list(map(as_number, members))
     if all(number.type is I64 for number in numbers):
         # Any order gives the same, and this one leaves the next iteration the least to wait for.
         numbers.sort(key=_awaits_last_iteration)
@@ -221,7 +224,7 @@ def _arange(code: Code, first: Value, second: Value | None = None, third: Value 
 
 
 def _astype(code: Code, a: Value, dtype: Value = NONE) -> Array:
-    source = _whole_array(code, a)
+    source = reductions.whole_array(code, a)
     return elementwise.copy(code, source, source.type if is_none(dtype) else element_type(dtype))
 
 
@@ -237,63 +240,25 @@ def writable(array: Array, name: str) -> Array:
 
 
 def _ravel(code: Code, a: Value, /) -> Array:
+    """A view where the array is known to be contiguous, and else a copy."""
     array = a if isinstance(a, Array) and a.order == "C" else _astype(code, a)
     length = arrays.as_length(code, arrays.size(code, array.shape))
     return array.view(array.start, [length], [code.constant(1)], "C")
 
 
-def _whole_array(code: Code, a: Value) -> Elements:
-    return elementwise.elements(code, a if isinstance(a, Elements) else as_array(a))
-
-
-def _total(operator: str, code: Code, a: Value, /) -> Number:
-    source = _whole_array(code, a)
-    first = code.constant(int(operator == "*"), promote(source.type, source.type))
-    return elementwise.reduce(code, source, first, partial(arithmetic.binary, code, operator))
-
-
-def _sum(code: Code, iterable: Value, /) -> Number:
-    add = partial(arithmetic.binary, code, "+")
-    if isinstance(iterable, tuple):
-        return reduce(add, map(as_number, iterable), code.constant(0))
-    source = _whole_array(code, iterable)
-    if len(source.shape) > 1:
-        raise Unsupported("`sum` of rows is not supported; `np.sum` adds up all elements")
-    return elementwise.reduce(code, source, code.constant(0, promote(source.type, I64)), add)
-
-
-def _mean(code: Code, a: Value, /) -> Number:
-    source = _whole_array(code, a)
-    type = real(source.type, source.type)
-    total = elementwise.reduce(code, source, code.constant(0, type), partial(arithmetic.binary, code, "+"))
-    return arithmetic.binary(code, "/", total, arrays.size(code, source.shape))
-
-
-def _dot(code: Code, a: Value, b: Value, /) -> Number:
-    x, y = _whole_array(code, a), _whole_array(code, b)
-    if len(x.shape) > 1 or len(y.shape) > 1:
-        raise Unsupported("only vectors have a product here; write the loops, which are vectorized as a nest")
-    elementwise.require_equal(code, x.shape[0], y.shape[0])
-    products = elementwise.apply(code, partial(scalars.operate, "*", code), x, y)
-    return cast(code, _total("+", code, products), universal(x.type, y.type))
-
-
-def _reduce_from_first(code: Code, a: Value, step: Callable[[Number, Number], Number]) -> Number:
-    source, zero = _whole_array(code, a), code.constant(0)
-    for length in source.shape:
-        code.require(
-            integers.compare(code, "gt", length, zero), ValueError, "an empty array has no least or greatest element"
-        )
-    return elementwise.reduce(code, source, source.at([zero] * len(source.shape)), step)
-
-
-def _array_extreme(name: str, code: Code, a: Value, /) -> Number:
-    return _reduce_from_first(code, a, partial(scalars.extreme, name, True, code))
-
-
-def _quantify(name: str, code: Code, a: Value, /) -> Number:
-    first = code.constant(name == "and", BOOL)
-    return elementwise.reduce(code, _whole_array(code, a), first, partial(arithmetic.logical, code, name))
+def _reshape(code: Code, a: Value, first: Value, /, *others: Value) -> Array:
+    if isinstance(a, Array) and a.order != "C":
+        raise Unsupported("only an array that is contiguous in C's order can be reshaped; copy it first")
+    flat, lengths = _ravel(code, a), _shape((first, *others) if others else first)
+    size, known = flat.shape[0], [arrays.checked_length(code, each) for each in lengths if each.constant != -1]
+    if len(lengths) - len(known) > 1:
+        raise Unsupported("only one length can be -1")
+    product = arrays.checked_size(code, known)
+    rest = arrays.as_length(code, integers.floor_divide(code, size, integers.maximum(code, product, code.constant(1))))
+    shape = [rest if each.constant == -1 else known.pop(0) for each in lengths]
+    fits = integers.compare(code, "eq", arrays.size(code, shape), size)
+    code.require(fits, ValueError, "the new shape has another number of elements")
+    return flat.view(flat.start, shape, arrays.dense_strides(code, shape, "C"), "C")
 
 
 def _evaluate_now(name: str, code: Code, dtype: Value, /) -> Value:
@@ -313,16 +278,10 @@ def _in_memory(function: Callable[..., Value]) -> Callable[..., Value]:
 
 
 _METHODS_TOO: dict[str, Callable[..., Value]] = {
-    "sum": partial(_total, "+"),
-    "prod": partial(_total, "*"),
-    "mean": _mean,
-    "dot": _dot,
-    "min": partial(_array_extreme, "min"),
-    "max": partial(_array_extreme, "max"),
-    "all": partial(_quantify, "and"),
-    "any": partial(_quantify, "or"),
+    **reductions.OF_ARRAYS,
     "copy": lambda code, a, /: _astype(code, a),
     "ravel": _ravel,
+    "reshape": _reshape,
 }
 _STARTS = {"empty": None, "zeros": 0, "ones": 1}
 
@@ -335,7 +294,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "builtins.float": _float,
     "builtins.min": partial(_extreme, "min"),
     "builtins.max": partial(_extreme, "max"),
-    "builtins.sum": _sum,
+    "builtins.sum": reductions.builtin_sum,
     "builtins.divmod": _divmod,
     **{f"numpy.{name}": partial(_new, value) for name, value in _STARTS.items()},
     **{f"numpy.{name}_like": partial(_new_like, value) for name, value in _STARTS.items()},

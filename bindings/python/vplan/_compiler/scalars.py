@@ -77,7 +77,7 @@ def _round(code: Code, number: Number, ndigits: Number | None = None) -> Number:
     return select(code, _is_finite(code, scaled), cast(code, result, number.type), number)
 
 
-def _is_nan(code: Code, x: Number, /) -> Number:
+def is_nan(code: Code, x: Number, /) -> Number:
     return compare(code, "!=", x, x) if x.type.is_float else code.boolean(False)
 
 
@@ -91,7 +91,7 @@ _is_finite = partial(_against_infinity, "<")
 
 def _sign(code: Code, x: Number, /) -> Number:
     zero, one, minus_one = (cast(code, code.constant(value), x.type) for value in (0, 1, -1))
-    rest = select(code, compare(code, "<", x, zero), minus_one, select(code, _is_nan(code, x), x, zero))
+    rest = select(code, compare(code, "<", x, zero), minus_one, select(code, is_nan(code, x), x, zero))
     return select(code, compare(code, ">", x, zero), one, rest)
 
 
@@ -100,7 +100,7 @@ def extreme(name: str, nan_wins: bool, code: Code, x: Number, y: Number, /) -> N
     x, y = cast(code, x, type), cast(code, y, type)
     if not type.is_float or "nnan" in code.permissions:
         return arithmetic.extreme(code, name, x, y)
-    return select(code, _is_nan(code, y if nan_wins else x), y, arithmetic.extreme(code, name, x, y))
+    return select(code, is_nan(code, y if nan_wins else x), y, arithmetic.extreme(code, name, x, y))
 
 
 def _clip(code: Code, x: Number, low: Number, high: Number, /) -> Number:
@@ -132,7 +132,7 @@ def _power(code: Code, x: Number, y: Number, /) -> Number:
     return arithmetic.float_power(code, x, cast(code, y, type)) if y.type.is_float else arithmetic.power(code, x, y)
 
 
-_TESTS: dict[str, Function] = {"isnan": _is_nan, "isinf": partial(_against_infinity, "=="), "isfinite": _is_finite}
+_TESTS: dict[str, Function] = {"isnan": is_nan, "isinf": partial(_against_infinity, "=="), "isfinite": _is_finite}
 
 OF_NUMBERS: dict[str, Function] = {
     "builtins.round": _round,
