@@ -1,4 +1,4 @@
-// Copies the samples that are louder than a threshold to the front of an array, and counts them.
+// A noise gate: silences the samples that are no louder than a threshold, and counts the others.
 
 #include <stdio.h>
 #include <vplan.h>
@@ -14,8 +14,10 @@ static vplan_function *build_gate(vplan_error **error) {
   vplan_value i = vplan_begin_for(b, zero, vplan_length(b, samples));
   vplan_value sample = vplan_get(b, samples, i);
   vplan_begin_if(b, vplan_binary(b, VPLAN_OP_GT, vplan_unary(b, VPLAN_OP_ABS, sample), threshold));
-  vplan_set(b, out, vplan_read(b, count), sample);
+  vplan_set(b, out, i, sample);
   vplan_assign(b, count, vplan_binary(b, VPLAN_OP_ADD, vplan_read(b, count), one));
+  vplan_begin_else(b);
+  vplan_set(b, out, i, vplan_float(b, VPLAN_TYPE_F32, 0));
   vplan_end(b);
   vplan_end(b);
 
@@ -37,12 +39,12 @@ int main(void) {
   vplan_kernel *kernel = gate ? vplan_function_jit(gate, NULL, &error) : NULL;
   if (kernel && vplan_kernel_call(kernel, arguments, 3, &result, 1, &error)) {
     printf("%s\n", vplan_remark_text(vplan_kernel_remark(kernel, 0)));
-    printf("%d samples are loud, the last at %g\n", (int)count, out[count - 1]);
+    printf("%d samples are loud\n", (int)count);
   } else {
     fprintf(stderr, "%s\n", vplan_error_message(error));
   }
   vplan_error_free(error);
   vplan_kernel_free(kernel);
   vplan_function_free(gate);
-  return count == 250 && out[249] == 9 ? 0 : 1;
+  return count == 250 && out[997] == 0 && out[998] == 8 ? 0 : 1;
 }

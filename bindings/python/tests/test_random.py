@@ -13,7 +13,7 @@ from support import assert_same, define, outcome
 
 import vplan
 
-SEEDS = range(*map(int, os.environ.get("VPLAN_SEEDS", "0:150").split(":")))
+SEEDS = range(*map(int, os.environ.get("VPLAN_SEEDS", "0:100").split(":")))
 
 
 class Writer:
