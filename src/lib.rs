@@ -70,6 +70,8 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../docs/halves.md")]
     struct Halves;
+    #[doc = include_str!("../docs/math.md")]
+    struct Math;
     #[doc = include_str!("../docs/embedding.md")]
     struct Embedding;
     #[cfg(feature = "shader")]

@@ -23,7 +23,7 @@ pub fn special<T: Real>() -> Vec<(T, T)> {
 
 /// C does not say whether a signalling NaN beats `pow(1, y)` or `hypot(inf, y)`.
 fn quiet<T: Real>(x: T) -> T {
-    if x.into().is_nan() { T::of(f64::NAN) } else { x }
+    if x.is_nan() { T::of(f64::NAN) } else { x }
 }
 
 fn between(random: &mut Rng, least: f64, greatest: f64) -> f64 {

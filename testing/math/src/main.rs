@@ -47,6 +47,7 @@ trait Real: Copy + Default + Into<f64> {
     fn of(value: f64) -> Self;
     fn from_bits(bits: u64) -> Self;
     fn bits(self) -> u64;
+    fn is_nan(self) -> bool;
     fn oracle(function: &Function) -> fn(Self, Self) -> Self;
     fn call(kernel: &Kernel, x: &[Self], y: &[Self], out: &mut [Self]) -> Result<(), vplan::Error>;
 
@@ -75,6 +76,10 @@ macro_rules! real {
                 self.to_bits().into()
             }
 
+            fn is_nan(self) -> bool {
+                self.is_nan()
+            }
+
             fn oracle(function: &Function) -> fn(Self, Self) -> Self {
                 function.$oracle
             }
@@ -97,20 +102,55 @@ struct Worst {
     found: f64,
 }
 
+fn is_special((x, y): (f64, f64)) -> bool {
+    x == 0.0 || y == 0.0 || !x.is_finite() || !y.is_finite()
+}
+
 /// The error of a result that is not the correctly rounded one. It is infinite where C prescribes the result.
 fn error<T: Real>(function: &Function, (x, y): (f64, f64), found: f64, expected: f64) -> f64 {
-    let is_special = |argument: f64| argument == 0.0 || !argument.is_finite();
     let has_other_sign = found.is_sign_negative() != expected.is_sign_negative();
-    if is_special(x)
-        || is_special(y) && function.name != "hypot"
-        || found.is_nan()
-        || expected.is_nan()
-        || has_other_sign
-    {
+    if is_special((x, y)) || found.is_nan() || expected.is_nan() || has_other_sign {
         return f64::INFINITY;
     }
     // It is no less than half an ULP, whatever the wider library says.
     Some((function.error)(T::TYPE == Type::F32, x, y, found)).filter(|error| *error > 0.49).unwrap_or(f64::INFINITY)
+}
+
+impl Worst {
+    fn update<T: Real>(&mut self, function: &Function, [x, y, expected]: [&[T]; 3], found: &[T]) {
+        let differs = |(&a, &b): (&T, &T)| (a.bits() != b.bits()) & !(a.is_nan() & b.is_nan());
+        // With no early exit this becomes vector code.
+        if found.iter().zip(expected).fold(true, |same, pair| same & !differs(pair)) {
+            return;
+        }
+        for (place, (&found, &expected)) in found.iter().zip(expected).enumerate().filter(|&(_, pair)| differs(pair)) {
+            let arguments = (x[place].into(), y[place].into());
+            if is_special(arguments) || error_bound(found, expected) > self.error {
+                let error = error::<T>(function, arguments, found.into(), expected.into());
+                *self = if error > self.error { Self { error, arguments, found: found.into() } } else { *self };
+            }
+        }
+    }
+}
+
+/// No less than the error of `found`, given the correctly rounded result.
+fn error_bound<T: Real>(found: T, expected: T) -> f64 {
+    let [own, below, above] =
+        [found, expected.stepped(-1), expected.stepped(1)].map(|x| x.bits() >> (T::PRECISION - 1));
+    let has_one_ulp = own == below && own == above && !found.is_nan();
+    if has_one_ulp { found.bits().abs_diff(expected.bits()) as f64 + 0.5 } else { f64::INFINITY }
+}
+
+/// The correctly rounded results for consecutive floats. Most such runs are tiny or huge, and then their ends show that a
+/// monotonic function is constant or the identity all the way.
+fn expected_in_run<T: Real>(function: &Function, x: &[T]) -> Vec<T> {
+    let (oracle, ends) = (T::oracle(function), [x[0], x[x.len() - 1]]);
+    let is_monotonic = !matches!(function.name, "sin" | "cos" | "tan") || x[0].into().abs() < 1.0;
+    match ends.map(|end| oracle(end, end)) {
+        [first, last] if is_monotonic && first.bits() == last.bits() => vec![first; x.len()],
+        results if is_monotonic && results.map(T::bits) == ends.map(T::bits) => x.to_vec(),
+        _ => x.iter().map(|&x| oracle(x, x)).collect(),
+    }
 }
 
 /// The precise and the approximate function's worst results.
@@ -120,35 +160,30 @@ fn measure<T: Real>(
     library: Option<&Library>,
 ) -> Result<[Worst; 2], Box<dyn Error>> {
     let subjects = [Subject::new(function, true, library)?, Subject::new(function, false, library)?];
-    let (mut worst, oracle) = ([Worst { error: 0.5, ..Worst::default() }; 2], T::oracle(function));
-    let mut check = |x: &[T], y: &[T]| {
-        let mut results = [vec![T::default(); x.len()], vec![T::default(); x.len()]];
-        subjects.iter().zip(&mut results).for_each(|(subject, out)| subject.run(x, y, out));
-        for (place, (&x, &y)) in x.iter().zip(y).enumerate() {
-            let expected = oracle(x, y);
-            for (worst, found) in worst.iter_mut().zip([results[0][place], results[1][place]]) {
-                if found.bits() != expected.bits() && !(found.into().is_nan() && expected.into().is_nan()) {
-                    let (arguments, found) = ((x.into(), y.into()), found.into());
-                    let error = error::<T>(function, arguments, found, expected.into());
-                    *worst = if error > worst.error { Worst { error, arguments, found } } else { *worst };
-                }
-            }
+    let (mut worst, mut found) = ([Worst { error: 0.5, ..Worst::default() }; 2], Vec::new());
+    let mut check = |x: &[T], y: &[T], expected: &[T]| {
+        found.resize(x.len(), T::default());
+        for (subject, worst) in subjects.iter().zip(&mut worst) {
+            found.fill(T::of(-7.25));
+            subject.run(x, y, &mut found);
+            worst.update(function, [x, y, expected], &found);
         }
     };
-    let (x, y): (Vec<T>, Vec<T>) = inputs::special::<T>().into_iter().unzip();
-    check(&x, if function.is_binary { &y } else { &x });
+    let mut check_pairs = |pairs: Vec<(T, T)>| {
+        let (x, y): (Vec<T>, Vec<T>) = pairs.iter().map(|&(x, y)| (x, if function.is_binary { y } else { x })).unzip();
+        check(&x, &y, &Vec::from_iter(pairs.into_iter().map(|(x, y)| T::oracle(function)(x, y))));
+    };
+    check_pairs(inputs::special());
     if arguments.exhaustive && T::TYPE == Type::F32 && !function.is_binary {
-        for first in (0..1 << 32).step_by(BATCH as usize) {
-            let x: Vec<T> = (first..first + BATCH).map(T::from_bits).collect();
-            check(&x, &x);
+        for first in (0..=u32::MAX).step_by(BATCH as usize) {
+            let x: Vec<T> = (0..BATCH as u32).map(|place| T::from_bits((first + place).into())).collect();
+            check(&x, &x, &expected_in_run(function, &x));
         }
     } else {
         let mut random = fastrand::Rng::with_seed(arguments.seed);
         for _ in 0..arguments.samples.div_ceil(BATCH) {
             // Lengths vary, so that tails are checked too.
-            let count = BATCH + random.u64(..64);
-            let (x, y): (Vec<T>, Vec<T>) = (0..count).map(|_| inputs::random::<T>(function.name, &mut random)).unzip();
-            check(&x, &y);
+            check_pairs((0..BATCH + random.u64(..64)).map(|_| inputs::random(function.name, &mut random)).collect());
         }
     }
     Ok(worst)

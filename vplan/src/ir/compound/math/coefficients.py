@@ -9,7 +9,25 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count, groupby
 
-from mpmath import asin, atan, atanh, cos, cosh, erf, erfc, exp, expm1, log, lu_solve, mp, mpf, pi, sin, sinh, sqrt
+from mpmath import (  # type: ignore
+    asin,
+    atan,
+    atanh,
+    cos,
+    cosh,
+    erf,
+    erfc,
+    exp,
+    expm1,
+    log,
+    lu_solve,
+    mp,
+    mpf,
+    pi,
+    sin,
+    sinh,
+    sqrt,
+)
 
 mp.prec = 256
 SINGLE, DOUBLE = 24, 53
@@ -145,9 +163,9 @@ def remez(samples: list[Sample], terms: int) -> list[mpf]:
         signed = errors(samples, coefficients)
         sizes = [abs(error) for error in signed]
         if max(sizes) < abs(level) * 1.01:
-            return coefficients
-        large = (place for place, size in enumerate(sizes) if size > abs(level) * 0.999)
-        nodes = [max(run, key=sizes.__getitem__) for _, run in groupby(large, lambda place: signed[place] > 0)]
+            return list(coefficients)
+        large = [(signed[place] > 0, size, place) for place, size in enumerate(sizes) if size > abs(level) * 0.999]
+        nodes = [max(run)[2] for _, run in groupby(large, lambda point: point[0])]
         while len(nodes) > terms + 1:
             nodes.pop(0 if sizes[nodes[0]] < sizes[nodes[-1]] else -1)
 
