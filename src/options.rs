@@ -69,8 +69,9 @@ impl Options {
         self
     }
 
-    /// Whether a [`Module`](crate::Module)'s calls of `exp`, `sin` and the like become inline code, within 1 ULP, even
-    /// where the source does not permit it. Off by default, since last bits may change and `errno` is not set.
+    /// Whether [vectorizing](crate::Module::vectorize) or [compiling](crate::Module::compile) a module replaces calls
+    /// of `exp`, `sin` and the like by code within 1 ULP, even where the source does not permit it. Off by default,
+    /// since last bits may change and `errno` is not set.
     pub fn inline_math(mut self, inline_math: bool) -> Self {
         self.planner.inline_math = inline_math;
         self

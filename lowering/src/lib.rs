@@ -41,7 +41,12 @@ pub struct Unsupported {
 /// Legalizes `function` for `target` and selects a form for each instruction. Blocks keep their numbers and edges,
 /// but one with a math function may go on in new blocks.
 pub fn lower(function: &Function, target: &Target) -> Result<Lowered, Unsupported> {
-    let (instruction_set, expanded) = (instruction_set(target), math::expand(function, target));
+    lower_for(function, target, false)
+}
+
+/// The same, but code that `is_only_priced` may lack what seldom runs.
+fn lower_for(function: &Function, target: &Target, is_only_priced: bool) -> Result<Lowered, Unsupported> {
+    let (instruction_set, expanded) = (instruction_set(target), math::expand(function, target, is_only_priced));
     let function = expanded.as_ref().unwrap_or(function);
     let prepared = instruction_set.prepare(function, target);
     let legal = legalize::legalize(prepared.as_ref().unwrap_or(function), target, instruction_set)?;

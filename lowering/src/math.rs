@@ -6,7 +6,7 @@
 //! rest(result): what followed in the block
 //! ```
 //!
-//! Scalar and vector code take the same way. The function's own blocks keep their numbers, and new ones come after them.
+//! Scalar and vector code take the same way. The function's own blocks keep their numbers, and new ones follow.
 
 use rustc_hash::FxHashMap;
 use vplan_core::ir::compound::math::{Bounds, Chosen, Detours, Math};
@@ -17,8 +17,8 @@ fn as_math(instruction: &Instruction) -> Option<Math> {
     if let Op::Compound(Compound::Math(math)) = instruction.op { Some(math) } else { None }
 }
 
-/// `source` without math functions, if it has any.
-pub(crate) fn expand(source: &Function, target: &Target) -> Option<Function> {
+/// `source` without math functions, if it has any. Code that is only priced needs nothing in its detours.
+pub(crate) fn expand(source: &Function, target: &Target, is_only_priced: bool) -> Option<Function> {
     let has_math = |&block: &Block| source[block].instructions.iter().any(|&value| as_math(&source[value]).is_some());
     let blocks: Vec<Block> = source.block_ids().filter(has_math).collect();
     if blocks.is_empty() {
@@ -26,7 +26,7 @@ pub(crate) fn expand(source: &Function, target: &Target) -> Option<Function> {
     }
     let (mut function, mut results) = (source.clone(), FxHashMap::default());
     for block in blocks {
-        let mut expander = Expander::new(Cursor::new(&mut function, block));
+        let mut expander = Expander::new(Cursor::new(&mut function, block), is_only_priced);
         expander.cursor.function[block].instructions.clear();
         expander.cursor.function[block].hints.is_scheduled = true;
         for &value in &source[block].instructions {
@@ -71,11 +71,12 @@ struct Expander<'f> {
     detours: FxHashMap<Fork, Chosen<Value>>,
     /// The block that the detour in the making rejoins.
     rest: Option<Block>,
+    is_only_priced: bool,
 }
 
 impl<'f> Expander<'f> {
-    fn new(cursor: Cursor<'f>) -> Self {
-        Self { cursor, operations: FxHashMap::default(), detours: FxHashMap::default(), rest: None }
+    fn new(cursor: Cursor<'f>, is_only_priced: bool) -> Self {
+        Self { cursor, operations: FxHashMap::default(), detours: FxHashMap::default(), rest: None, is_only_priced }
     }
 
     fn expand(&mut self, math: Math, instruction: &Instruction, target: &Target) -> Value {
@@ -130,7 +131,7 @@ impl Detours for Expander<'_> {
         let outcome = usual.iter().map(|&value| function.add_block_parameter(rest, function[value].ty)).collect();
         self.detours.insert(fork, outcome);
         (self.cursor.block, self.rest) = (detour, Some(rest));
-        None
+        self.is_only_priced.then(|| self.end_detour(Chosen::from_slice(usual)))
     }
 
     fn end_detour(&mut self, chosen: Chosen<Value>) -> Chosen<Value> {

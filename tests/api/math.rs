@@ -15,7 +15,9 @@ const FUNCTIONS: [(Formula, Option<fn(f64, f64) -> f64>); 22] = {
             $((|x, _| x.$ours(), None),)*
         ]};
     }
-    table!(exp exp2 exp_m1 ln log2 log10 ln_1p cbrt sin cos tan asin acos atan sinh cosh tanh; powf hypot atan2; erf erfc)
+    table! {
+        exp exp2 exp_m1 ln log2 log10 ln_1p cbrt sin cos tan asin acos atan sinh cosh tanh; powf hypot atan2; erf erfc
+    }
 };
 
 /// Runs of ordinary numbers, so that some vectors take no detour, between others of every kind.

@@ -12,7 +12,7 @@ use vplan_costmodel::{Architecture, Target};
 use super::demands::{Demands, MOST_LANES};
 use super::workload::{StageCost, Workload};
 use super::{Candidate, Planner, Vectorized};
-use crate::lower;
+use crate::lower_for;
 use crate::price::{Bottleneck, Price, estimate_blocks, price_blocks};
 
 /// A stage that has been lowered and priced.
@@ -317,7 +317,7 @@ impl<'a> Chooser<'a> {
                 function[block].terminator = Terminator::Unreachable;
             }
         }
-        let lowered = lower(&function, self.target)
+        let lowered = lower_for(&function, self.target, !plan.stage.vf.scalable)
             .map_err(|error| Reason::Unsupported(format!("what the target lacks: {error}")))?;
         let price = price_blocks(&lowered, self.target, &blocks.repeated);
         let cost = StageCost {

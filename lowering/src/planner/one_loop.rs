@@ -13,7 +13,7 @@ use super::demands::refusal;
 use super::{Candidate, LoopReport, Options, choose};
 use crate::price::price_blocks;
 use crate::tuning::TUNING;
-use crate::{Lowered, lower};
+use crate::{Lowered, lower_for};
 
 /// Runs `work` on one loop. Since that only reads the scalar loop, a panic in it need cost no more than the vector code.
 pub fn contain_faults<T>(options: &Options, work: impl FnOnce() -> Result<T, Declined>) -> Result<T, Declined> {
@@ -44,7 +44,7 @@ impl<'a> Planner<'a> {
 
     /// The scalar code, lowered when its price is first needed.
     fn scalar(&self) -> Option<&Lowered> {
-        self.scalar.get_or_init(|| lower(self.scope.function, self.target).ok()).as_ref()
+        self.scalar.get_or_init(|| lower_for(self.scope.function, self.target, true).ok()).as_ref()
     }
 
     /// Why the source keeps the loop `id` as it is, or one within it.

@@ -141,8 +141,8 @@ fn error_bound<T: Real>(found: T, expected: T) -> f64 {
     if has_one_ulp { found.bits().abs_diff(expected.bits()) as f64 + 0.5 } else { f64::INFINITY }
 }
 
-/// The correctly rounded results for consecutive floats. Most such runs are tiny or huge, and then their ends show that a
-/// monotonic function is constant or the identity all the way.
+/// The correctly rounded results for consecutive floats. Most such runs are tiny or huge, and then their ends show
+/// that a monotonic function is constant or the identity all the way.
 fn expected_in_run<T: Real>(function: &Function, x: &[T]) -> Vec<T> {
     let (oracle, ends) = (T::oracle(function), [x[0], x[x.len() - 1]]);
     let is_monotonic = !matches!(function.name, "sin" | "cos" | "tan") || x[0].into().abs() < 1.0;

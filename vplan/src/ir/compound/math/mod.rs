@@ -99,8 +99,8 @@ functions! {
 }
 
 impl Math {
-    /// Adds the function, or for some constant exponents a simpler power. Front ends use this, since that choice changes
-    /// last bits and so must be made once, for scalar and vector code alike.
+    /// Adds the function, or for some constant exponents a simpler power. Front ends use this, since that choice
+    /// changes last bits and so must be made once, for scalar and vector code alike.
     pub fn emit<E: Emit>(self, graph: &mut E, operands: &[E::Value], flags: Flags) -> E::Value {
         let simpler = match (self.function, operands) {
             (MathFunction::Pow, &[x, y]) => powers::simplify(graph, x, y, self.is_approximate, flags),

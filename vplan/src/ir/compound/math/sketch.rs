@@ -186,7 +186,7 @@ impl<'s> Float<'s> {
         self.unary(UnaryOp::Sqrt)
     }
 
-    /// The integer nearest to a number that is not negative. Some targets would call the library for their own rounding.
+    /// The integer nearest to a number that is not negative. For `RoundToEven`, some targets call the library.
     pub fn round(self) -> Self {
         let whole = self.sketch.first_whole();
         self.is(Predicate::OLT, whole).select(self + whole - whole, self)
@@ -382,7 +382,8 @@ macro_rules! operators {
 }
 
 operators!(Float: Add add FAdd, Sub sub FSub, Mul mul FMul, Div div FDiv);
-operators!(Bits: Add add Add, Sub sub Sub, BitAnd bitand And, BitOr bitor Or, BitXor bitxor Xor, Shl shl Shl, Shr shr LShr);
+operators!(Bits: Add add Add, Sub sub Sub, Shl shl Shl, Shr shr LShr);
+operators!(Bits: BitAnd bitand And, BitOr bitor Or, BitXor bitxor Xor);
 
 impl<'s> ops::Sub<Float<'s>> for f64 {
     type Output = Float<'s>;
