@@ -2,8 +2,8 @@
 //!
 //! `compile_time time ROUNDS FILE` prints the nanoseconds of each compilation of the file's last function, from
 //! parsed IR to callable code. `compile_time memory CYCLES` prints the resident kilobytes after a hundredth of that
-//! many compile-call-drop cycles, and after all of them. `compile_time softmax` prints the median microseconds
-//! that building and compiling a softmax take.
+//! many compile-call-drop cycles, and after all of them. `compile_time softmax` prints the least and the
+//! median microseconds that building and compiling a softmax take.
 
 use std::error::Error;
 use std::time::Instant;
@@ -60,7 +60,8 @@ fn time_softmax() -> Result {
         Ok(start.elapsed().as_micros())
     };
     let mut times = (0..201).map(once).collect::<Result<Vec<_>>>()?;
-    println!("{}", times.select_nth_unstable(100).1);
+    times.sort_unstable();
+    println!("{} {}", times[0], times[100]);
     Ok(())
 }
 

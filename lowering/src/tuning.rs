@@ -49,8 +49,8 @@ pub(crate) struct Tuning {
     pub narrow_share: f32,
     /// How many vector instructions of straight code a core gets through in a cycle. Most wait for the one before.
     pub vector_rate: f32,
-    /// The most registers whose math functions are computed side by side.
-    pub math_registers: u32,
+    /// From this many operations on, math functions may be worth computing on four registers side by side, and not two.
+    pub long_math: u32,
     /// The part of the window that holds instructions which are still waiting; the rest are done, and wait to retire.
     pub waiting_share: f32,
     /// The runs of a loop about which nothing is known. The long ones take most of the time, and the short ones keep
@@ -80,7 +80,7 @@ pub(crate) const TUNING: Tuning = Tuning {
     masked_share: 1.25,
     narrow_share: 0.5,
     vector_rate: 1.5,
-    math_registers: 4,
+    long_math: 24,
     waiting_share: 0.55,
     usual_trips: [5, 14, 27, 53, 1009, 1579, 2153, 2741],
 };

@@ -269,7 +269,10 @@ impl<'a> Chooser<'a> {
             // Unrolling an outer loop only repeats the inner one; vectors of several registers jam them together.
             let room = || (self.target.registers().vector / self.prepared.inner_chains().max(1)).clamp(1, 4);
             let registers = if self.prepared.has_inner_loop() { room() } else { 1 };
-            let interleaved = if self.prepared.has_math() { TUNING.math_registers * width / widest } else { 0 };
+            let interleaved = match self.prepared.math_length() {
+                0 => 0,
+                length => (if length < TUNING.long_math { 2 } else { 4 }) * width / widest,
+            };
             // Each operation on wider lanes would become several.
             let narrowest = if self.is_large() { widest } else { narrowest };
             let (fitting, trips) = (
@@ -296,8 +299,11 @@ impl<'a> Chooser<'a> {
         if share > TUNING.hopeless && !vf.scalable && !self.demands.force {
             return false;
         }
+        if self.prepared.has_math() && !vf.scalable {
+            return parts > 2 || share > 0.5 || self.workload.most_trips() < 8 * u32::from(vf.min);
+        }
         vf.scalable
-            || parts > if self.prepared.has_inner_loop() || self.prepared.has_math() { 1 } else { 4 }
+            || parts > if self.prepared.has_inner_loop() { 1 } else { 4 }
             || share > 0.5
             // A divider may be narrower than the registers, and slower for it.
             || priced.price.bottleneck != Bottleneck::Recurrence && priced.price.cycles > 2.0 * priced.price.slots()

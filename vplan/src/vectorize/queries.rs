@@ -2,6 +2,7 @@
 
 use super::{Prepared, StagePlan};
 use crate::analysis::Guard;
+use crate::ir::compound::math::Math;
 use crate::ir::{Block, Compound, Op, Type};
 use crate::lanes::Proven;
 use crate::lanes::variation::Variation;
@@ -21,8 +22,20 @@ impl Prepared<'_> {
     /// Whether the loop holds a math function. That is a long chain, which overlaps with the next only if their steps
     /// alternate, as they do in a vector of several registers.
     pub fn has_math(&self) -> bool {
-        let (plan, body) = (&self.template.plan, self.template.body);
-        plan.walk(body).into_iter().any(|id| matches!(plan[id].op(), Some(Op::Compound(Compound::Math(_)))))
+        self.math().next().is_some()
+    }
+
+    /// About how many operations those functions take.
+    pub fn math_length(&self) -> u32 {
+        self.math().map(|(math, ty)| math.length(ty)).sum()
+    }
+
+    fn math(&self) -> impl Iterator<Item = (Math, Type)> {
+        let plan = &self.template.plan;
+        plan.walk(self.template.body).into_iter().filter_map(|id| match plan[id].op() {
+            Some(&Op::Compound(Compound::Math(math))) => Some((math, plan[id].ty)),
+            _ => None,
+        })
     }
 
     /// The most values that differ from lane to lane and go round one inner loop.

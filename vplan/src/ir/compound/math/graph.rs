@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use smallvec::SmallVec;
 
 use super::sketch::{Id, Sink};
-use crate::ir::{Emit, Flags, Lanes, Op, Scalar, Type};
+use crate::ir::{CastOp, Emit, Flags, Lanes, Op, Scalar, Type};
 
 /// The values that a detour ends with.
 pub type Chosen<V> = SmallVec<[V; 3]>;
@@ -45,6 +45,26 @@ impl<E: Emit> Detours for Selecting<'_, E> {
 
     fn add(&mut self, op: Op, ty: Type, operands: &[E::Value]) -> E::Value {
         if op.floats() { self.0.append(op, ty, operands, Flags::empty()) } else { self.0.emit(op, ty, operands) }
+    }
+}
+
+/// A graph that only counts the operations on the usual path.
+pub(super) struct Counting(pub u32);
+
+impl Detours for Counting {
+    type Value = Type;
+
+    fn type_of(&self, value: Type) -> Type {
+        value
+    }
+
+    fn add(&mut self, op: Op, ty: Type, _: &[Type]) -> Type {
+        self.0 += u32::from(!op.floats() && op != Op::Cast(CastOp::Bitcast));
+        ty
+    }
+
+    fn begin_detour(&mut self, _: Type, usual: &[Type]) -> Option<Chosen<Type>> {
+        Some(usual.into())
     }
 }
 

@@ -18,12 +18,12 @@ mod roots;
 mod sketch;
 
 pub use bounds::Bounds;
-use graph::Selecting;
 pub use graph::{Chosen, Detours};
+use graph::{Counting, Selecting};
 use logarithm::Base;
 use sketch::{Float, Sketch};
 
-use crate::ir::{Compound, Emit, Flags, Op};
+use crate::ir::{Compound, Emit, Flags, Op, Type};
 
 /// An elementary function of floats, and how closely it is computed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -123,7 +123,14 @@ impl Math {
         })
     }
 
-    /// The same with every case, and no control flow.
+    /// About how many operations it takes on `ty` where no lane needs a detour.
+    pub fn length(self, ty: Type) -> u32 {
+        let mut graph = Counting(0);
+        self.expand(&mut graph, &[(ty, Bounds::ANY); 2], true);
+        graph.0
+    }
+
+    /// Adds the expansion with every case, and no control flow.
     pub fn expand_straight<E: Emit>(self, graph: &mut E, operands: &[E::Value], fuses: bool) -> E::Value {
         let operands: Vec<_> = operands.iter().map(|&operand| (operand, Bounds::ANY)).collect();
         self.expand(&mut Selecting(graph), &operands, fuses)
