@@ -80,7 +80,7 @@ pub(crate) const TUNING: Tuning = Tuning {
     masked_share: 1.25,
     narrow_share: 0.5,
     vector_rate: 1.5,
-    long_math: 24,
+    long_math: 20,
     waiting_share: 0.55,
     usual_trips: [5, 14, 27, 53, 1009, 1579, 2153, 2741],
 };
