@@ -69,6 +69,13 @@ impl Remark {
         remark
     }
 
+    /// For a shader, whose author can follow none of the advice.
+    #[cfg(feature = "shader")]
+    pub(crate) fn without_remedy(mut self) -> Self {
+        self.declined.iter_mut().for_each(|declined| declined.remedy = None);
+        self
+    }
+
     /// The name of the function that holds the loop.
     pub fn function(&self) -> &str {
         &self.function

@@ -9,6 +9,8 @@ mod planning;
 #[cfg(feature = "shader")]
 mod report;
 #[cfg(feature = "shader")]
+mod run;
+#[cfg(feature = "shader")]
 mod shader;
 mod targets;
 mod translate;
@@ -17,7 +19,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-/// Vectorizes the loops of LLVM IR, and lowers shaders, on a graph of recipes.
+/// Vectorizes the loops of LLVM IR, and runs and lowers shaders, on a graph of recipes.
 #[derive(Parser)]
 #[command(name = "vplan", version, after_help = "A file named `-` is standard input or output.")]
 enum Command {
@@ -29,6 +31,9 @@ enum Command {
     Explain(explain::Explain),
     /// Run clang with this vectorizer ahead of its own, for use as CC
     Cc(cc::Cc),
+    /// Run a WGSL, GLSL or SPIR-V compute shader on the CPU
+    #[cfg(feature = "shader")]
+    Run(run::Run),
     /// Lower WGSL, GLSL or SPIR-V shaders for a GPU
     #[cfg(feature = "shader")]
     Shader(shader::Lower),
@@ -49,6 +54,8 @@ pub fn main() -> ExitCode {
         Command::Compile(command) => command.run(),
         Command::Explain(command) => command.run(),
         Command::Cc(command) => command.run(),
+        #[cfg(feature = "shader")]
+        Command::Run(command) => command.run(),
         #[cfg(feature = "shader")]
         Command::Shader(command) => command.run(),
         #[cfg(feature = "shader")]

@@ -16,8 +16,8 @@ const TAILS: [(&str, Tail); 4] =
 /// An input, and how to plan its loops.
 #[derive(Args)]
 pub struct Planning {
-    /// LLVM IR as text
-    input: PathBuf,
+    /// LLVM IR as text; for `explain`, also a compute shader that ends in .wgsl, .comp or .spv
+    pub input: PathBuf,
     #[command(flatten)]
     choices: Choices,
     /// Fail unless every loop is vectorized

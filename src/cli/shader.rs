@@ -230,7 +230,7 @@ impl Shown {
     }
 }
 
-fn read(path: &Path) -> Result<Shader> {
+pub fn read(path: &Path) -> Result<Shader> {
     const SPIRV_MAGIC: [u8; 4] = 0x0723_0203_u32.to_le_bytes();
     let input = Input::read(path, Shader::SIZE_LIMIT)?;
     let language = Language::of_path(path)
@@ -254,7 +254,7 @@ fn write(lowered: &Lowered, path: &Path) -> Result<()> {
 }
 
 /// Such a panic is reported once, as an error in its file.
-fn silence_translator_panics() {
+pub fn silence_translator_panics() {
     let print = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         if std::thread::current().name() != Some(Shader::THREAD_NAME) {

@@ -1,5 +1,21 @@
-//! Lowers shaders for GPUs: chooses the form of each interpolation and address multiply, and says what the result
-//! costs.
+//! Runs compute shaders on the CPU, and lowers shaders for GPUs.
+//!
+//! [`Shader::jit`] gives the invocations of a compute shader the lanes, and its workgroups the cores:
+//!
+//! ```
+//! use vplan::shader::{Language, Pipeline, Shader};
+//!
+//! let source = "@group(0) @binding(0) var<storage, read_write> x: array<f32>;
+//!     @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) { x[id.x] *= 2.0; }";
+//! let shader = Shader::parse("twice.wgsl", source.as_bytes(), Language::Wgsl)?;
+//! let mut x = vec![1.5f32; 256];
+//! shader.jit(&Pipeline::new(), &vplan::Options::new())?.dispatch().buffer(0, 0, &mut x).run([4, 1, 1])?;
+//! assert_eq!(x, [3.0; 256]);
+//! # Ok::<(), vplan::Error>(())
+//! ```
+//!
+//! [`Shader::lower`] chooses the form of each interpolation and address multiply for a GPU, and says what the result
+//! costs:
 //!
 //! ```
 //! use vplan::shader::{Gpu, Language, Options, Shader};
@@ -16,6 +32,7 @@
 //! # Ok::<(), vplan::Error>(())
 //! ```
 
+mod compute;
 mod gpu;
 mod lowered;
 mod options;
@@ -23,6 +40,7 @@ mod options;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use compute::{Binding, Compute, Dispatch, Pipeline};
 pub use gpu::Gpu;
 pub use lowered::{EntryPoint, Lowered};
 pub use options::{Amul, Flrp, Options};
@@ -129,6 +147,19 @@ impl Shader {
         let body = Body::of_function(code)
             .map_err(|error| Error::unsupported(&error).in_source(&code.sources[error.origin.0 as usize]))?;
         Ok(Self(Code::Built(function.name().into(), Arc::new(body))))
+    }
+
+    /// Compiles one of its compute shaders for the CPU. Where this host cannot run machine code for the target, the
+    /// result [falls back](Compute::fallback) on the interpreter.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Input`] if `pipeline` does not fit the shader, or if that is past a limit or uses something that is
+    /// not supported on the CPU, which the error names. [`ErrorKind::Unsupported`] if it comes from a [`Function`].
+    pub fn jit(&self, pipeline: &Pipeline, options: &crate::Options) -> Result<Compute, Error> {
+        match &self.0 {
+            Code::Read(module) => Compute::new(module, pipeline, options),
+            Code::Built(name, _) => Err(Error::unsupported(format_args!("`{name}` is a function, for `Function::jit`"))),
+        }
     }
 
     /// Lowers each entry point for `gpu`.

@@ -3,6 +3,7 @@
 //! Reading gives a [`Body`] for each entry point: functions are inlined, variables become values, and vectors
 //! become their components. Writing puts changed plans back behind the module's own types and bindings.
 
+pub mod compute;
 mod glsl;
 mod lift;
 mod read;

@@ -150,7 +150,7 @@ impl<'a> Chooser<'a> {
 
     fn new(planner: &'a Planner, id: usize, prepared: &'a Prepared<'a>, scalar: f32) -> Result<Self, Declined> {
         let (target, hints) = (planner.target, &planner.scope.function[planner.scope.cfg.loops[id].header].hints);
-        let workload = Workload::new(prepared, hints.expected_trips, scalar, target);
+        let workload = Workload::new(prepared, hints, scalar, target);
         let (size, demands) = (prepared.body_size(), Demands::of(target, planner.options, hints)?);
         demands.check_budget(size)?;
         Ok(Self { target, prepared, demands, workload, size })

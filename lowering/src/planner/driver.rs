@@ -96,6 +96,13 @@ pub fn plan_loops(loops: &impl Loops) -> Vec<Decision> {
     in_order(loops, (0..shapes.len()).filter(is_nest)).flat_map(|id| nest(loops, id).decisions).collect()
 }
 
+/// Plans each loop over a shader's invocations, and no other.
+pub(super) fn plan_invocations(planner: &Planner) -> Vec<Decision> {
+    let (function, shapes) = (planner.scope.function, &planner.cfg().loops);
+    let ids = (0..shapes.len()).filter(|&id| function[shapes[id].header].hints.invocations.is_some());
+    ids.sorted_by_key(|&id| shapes[id].header).flat_map(|id| in_place(planner, id).decisions).collect()
+}
+
 /// Puts the code of each decision in front of its loop, and if it `unrolls`, an unrolled copy where there is none.
 pub(super) fn apply(function: &mut Function, cfg: &Cfg, decisions: Vec<Decision>, unrolls: bool) -> Vec<LoopReport> {
     let (mut reports, mut has_unrolled) = (Vec::new(), false);

@@ -34,6 +34,16 @@ pub fn vectorize(function: &mut Function, target: &Target, options: &Options) ->
     reports
 }
 
+/// The same for a shader, in which only the loops over invocations may take the lanes.
+pub fn vectorize_invocations(function: &mut Function, target: &Target, options: &Options) -> Vec<LoopReport> {
+    canonicalize_loops(function);
+    let planner = Planner::new(function, target, options);
+    let (decisions, cfg) = (driver::plan_invocations(&planner), planner.scope.cfg);
+    let reports = driver::apply(function, &cfg, decisions, false);
+    park_far_values(function);
+    reports
+}
+
 /// Makes the loops of `function` canonical, and unrolls them, for code that is to have no vectors.
 pub fn unroll(function: &mut Function) {
     let cfg = canonicalize_loops(function);

@@ -1,6 +1,7 @@
 //! The trip counts that a loop is tuned for, and the time that a series of stages takes on them.
 
 use crate::tuning::TUNING;
+use vplan_core::ir::LoopHints;
 use vplan_core::vectorize::{Prepared, Tail};
 use vplan_costmodel::Target;
 
@@ -21,8 +22,8 @@ pub(super) struct StageCost {
 pub(super) struct Workload {
     /// The trip count, if it is known or hinted.
     trips: Option<u32>,
-    /// Whether it is known.
-    is_exact: bool,
+    /// A number that it is known to be a multiple of.
+    multiple_of: u32,
     /// The cycles of the bounds, checks and guards.
     frame: f32,
     /// The cycles of a scalar iteration.
@@ -33,11 +34,11 @@ pub(super) struct Workload {
 }
 
 impl Workload {
-    pub fn new(prepared: &Prepared, hinted: Option<u32>, scalar: f32, target: &Target) -> Self {
+    pub fn new(prepared: &Prepared, hints: &LoopHints, scalar: f32, target: &Target) -> Self {
         let constant = prepared.constant_count().and_then(|count| u32::try_from(count).ok());
         Self {
-            trips: constant.or(hinted).map(|trips| trips.max(1)),
-            is_exact: constant.is_some(),
+            trips: constant.or(hints.expected_trips).map(|trips| trips.max(1)),
+            multiple_of: constant.or(hints.invocations).unwrap_or(1).max(1),
             frame: prepared.frame_size() as f32 / target.pipeline().core.width as f32,
             scalar,
             uncertain_exit: if constant.is_some() { 0.0 } else { target.pipeline().core.mispredict / 4.0 },
@@ -51,7 +52,7 @@ impl Workload {
 
     /// Whether vectors of `lanes` are certain to leave nothing over.
     pub fn is_multiple_of(&self, lanes: u32) -> bool {
-        self.is_exact && self.most_trips().is_multiple_of(lanes)
+        self.multiple_of.is_multiple_of(lanes)
     }
 
     /// The mean cost of a scalar iteration where `stages` run in turn, and the scalar loop does the rest.

@@ -34,6 +34,9 @@ pub struct Explain {
     /// Where it goes
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
+    #[cfg(feature = "shader")]
+    #[command(flatten)]
+    shader: super::run::Settings,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -50,18 +53,29 @@ enum Format {
 
 impl Explain {
     pub fn run(self) -> Result<ExitCode> {
+        #[cfg(feature = "shader")]
+        if !self.shader.is_empty() || vplan::shader::Language::of_path(&self.planning.input).is_some() {
+            let compute = self.shader.compile(&self.planning.input, &self.planning.options().explain(true))?;
+            let listing = || Listing { function: compute.name().into(), code: compute.disassemble() };
+            let listings = self.has_listings().then(listing).into_iter().collect_vec();
+            return self.show(compute.remarks(), &listings, self.shows(compute.name()));
+        }
         let (compiled, listings, is_defined) = self.planning.with_module(|module| {
             let compiled = module.vectorize(&self.planning.options().explain(true))?;
             let listings = self.listings(module, compiled.remarks());
             Ok((compiled, listings, module.function_names().any(|name| self.shows(&name))))
         })?;
+        self.show(compiled.remarks(), &listings, is_defined)
+    }
+
+    fn show(&self, remarks: &[Remark], listings: &[Listing], is_defined: bool) -> Result<ExitCode> {
         ensure!(is_defined || self.function.is_none(), "no function `{}` is defined", self.function.iter().format(""));
 
-        let remarks = compiled.remarks().iter().filter(|remark| self.shows(remark.function()));
+        let remarks = remarks.iter().filter(|remark| self.shows(remark.function()));
         let loops = remarks.clone().map(|remark| Loop { remark, plans: self.plans(remark) }).collect_vec();
         let text = match self.format {
-            Format::Text if self.is_coloured() => text::render(&loops, &listings)?,
-            Format::Text => anstream::adapter::strip_str(&text::render(&loops, &listings)?).to_string(),
+            Format::Text if self.is_coloured() => text::render(&loops, listings)?,
+            Format::Text => anstream::adapter::strip_str(&text::render(&loops, listings)?).to_string(),
             Format::Json => json::render(&loops),
             Format::Dot => picture::dot(&loops.iter().map(page::subject).collect_vec()),
             Format::Html => picture::html(&loops.iter().map(page::subject).collect_vec()),
@@ -85,9 +99,14 @@ impl Explain {
         remark.passes().iter().filter(is_shown).collect()
     }
 
-    /// What `vplan compile` makes of each function that has a vector loop. Only the text of final plans has it.
+    /// Only the text of final plans has machine code.
+    fn has_listings(&self) -> bool {
+        self.format == Format::Text && self.after.is_none()
+    }
+
+    /// What `vplan compile` makes of each function that has a vector loop.
     fn listings(&self, module: &Module, remarks: &[Remark]) -> Vec<Listing> {
-        if self.format != Format::Text || self.after.is_some() {
+        if !self.has_listings() {
             return Vec::new();
         }
         let vectorized = remarks.iter().filter(|remark| self.shows(remark.function()) && remark.declined().is_none());

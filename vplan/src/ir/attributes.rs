@@ -93,12 +93,14 @@ pub struct Access {
     pub class: u16,
     /// Whether it is special.
     pub kind: AccessKind,
+    /// A load whose address is readable in every iteration, also in one that does not get to it.
+    pub never_faults: bool,
 }
 
 impl Access {
     /// An ordinary access with no alias class.
     pub const fn aligned(align: u16) -> Self {
-        Self { align, class: 0, kind: AccessKind::Plain }
+        Self { align, class: 0, kind: AccessKind::Plain, never_faults: false }
     }
 }
 

@@ -23,6 +23,9 @@ pub struct LoopHints {
     pub fold_tail: Option<bool>,
     /// No iteration depends on another through memory.
     pub parallel: bool,
+    /// Its iterations are the invocations of a shader, and their number is a multiple of this. If it is `parallel` too,
+    /// its calls may run in any order that keeps those of each iteration in theirs.
+    pub invocations: Option<u32>,
     /// The usual number of iterations.
     pub expected_trips: Option<u32>,
     /// The block seldom runs, so it is laid out of line. This one may be said of any block.

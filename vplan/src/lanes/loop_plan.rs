@@ -30,6 +30,8 @@ pub(crate) struct Context<'a> {
     pub read_past_exit: bool,
     /// The source promises that iterations are independent.
     pub parallel: bool,
+    /// See [`LoopHints::invocations`](crate::ir::LoopHints::invocations).
+    pub is_shader: bool,
     /// Whether it is an inner loop that is not known to be short, and may have more code for that.
     pub may_be_long_row: bool,
     /// See [`LoopHints::asks_for_vectors`](crate::ir::LoopHints::asks_for_vectors).

@@ -1,5 +1,6 @@
 //! Which recipes differ from lane to lane, in a plan that is not yet widened.
 
+use crate::ir::Op;
 use crate::plan::{Carry, Kind, Plan, RecipeId, RecipeMap, RegionId};
 
 /// The recipes that vary. All others, those made later included, are uniform: one scalar serves every lane.
@@ -45,6 +46,7 @@ impl Variation {
             Kind::Phi(Carry::Recurrence | Carry::Running | Carry::Accumulator) => true,
             Kind::Phi(Carry::Index | Carry::Threaded) => false,
             Kind::Induction | Kind::Scan(_) | Kind::Splice | Kind::Packed | Kind::HeaderMask | Kind::Active => true,
+            Kind::Op(Op::Call(ref callee)) if callee.effects.must_run() => true,
             Kind::Accumulate(_) => self.varies(operands[0]),
             Kind::Op(_) | Kind::Bit | Kind::Indexed(_) | Kind::Merge | Kind::Final | Kind::Expression(_) => {
                 any_operand()

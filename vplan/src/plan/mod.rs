@@ -145,6 +145,11 @@ impl Plan {
         }
     }
 
+    /// Whether `recipe` must be kept from an iteration of the source that branches around it.
+    pub fn needs_mask(&self, recipe: &Recipe) -> bool {
+        self.may_trap(recipe) && !matches!(recipe.op(), Some(Op::Load(access)) if access.never_faults)
+    }
+
     /// The type that the load or store `id` moves.
     pub fn accessed_type(&self, id: RecipeId) -> Type {
         self[self[id].operands.get(1).copied().unwrap_or(id)].ty

@@ -5,6 +5,7 @@
 
 mod algebra;
 mod built;
+pub mod cpu;
 mod flrp;
 mod fuse;
 mod interface;

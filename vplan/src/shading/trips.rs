@@ -42,7 +42,11 @@ pub fn trip_count(plan: &Plan, body: RegionId, limit: u32) -> Option<u32> {
 
 /// Ranges that also know each counter that rises by a constant until a comparison ends its loop.
 pub fn counter_ranges(plan: &Plan) -> Ranges {
-    let mut ranges = Ranges::default();
+    with_counter_ranges(plan, Ranges::default())
+}
+
+/// The same on top of what `ranges` has been told.
+pub(super) fn with_counter_ranges(plan: &Plan, mut ranges: Ranges) -> Ranges {
     plan.visit(plan.root, &mut |id| {
         let Kind::Loop(body) = plan[id].kind else { return };
         for &exit in plan[body].recipes.iter().filter(|&&id| plan[id].kind == Kind::Break) {

@@ -2,7 +2,7 @@
 
 use super::observer::Observer;
 use super::{Snapshot, passes};
-use crate::ir::{Block, Function, Lanes, Origin, Value};
+use crate::ir::{Block, Function, Lanes, Op, Origin, Value};
 use crate::lanes::dependence::Relations;
 use crate::lanes::{
     Abilities, Blocked, Context, Declined, Outcome, Proven, Proving, Reason, Rounds, Scope, Stage, Tail, schedule,
@@ -62,11 +62,17 @@ impl<'a> Prepared<'a> {
         (scope, id): (&Scope<'a>, usize),
         abilities: &'a dyn Abilities,
         relations: Option<&dyn Relations>,
-        settings: Settings,
+        mut settings: Settings,
         snapshots: Option<&mut Vec<Snapshot>>,
     ) -> Result<Self, Declined> {
         let function = scope.function;
         let hints = &function[scope.cfg.loops[id].header].hints;
+        // Optional passes move accesses past each other, and do not know that a call may be one.
+        let calls = |&value: &Value| matches!(&function[value].op, Op::Call(callee) if callee.effects.must_run());
+        let has_atomics = || scope.cfg.blocks(id).iter().any(|&block| function[block].instructions.iter().any(calls));
+        if hints.invocations.is_some() && has_atomics() {
+            settings.optional_passes = 0;
+        }
         let context = Context {
             abilities,
             relations,
@@ -76,6 +82,7 @@ impl<'a> Prepared<'a> {
                 && !hints.saves_size
                 && hints.expected_trips.is_none_or(|trips| trips >= 256),
             parallel: hints.parallel,
+            is_shader: hints.invocations.is_some(),
             asks_for_vectors: hints.asks_for_vectors(),
         };
         let (phase, effective) = (Phase::Recognize, Vec::new());

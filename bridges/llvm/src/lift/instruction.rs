@@ -139,6 +139,7 @@ impl<'m> Lifter<'m> {
             align: memory.align.or_else(|| Some(natural()?.align)).unwrap_or(1).min(4096) as u16,
             class: self.classes.of(&module.metadata, instruction),
             kind: if memory.volatile { AccessKind::Volatile } else { AccessKind::Plain },
+            never_faults: false,
         };
         Ok((access, if ty.is_int() { Type::int(bytes * 8) } else { ty }))
     }

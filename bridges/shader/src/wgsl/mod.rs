@@ -1,6 +1,7 @@
 //! WGSL in and out, through naga.
 
 mod alignment;
+mod compute;
 mod layout;
 mod lift;
 mod native;
@@ -23,6 +24,8 @@ pub struct Module {
     declarations: naga::Module,
     /// For each entry point, how to write each of its intrinsics again.
     natives: Vec<Vec<Native>>,
+    /// All of it with its text, if it has overrides, to be lifted again once they have values.
+    unspecialized: Option<(naga::Module, String)>,
 }
 
 /// A valid module.
@@ -63,8 +66,9 @@ pub fn lift(module: naga::Module, text: String, is_precise: bool) -> Result<crat
     })?;
     let mut parsed = Parsed { is_exact: is_precise || has_invariant_position(&module), module, info, text };
     let (entries, natives) = lift::entries(&parsed)?.into_iter().unzip();
+    let unspecialized = (!parsed.module.overrides.is_empty()).then(|| (parsed.module.clone(), parsed.text));
     parsed.module.functions.clear();
-    let declarations = Declarations::Wgsl(Module { declarations: parsed.module, natives }.into());
+    let declarations = Declarations::Wgsl(Module { declarations: parsed.module, natives, unspecialized }.into());
     Ok(crate::Module { declarations, is_exact: parsed.is_exact, entries })
 }
 

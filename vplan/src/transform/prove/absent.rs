@@ -13,7 +13,7 @@ use crate::lanes::site::{Footprint, Site};
 use crate::lanes::{Context, Outcome, Proving};
 
 pub(crate) fn guard_absent_arrays(loop_plan: &mut Proving, context: &Context) -> Outcome {
-    if !context.abilities.has_slow_idle_load() {
+    if !context.abilities.has_slow_idle_load() || context.is_shader {
         return Ok(());
     }
     let is_masked_load = |site: &&Site| !site.writes && site.recipe.is_some_and(|id| loop_plan.plan[id].mask.is_some());

@@ -26,7 +26,7 @@ type Pair = (usize, usize, Dependence);
 pub(crate) fn check_dependences(mut proving: Proving, context: &Context) -> Outcome<Ordered> {
     let loop_plan = &mut proving;
     let mut pairs = dependences(loop_plan, context);
-    while dissolve_harmful_groups(loop_plan, &pairs) {
+    while dissolve_harmful_groups(loop_plan, &pairs, context) {
         pairs = dependences(loop_plan, context);
     }
     let collides = |&(first, second, ref dependence): &Pair| in_one_array(loop_plan, [first, second], dependence);
@@ -151,8 +151,13 @@ fn dependences(loop_plan: &mut Proving, context: &Context) -> Vec<Pair> {
 }
 
 /// Returns whether any group was dissolved.
-fn dissolve_harmful_groups(loop_plan: &mut Proving, pairs: &[Pair]) -> bool {
-    let harmful = pairs.iter().filter(|pair| matches!(pair.2, Dependence::Distance(..2)));
+fn dissolve_harmful_groups(loop_plan: &mut Proving, pairs: &[Pair], context: &Context) -> bool {
+    // Between a shader's invocations, only a group that changes the order of accesses makes a dependence.
+    let harmful = pairs.iter().filter(|pair| match pair.2 {
+        Dependence::Forward => false,
+        Dependence::Distance(..2) => true,
+        _ => context.is_shader && context.parallel,
+    });
     let accesses: Vec<RecipeId> =
         harmful.flat_map(|pair| [pair.0, pair.1]).filter_map(|place| loop_plan.known.sites[place].recipe).collect();
     let plan = &loop_plan.plan;

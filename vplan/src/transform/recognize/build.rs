@@ -214,7 +214,9 @@ impl Builder<'_> {
         let refuse = |reason| Err(Blocked { reason, origin: *origin });
         refuse_vectors(instruction)?;
         instruction.operands.iter().try_for_each(|&operand| refuse_vectors(&self.scope.function[operand]))?;
+        let hints = &self.scope.function[self.scope.cfg.loops[self.outermost].header].hints;
         match op {
+            Op::Call(_) if hints.parallel && hints.invocations.is_some() => {}
             Op::Call(callee) if !callee.effects.is_repeatable() => return refuse(Reason::Call(callee.name.clone())),
             Op::Load(access) | Op::Store(access) if access.kind != AccessKind::Plain => {
                 return refuse(Reason::Volatile);
@@ -224,7 +226,7 @@ impl Builder<'_> {
         }
         let operands: SmallVec<[RecipeId; 4]> = instruction.operands.iter().map(|&value| self.value(value)).collect();
         let recipe = Recipe { flags: *flags, ..Recipe::new(Kind::Op(op.clone()), *ty, &operands) };
-        let needs_mask = self.plan.plan.constant(mask) != Some(1) && self.plan.plan.may_trap(&recipe);
+        let needs_mask = self.plan.plan.constant(mask) != Some(1) && self.plan.plan.needs_mask(&recipe);
         Ok(self.editor(*origin).add_simplified(recipe.masked(needs_mask.then_some(mask))))
     }
 

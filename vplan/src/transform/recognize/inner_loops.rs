@@ -41,7 +41,7 @@ fn carry_mask(loop_plan: &mut Recognizing, variation: &Variation, holder: Recipe
     editor.plan.rewrite(region, |editor, id| {
         // A loop within this one passes its mask on to what it holds, in its own turn.
         let is_loop = matches!(editor.plan[id].kind, Kind::Loop(_));
-        if editor.region == region && (is_loop || editor.plan.may_trap(&editor.plan[id])) {
+        if editor.region == region && (is_loop || editor.plan.needs_mask(&editor.plan[id])) {
             editor.plan[id].mask = Some(editor.plan[id].mask.map_or(active, |mask| editor.both(active, mask)));
         }
         crate::plan::Rewrite::Keep

@@ -20,7 +20,7 @@ struct Cell {
     value: RecipeId,
 }
 
-pub(crate) fn promote_cells(loop_plan: &mut Recognizing, _: &Context) -> Outcome {
+pub(crate) fn promote_cells(loop_plan: &mut Recognizing, context: &Context) -> Outcome {
     let (plan, body) = (&loop_plan.plan, loop_plan.body);
     let sites = plan.walk(body).into_iter().filter_map(|id| Site::of(plan, id));
     loop_plan.known.sites = sites
@@ -30,7 +30,8 @@ pub(crate) fn promote_cells(loop_plan: &mut Recognizing, _: &Context) -> Outcome
         return Err(Reason::TooLarge("memory accesses", MOST_ACCESSES).into());
     }
     // A promoted load can make further addresses invariant, but only if no store could have changed what it read.
-    while promote_once(loop_plan) == Some(Progress::MayContinue) {
+    // A shader's uniform loads are before its loop already, and a cell would cost it the promise of independence.
+    while !context.is_shader && promote_once(loop_plan) == Some(Progress::MayContinue) {
         loop_plan.simplify();
     }
     loop_plan.remove_dead();

@@ -59,7 +59,7 @@ fn write_out(
             }
             editor.origin = recipe.origin;
             let own = recipe.mask.take().filter(|&mask| editor.as_constant(mask) != Some(1));
-            if editor.plan.may_trap(&recipe) {
+            if editor.plan.needs_mask(&recipe) {
                 recipe.mask = own.map(|own| editor.restrict(entered, own)).or(entered);
             }
             copies.insert(id, editor.add_simplified(recipe));

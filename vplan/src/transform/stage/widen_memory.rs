@@ -286,6 +286,7 @@ fn group_access(editor: &Editor, group: &Group, own: Access) -> Access {
         align: all.align.min(member.align),
         class: if all.class == member.class && !group.members.contains(&None) { all.class } else { 0 },
         kind: if member.kind == AccessKind::Plain { all.kind } else { member.kind },
+        never_faults: false,
     })
 }
 

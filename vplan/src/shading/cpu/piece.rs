@@ -1,0 +1,207 @@
+//! One piece of a shader as a loop over the invocations, after the uniform values that it needs.
+
+use itertools::Itertools;
+
+use super::cut::Exit;
+use super::emitter::{Emitter, Home};
+use super::spread::{Rows, Spread};
+use super::{Parameter, Primitive};
+use crate::ir::{BinaryOp, Block, Emit, LoopHints, Predicate, Sign, Source, Value};
+use crate::plan::{Kind, RecipeId, RegionId};
+use crate::shading::Space;
+
+/// A piece of up to this many recipes is mostly its atomics, if it has any.
+const SLIGHT: usize = 64;
+/// The invocations that a joined row is tuned for.
+const USUAL_ROW: u32 = 1024;
+
+/// One step of a piece.
+pub(super) enum Work {
+    /// The recipe at this place of a region, with its merges.
+    Recipe(RegionId, usize),
+    /// Puts a value in a home.
+    Keep(RecipeId, Home),
+    /// Where `condition` is as `holds` says, keeps some values and waits at `depth`.
+    Wait { condition: RecipeId, holds: bool, depth: u32, kept: Vec<(RecipeId, Home)> },
+}
+
+/// One iteration of a piece's loop.
+#[derive(Clone, Copy)]
+pub(super) struct Invocation {
+    /// Its row, in 32 bits.
+    pub row: Value,
+    /// Its place in the row, and in the workgroup, as indices.
+    pub column: Value,
+    pub index: Value,
+    /// Runs for every invocation, and takes what comes from earlier pieces.
+    pub first_block: Block,
+    /// Whether atomics on the workgroup's memory are plain loads and stores, so that iterations depend on each other.
+    pub is_ordered: bool,
+}
+
+impl Emitter<'_> {
+    /// Adds the work that has been gathered.
+    pub fn end_piece(&mut self) {
+        let (plan, piece) = (&self.program.plan, std::mem::take(&mut self.piece));
+        let outermost = piece.iter().filter_map(|work| match *work {
+            Work::Recipe(region, place) => Some(plan[region].recipes[place]),
+            _ => None,
+        });
+        let within = |id: RecipeId| plan[id].kind.regions().iter().flat_map(|&inner| plan.walk(inner));
+        let recipes = outermost.clone().flat_map(|id| [id].into_iter().chain(within(id))).collect_vec();
+        for &id in &recipes {
+            if plan[id].op().is_some() && self.is_uniform(id) {
+                let value = self.operation(id);
+                self.shared.insert(id, value);
+            }
+        }
+        if outermost.filter(|&id| !self.is_own(id)).count() < piece.len() {
+            self.invocations(&piece, recipes.len() <= SLIGHT && recipes.iter().any(|&id| self.is_shared_atomic(id)));
+        }
+    }
+
+    /// Whether a piece has to run `id` where it stands.
+    fn is_own(&self, id: RecipeId) -> bool {
+        self.program.plan[id].op().is_none() || !self.is_uniform(id) && !self.spreads.is_repeated(id)
+    }
+
+    fn is_shared_atomic(&self, id: RecipeId) -> bool {
+        let is_shared = |variable: usize| self.program.variables[variable].space == Space::Shared;
+        matches!(self.program.primitive(id), Some(Primitive::Atomic(part, _)) if is_shared(part.variable))
+    }
+
+    fn invocations(&mut self, piece: &[Work], is_ordered: bool) {
+        let (rows, all) = (self.spreads.rows, self.program.invocations());
+        let width = if rows == Rows::Whole { all } else { self.program.size[0] };
+        let length = if rows == Rows::Joined { self.parameter(Parameter::Row) } else { self.word(width) };
+        let length = self.resize(Sign::Unsigned, length, 64);
+        self.pieces += 1;
+        let origin = self.function.add_source(Source { name: Some(format!("piece {}", self.pieces)), ..Source::default() });
+        let row = |this: &mut Self, row: Value| {
+            let (first, row) = (this.binary_constant(BinaryOp::Mul, row, width.into()), this.resize(Sign::Unsigned, row, 32));
+            let header = this.count_to(length, |this, column| {
+                let (index, first_block) = (this.binary(BinaryOp::Add, first, column), this.block);
+                this.one_invocation(piece, Invocation { row, column, index, first_block, is_ordered });
+            });
+            this.function[header].origin = origin;
+            this.function[header].hints = LoopHints {
+                invocations: Some(width),
+                parallel: !is_ordered,
+                fold_tail: Some(false),
+                expected_trips: Some(if rows == Rows::Joined { USUAL_ROW } else { width }),
+                ..LoopHints::default()
+            };
+        };
+        let [first, count] = [0, all / width].map(|number| self.index(number.into()));
+        if all == width { row(self, first) } else { _ = self.count_to(count, row) }
+    }
+
+    fn one_invocation(&mut self, piece: &[Work], invocation: Invocation) {
+        let mut is_active = self.constant(crate::ir::Type::BOOL, 1);
+        if self.depth > 0 {
+            let waiting = self.load_home(self.waiting, invocation.index, crate::ir::Type::I32);
+            is_active = self.compare_constant(Predicate::EQ, waiting, 0);
+        }
+        let body = self.function.add_block();
+        self.jump(body, []);
+        (self.block, self.invocation) = (body, Some(invocation));
+        self.when(is_active, |this| {
+            piece.iter().for_each(|work| this.work(work, invocation.index));
+            let made = piece.iter().flat_map(|work| this.made_by(work)).collect_vec();
+            this.left.extend(made.into_iter().filter_map(|id| Some((id, (*this.own.get(id)?, this.block, invocation.index)))));
+            None
+        });
+        self.own.clear();
+        self.invocation = None;
+    }
+
+    /// The values that later pieces can see.
+    fn made_by(&self, work: &Work) -> Vec<RecipeId> {
+        let Work::Recipe(region, place) = *work else { return Vec::new() };
+        let (plan, recipes) = (&self.program.plan, &self.program.plan[region].recipes);
+        plan.merges(&recipes[place + 1..]).iter().copied().chain([recipes[place]]).collect()
+    }
+
+    fn work(&mut self, work: &Work, index: Value) {
+        match *work {
+            Work::Recipe(region, place) => self.recipe(region, place),
+            Work::Keep(id, home) => {
+                let value = self.value(id);
+                self.store_home(home, index, value);
+            }
+            Work::Wait { condition, holds, depth, ref kept } => {
+                let condition = self.value(condition);
+                let condition = if holds { condition } else { self.not(condition) };
+                self.when(condition, |this| {
+                    kept.iter().for_each(|&(id, home)| this.work(&Work::Keep(id, home), index));
+                    let depth = this.word(depth);
+                    this.store_home(this.waiting, index, depth);
+                    None
+                });
+            }
+        }
+    }
+
+    fn region(&mut self, region: RegionId) {
+        (0..self.program.plan[region].recipes.len()).for_each(|place| self.recipe(region, place));
+    }
+
+    fn recipe(&mut self, region: RegionId, place: usize) {
+        let plan = &self.program.plan;
+        let (id, merges) = (plan[region].recipes[place], || plan.merges(&plan[region].recipes[place + 1..]));
+        match plan[id].kind {
+            Kind::If(arms) => {
+                let (condition, after) = (self.value(plan[id].operands[0]), self.function.add_block());
+                for (way, block) in self.branch(condition).into_iter().enumerate() {
+                    self.block = block;
+                    self.region(arms[way]);
+                    self.pass(after, merges(), way);
+                }
+                self.receive(after, merges());
+            }
+            Kind::Loop(body) => {
+                let (header, after) = (self.function.add_block(), self.function.add_block());
+                self.function[header].hints.expected_trips = crate::shading::trip_count(plan, body, 64);
+                self.pass(header, plan.phis(body), 0);
+                self.receive(header, plan.phis(body));
+                self.exits.push(Exit { block: after, merges: merges().to_vec(), taken: 0, depth: None });
+                self.region(body);
+                self.pass(header, plan.phis(body), 1);
+                self.exits.pop();
+                self.receive(after, merges());
+            }
+            Kind::Break => {
+                let (exit, condition) = (self.next_exit(), self.value(plan[id].operands[0]));
+                let [leave, stay] = self.branch(condition);
+                self.block = leave;
+                self.pass(exit.block, &exit.merges, exit.taken);
+                self.block = stay;
+            }
+            Kind::Op(_) if self.is_own(id) => {
+                let value = self.operation(id);
+                self.own.insert(id, value);
+            }
+            _ => {}
+        }
+    }
+
+    /// Jumps to `block`, with the operand at `way` of each of its phis or merges.
+    fn pass(&mut self, block: Block, targets: &[RecipeId], way: usize) {
+        let argument = |&target: &RecipeId| {
+            let read = if self.spreads.spread(target) == Spread::Varying { Self::value } else { Self::held };
+            read(self, self.program.plan[target].operands[way])
+        };
+        let arguments = targets.iter().map(argument).collect_vec();
+        self.jump(block, arguments);
+    }
+
+    fn receive(&mut self, block: Block, targets: &[RecipeId]) {
+        self.block = block;
+        for &target in targets {
+            let recipe = &self.program.plan[target];
+            let parameter = self.function.add_block_parameter(block, recipe.ty);
+            self.function[parameter].origin = recipe.origin;
+            self.own.insert(target, parameter);
+        }
+    }
+}
