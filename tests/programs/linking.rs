@@ -50,7 +50,7 @@ fn symbols_are_linked_as_they_were_declared() {
 #[case("void f(void) {}", "-fzero-call-used-regs=all", "zero-call-used-regs")]
 #[case("void f(void) {}", "-pg", "instrument-function-entry")]
 #[case("void f(void) { char b[99]; g(b); }", "-fstack-protector-strong", "`sspstrong` on `@f`")]
-#[case("void f(void) {}", "--target=x86_64-apple-macos", "apple")]
+#[case("void f(void) {}", "--target=x86_64-unknown-uefi", "uefi")]
 #[ignore = "needs clang-22"]
 fn what_would_be_lost_is_refused(#[case] source: &str, #[case] options: &str, #[case] expected: &str) {
     let folder = Folder::holding("k.c", &format!("void g(const void *);\n{source}\n"));

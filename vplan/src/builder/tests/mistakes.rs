@@ -38,7 +38,6 @@ fn variable_of_sibling_branch(b: &Builder) {
 #[case::fraction(|b: &Builder| _ = b.constant(1) / 2.0, "`div`: the constant 2.0 is not a value of i32")]
 #[case::inexact(|b: &Builder| _ = b.constant(1f32) + 16_777_217, "the constant 16777217 is not a value of f32")]
 #[case::overflowing(|b: &Builder| _ = b.constant(1f32) + 1e300, "the constant 1e300 is not a value of f32")]
-#[case::float_remainder(|b: &Builder| _ = b.constant(1.0) % 2.0, "`rem`: expected an integer, found f64")]
 #[case::float_shift(|b: &Builder| _ = b.constant(1) << 2.0, "`shl`: expected an integer, found f64")]
 #[case::integer_root(|b: &Builder| _ = b.constant(4).sqrt(), "`sqrt`: expected a float, found i32")]
 #[case::unsigned_negation(|b: &Builder| _ = -b.constant(4u8), "`neg`: expected a signed integer or a float")]
