@@ -67,7 +67,8 @@ impl Settings {
         let pipeline = self.entry.iter().fold(Pipeline::new(), |pipeline, name| pipeline.entry(name));
         let pipeline = self.constants.iter().fold(pipeline, |pipeline, (name, value)| pipeline.constant(name, *value));
         let formats = self.texture.iter().filter_map(|(slot, _, format)| Some((slot, format.as_deref()?)));
-        let pipeline = formats.fold(pipeline, |pipeline, (slot, format)| pipeline.texture_format(slot.0, slot.1, format));
+        let pipeline =
+            formats.fold(pipeline, |pipeline, (slot, format)| pipeline.texture_format(slot.0, slot.1, format));
         shader::read(path)?.jit(&pipeline, options).with_context(|| path.display().to_string())
     }
 }
@@ -145,7 +146,8 @@ fn name((group, binding): Slot) -> String {
 
 /// One to three numbers. Those that are left out are one.
 fn triple(text: &str, separators: &[char]) -> Result<[u32; 3], String> {
-    let number = |word: &str| word.trim().parse().map_err(|_| format!("`{word}` is no whole number from 0 to {}", u32::MAX));
+    let number =
+        |word: &str| word.trim().parse().map_err(|_| format!("`{word}` is no whole number from 0 to {}", u32::MAX));
     match text.split(separators).map(number).collect::<Result<Vec<u32>, _>>()?[..] {
         [x] => Ok([x, 1, 1]),
         [x, y] => Ok([x, y, 1]),

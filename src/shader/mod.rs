@@ -158,7 +158,9 @@ impl Shader {
     pub fn jit(&self, pipeline: &Pipeline, options: &crate::Options) -> Result<Compute, Error> {
         match &self.0 {
             Code::Read(module) => Compute::new(module, pipeline, options),
-            Code::Built(name, _) => Err(Error::unsupported(format_args!("`{name}` is a function, for `Function::jit`"))),
+            Code::Built(name, _) => {
+                Err(Error::unsupported(format_args!("`{name}` is a function, for `Function::jit`")))
+            }
         }
     }
 

@@ -9,7 +9,7 @@ use crate::subject::module_header;
 use crate::{Choices, Failure, Program, Setup};
 
 /// At least as many as the pipeline has of the passes that only optimize.
-pub const OPTIONAL_PASSES: usize = 34;
+pub const OPTIONAL_PASSES: usize = 36;
 
 /// A loop, and how it is vectorized.
 #[derive(Clone, Debug)]

@@ -125,7 +125,8 @@ fn vectorize(scalar: &ir::Function, target: Target, options: &Options) -> (ir::F
         return (function, Vec::new());
     }
     let reports = planner::vectorize_invocations(&mut function, &target.0, &options.planner);
-    let remarks = reports.into_iter().map(|report| Remark::of((&scalar.name, true), target, report, options).without_remedy());
+    let remarks =
+        reports.into_iter().map(|report| Remark::of((&scalar.name, true), target, report, options).without_remedy());
     (function, remarks.collect())
 }
 

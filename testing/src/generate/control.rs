@@ -276,7 +276,11 @@ impl Generator<'_> {
     /// A loop that folds a few elements into one value, and may end at a different time in each iteration.
     pub(super) fn inner_loop(&mut self) -> Operand {
         let ty = self.choices.pick(&[Type::I32, Type::F32, Type::F64, Type::I16]);
-        let (start, bound) = (self.expression(ty, 0), self.choices.below(3));
+        let (mut start, bound) = (self.expression(ty, 0), self.choices.below(3));
+        let running = self.choices.chance(25).then(|| self.variable_like(&start));
+        if let Some(id) = running {
+            start = self.variables[id].current.clone();
+        }
         let limit = match bound {
             0 => Operand::number(self.size, 3),
             1 => self.small_invariant(),
@@ -299,6 +303,10 @@ impl Generator<'_> {
             let position = self.binary("add nsw", &position, &counter);
             self.store_at(&position, &sum);
         }
+        if self.choices.chance(15) {
+            let is_found = self.compare_number(if ty.is_float() { "oeq" } else { "eq" }, &element, 3);
+            self.exit_when(&is_found);
+        }
         let mut again = self.compare("slt", &next, &limit);
         if self.choices.chance(30) {
             let small = self.compare_number(if ty.is_float() { "olt" } else { "slt" }, &sum, 4);
@@ -308,11 +316,15 @@ impl Generator<'_> {
 
         let body = std::mem::replace(&mut self.text, before);
         for (phi, first, later) in [(counter, "0", &next), (total, &start.name, &sum)] {
-            let incoming = format!("[ {first}, %{entry} ], [ {}, %{inner} ]", later.name);
+            let incoming = format!("[ {first}, %{entry} ], [ {}, %{} ]", later.name, self.block);
             self.line(format_args!("{} = phi {} {incoming}", phi.name, spelling(phi.ty)));
         }
         self.text += &body;
         self.label(&after);
+        if let Some(id) = running {
+            self.assign(id, sum);
+            return next;
+        }
         if self.choices.chance(25) { next } else { sum }
     }
 }

@@ -102,7 +102,7 @@ impl Generator<'_> {
         self.expression(ty, depth)
     }
 
-    fn variable_like(&mut self, value: &Operand) -> usize {
+    pub(super) fn variable_like(&mut self, value: &Operand) -> usize {
         let start = self.invariant(value.ty);
         self.variable(start)
     }

@@ -34,9 +34,20 @@ impl Challenge {
         tests_value.then_some(Self { nan_wins: true, ..challenge })
     }
 
-    /// Reads `next` as a minimum or maximum of `holder` and a value. Also says whether that reading fails for a
-    /// holder that is a NaN.
-    pub fn of_extreme(editor: &Editor, next: RecipeId, holder: RecipeId) -> Option<(Self, bool)> {
+    /// Reads `next` as a minimum or maximum of `holder` and a value, perhaps under a condition. Also says whether that
+    /// reading fails for a holder that is a NaN.
+    pub fn of_extreme(editor: &mut Editor, next: RecipeId, holder: RecipeId) -> Option<(Self, bool)> {
+        let Some((Op::Select, &[condition, then, otherwise])) = editor.definition(next) else {
+            return Self::of_plain_extreme(editor, next, holder);
+        };
+        let extreme = if then == holder { otherwise } else { Some(then).filter(|_| otherwise == holder)? };
+        let (challenge, needs_number) = Self::of_plain_extreme(editor, extreme, holder)?;
+        let mask = if then == holder { editor.not(condition) } else { condition };
+        Some((Self { mask: Some(mask), ..challenge }, needs_number))
+    }
+
+    /// The same with no condition.
+    pub fn of_plain_extreme(editor: &Editor, next: RecipeId, holder: RecipeId) -> Option<(Self, bool)> {
         let (op, &[x, y]) = editor.definition(next)? else { return None };
         let (value, holder_is_first) = if x == holder { (y, true) } else { (Some(x).filter(|_| y == holder)?, false) };
         let has_no_nans = editor.plan[next].flags.contains(Flags::NO_NANS);

@@ -28,6 +28,8 @@ pub(super) const SCALAR: &[Pass<Recognizing>] = &[
     optional("merge-loads", recognize::merge_loads),
     optional("steady-flags", recognize::bet_on_steady_flags),
     required("promote-cells", recognize::promote_cells),
+    optional("inner-sums", recognize::start_inner_sums_at_zero),
+    optional("toggles", recognize::spell_toggles),
     optional("small-keys", recognize::accumulate_by_small_keys),
     required("inclusive-ranges", recognize::straighten_inclusive_ranges),
     required("rings", recognize::unwind_rings),

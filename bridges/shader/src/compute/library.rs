@@ -200,7 +200,8 @@ impl Code<'_> {
     /// A word with its `count` low bits set, for up to 32.
     fn low_ones(&mut self, count: RecipeId) -> RecipeId {
         let (unused, ones) = (self.negate(count), self.index(u64::MAX));
-        let (unused, is_empty) = (self.binary_constant(And, unused, 31), self.compare_constant(Predicate::EQ, count, 0));
+        let (unused, is_empty) =
+            (self.binary_constant(And, unused, 31), self.compare_constant(Predicate::EQ, count, 0));
         let ones = self.binary(LShr, ones, unused);
         self.select(is_empty, count, ones)
     }
@@ -222,7 +223,8 @@ impl Code<'_> {
     fn take_apart(&mut self, x: RecipeId) -> (RecipeId, Option<RecipeId>) {
         let bits = self.cast(CastOp::Bitcast, x, Type::I32.element);
         let biased = self.decode(Number::Integer(Sign::Unsigned), 8, bits, 23);
-        let (is_zero, exponent) = (self.compare_constant(Predicate::EQ, biased, 0), self.binary_constant(Sub, biased, 126));
+        let (is_zero, exponent) =
+            (self.compare_constant(Predicate::EQ, biased, 0), self.binary_constant(Sub, biased, 126));
         let [sign, rest] = [0x8000_0000, 0x807f_ffff].map(|kept| self.binary_constant(And, bits, kept));
         let fraction = self.binary_constant(Or, rest, 126 << 23);
         let fraction = self.select(is_zero, sign, fraction);

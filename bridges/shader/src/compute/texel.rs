@@ -96,7 +96,8 @@ impl Code<'_> {
         };
         let wanted = given.or(stated.clone()).unwrap_or(usual.into());
         let format = Format::named(&wanted).ok_or_else(|| unsupported(format_args!("the texel format `{wanted}`")))?;
-        let is_alike = |number: Number| number == format.number || (number.ty(), format.number.ty()) == (Type::F32, Type::F32);
+        let is_alike =
+            |number: Number| number == format.number || (number.ty(), format.number.ty()) == (Type::F32, Type::F32);
         if stated.is_some_and(|stated| stated != format.name) || !number.is_none_or(is_alike) {
             let (group, binding) = slot;
             return Err(Error::new(None, format!("the type of binding {group}:{binding} rules out `{wanted}`")));
@@ -110,7 +111,8 @@ impl Code<'_> {
         let mut exists = self.compare_constant(Predicate::EQ, level, 0);
         for (axis, &coordinate) in coordinates.iter().enumerate().take(3).rev() {
             let extent = self.setting(Primitive::Extent(image.variable, axis));
-            let (first, is_within) = (self.binary(Mul, index, extent), self.compare(Predicate::ULT, coordinate, extent));
+            let (first, is_within) =
+                (self.binary(Mul, index, extent), self.compare(Predicate::ULT, coordinate, extent));
             (index, exists) = (self.binary(Add, first, coordinate), self.binary(And, exists, is_within));
         }
         [self.binary_constant(Mul, index, image.format.bytes().into()), exists]

@@ -11,7 +11,10 @@ use crate::{Error, Result};
 /// Whether specialization can change it.
 pub fn is_open(instruction: &Instruction) -> bool {
     use Op::*;
-    matches!(instruction.op, SpecConstant | SpecConstantTrue | SpecConstantFalse | SpecConstantComposite | SpecConstantOp)
+    matches!(
+        instruction.op,
+        SpecConstant | SpecConstantTrue | SpecConstantFalse | SpecConstantComposite | SpecConstantOp
+    )
 }
 
 /// The declarations with these values, which are given by name or by `SpecId`.
@@ -39,7 +42,9 @@ pub fn specialize(known: &Declarations, constants: &[(String, f64)]) -> Result<V
         };
         (instruction.op, instruction.operands) = match (instruction.op, &instruction.operands[..]) {
             _ if let Some(&word) = given.get(&instruction.id) => scalar(word),
-            (Op::SpecConstantTrue | Op::SpecConstantFalse, _) => scalar((instruction.op == Op::SpecConstantTrue).into()),
+            (Op::SpecConstantTrue | Op::SpecConstantFalse, _) => {
+                scalar((instruction.op == Op::SpecConstantTrue).into())
+            }
             (Op::SpecConstant, words) => (Op::Constant, words.into()),
             (Op::SpecConstantComposite, parts) => (Op::ConstantComposite, parts.into()),
             (Op::SpecConstantOp, &[code, ref operands @ ..]) => {

@@ -70,7 +70,9 @@ struct Arguments<'m> {
 impl Dialect for Naga<'_> {
     fn start(&mut self, code: &mut Code) -> Result<Leaves> {
         let operands = self.natives.iter().flat_map(|native| &native.operands);
-        for route in operands.filter_map(|operand| if let Operand::Pointer(route) = operand { Some(route) } else { None }) {
+        for route in
+            operands.filter_map(|operand| if let Operand::Pointer(route) = operand { Some(route) } else { None })
+        {
             if !self.variables.contains_key(&route.root) {
                 let variable = self.declare(code, route.root)?;
                 self.variables.insert(route.root, variable);
@@ -182,7 +184,9 @@ impl<'m> Naga<'m> {
     fn open_array(&self, ty: Handle<naga::Type>) -> Option<(u32, u32)> {
         match self.module.types[ty].inner {
             TypeInner::Array { size: ArraySize::Dynamic, stride, .. } => Some((0, stride)),
-            TypeInner::Struct { ref members, .. } => Some((members.last()?.offset, self.open_array(members.last()?.ty)?.1)),
+            TypeInner::Struct { ref members, .. } => {
+                Some((members.last()?.offset, self.open_array(members.last()?.ty)?.1))
+            }
             _ => None,
         }
     }
@@ -329,7 +333,8 @@ fn leaves(shape: Shape, start: u32) -> Vec<(u32, naga::Scalar)> {
 }
 
 fn load(code: &mut Code, variable: usize, place: [RecipeId; 2], shape: Shape) -> Result<Leaves> {
-    let Some(scalar) = shape.inner.scalar().or(shape.leaf()).filter(|_| !matches!(shape.inner, TypeInner::Matrix { .. }))
+    let Some(scalar) =
+        shape.inner.scalar().or(shape.leaf()).filter(|_| !matches!(shape.inner, TypeInner::Matrix { .. }))
     else {
         let part = |part: super::shape::Part| {
             let place = [code.binary_constant(Add, place[0], part.offset.into()), place[1]];

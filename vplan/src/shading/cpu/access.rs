@@ -92,7 +92,8 @@ impl Emitter<'_> {
 
     /// Whether the offset of an invocation that gets to the access is sure to be in bounds.
     fn is_proven(&mut self, id: RecipeId, part: Part) -> bool {
-        let (_, greatest) = self.ranges.of(&self.program.plan, self.program.plan[id].operands[0]).bounds(Sign::Unsigned);
+        let (_, greatest) =
+            self.ranges.of(&self.program.plan, self.program.plan[id].operands[0]).bounds(Sign::Unsigned);
         greatest + i128::from(part.span) <= self.program.variables[part.variable].bytes.into()
     }
 
@@ -145,9 +146,11 @@ impl Emitter<'_> {
 
     fn consecutive(&mut self, id: RecipeId, part: Part) -> Option<Value> {
         let offset = self.program.plan[id].operands[0];
-        let step = self.step(offset).filter(|step| (1..=NEAR).contains(&step.unsigned_abs()) && !self.is_private(part))?;
+        let step =
+            self.step(offset).filter(|step| (1..=NEAR).contains(&step.unsigned_abs()) && !self.is_private(part))?;
         let (start, column) = (self.held(offset), self.invocation?.column);
-        let (start, gone) = (self.resize(Sign::Signed, start, 64), self.binary_constant(BinaryOp::Mul, column, step as u64));
+        let (start, gone) =
+            (self.resize(Sign::Signed, start, 64), self.binary_constant(BinaryOp::Mul, column, step as u64));
         let offset = self.binary(BinaryOp::Add, start, gone);
         Some(self.address(part, offset))
     }

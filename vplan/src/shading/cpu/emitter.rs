@@ -142,7 +142,8 @@ impl<'a> Emitter<'a> {
         self.block = header;
         body(self, counter);
         let (next, after) = (self.binary_constant(BinaryOp::Add, counter, 1), self.function.add_block());
-        let (goes_on, edges) = (self.compare(Predicate::NE, next, count), [Edge::new(header, [next]), Edge::new(after, [])]);
+        let (goes_on, edges) =
+            (self.compare(Predicate::NE, next, count), [Edge::new(header, [next]), Edge::new(after, [])]);
         (self.function[self.block].terminator, self.block) = (Terminator::Branch(goes_on, edges), after);
         header
     }

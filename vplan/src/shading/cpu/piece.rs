@@ -76,9 +76,11 @@ impl Emitter<'_> {
         let length = if rows == Rows::Joined { self.parameter(Parameter::Row) } else { self.word(width) };
         let length = self.resize(Sign::Unsigned, length, 64);
         self.pieces += 1;
-        let origin = self.function.add_source(Source { name: Some(format!("piece {}", self.pieces)), ..Source::default() });
+        let origin =
+            self.function.add_source(Source { name: Some(format!("piece {}", self.pieces)), ..Source::default() });
         let row = |this: &mut Self, row: Value| {
-            let (first, row) = (this.binary_constant(BinaryOp::Mul, row, width.into()), this.resize(Sign::Unsigned, row, 32));
+            let (first, row) =
+                (this.binary_constant(BinaryOp::Mul, row, width.into()), this.resize(Sign::Unsigned, row, 32));
             let header = this.count_to(length, |this, column| {
                 let (index, first_block) = (this.binary(BinaryOp::Add, first, column), this.block);
                 this.one_invocation(piece, Invocation { row, column, index, first_block, is_ordered });
@@ -108,7 +110,9 @@ impl Emitter<'_> {
         self.when(is_active, |this| {
             piece.iter().for_each(|work| this.work(work, invocation.index));
             let made = piece.iter().flat_map(|work| this.made_by(work)).collect_vec();
-            this.left.extend(made.into_iter().filter_map(|id| Some((id, (*this.own.get(id)?, this.block, invocation.index)))));
+            this.left.extend(
+                made.into_iter().filter_map(|id| Some((id, (*this.own.get(id)?, this.block, invocation.index)))),
+            );
             None
         });
         self.own.clear();

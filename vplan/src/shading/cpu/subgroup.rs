@@ -25,7 +25,8 @@ impl Emitter<'_> {
     pub fn active_lanes(&mut self, first: Value) -> Value {
         let (mut active, count) = (self.constant(Self::SUBGROUP.with_bits(1), 1), self.program.invocations());
         if !count.is_multiple_of(SUBGROUP_SIZE) {
-            let (first, lanes) = (self.resize(Sign::Unsigned, first, 32), self.emit(Op::StepVector, Self::SUBGROUP, &[]));
+            let (first, lanes) =
+                (self.resize(Sign::Unsigned, first, 32), self.emit(Op::StepVector, Self::SUBGROUP, &[]));
             let first = self.broadcast(first, Self::SUBGROUP.lanes);
             let indices = self.binary(BinaryOp::Add, first, lanes);
             active = self.compare_constant(Predicate::SLT, indices, count.into());
@@ -65,7 +66,8 @@ impl Emitter<'_> {
         let shuffle = |this: &mut Self, values, source: &dyn Fn(u16) -> u16| {
             this.emit(Op::Shuffle((0..LANES).map(source).collect()), this.type_of(values), &[values, identity])
         };
-        let shift = |this: &mut Self, values, by: u16| shuffle(this, values, &|lane| lane.checked_sub(by).unwrap_or(LANES));
+        let shift =
+            |this: &mut Self, values, by: u16| shuffle(this, values, &|lane| lane.checked_sub(by).unwrap_or(LANES));
         for distance in (0..LANES.ilog2()).map(|power| 1 << power) {
             let others = match collective {
                 Collective::Reduce(cluster) if u32::from(distance) >= cluster => break,

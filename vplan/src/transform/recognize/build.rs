@@ -2,7 +2,8 @@
 //!
 //! The body becomes one straight region. A block's recipes that could trap or have effects carry its mask, block
 //! parameters become selects, and each exit becomes a `Break`. Masks leave exits out, since an iteration that takes
-//! one is never committed. An inner loop becomes a region with a single `Break` at its end.
+//! one is never committed. An inner loop becomes a region with its own `Break` at its end; any other there
+//! is an exit of the outer loop, and declines that unless the inner one is written out.
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -90,9 +91,9 @@ impl Builder<'_> {
             phis.push(self.editor(function[parameter].origin).phi(Carry::Value, start));
             self.values.insert(parameter, phis[phis.len() - 1]);
         }
-        let nodes = Nodes::of(self.scope, id, id == self.outermost)?;
+        let nodes = Nodes::of(self.scope, id, self.outermost)?;
         let mut masks = vec![self.editor(Origin::NONE).constant(Type::BOOL, 1)];
-        self.block(id, header, masks[0])?;
+        self.block(header, masks[0])?;
         for (place, &block) in nodes.blocks.iter().enumerate().skip(1) {
             let same_lanes = nodes.runs_with_dominator(cfg, place).map(|dominator| masks[dominator]);
             let Arrival { mask, arguments } = self.join(block, same_lanes);
@@ -101,7 +102,7 @@ impl Builder<'_> {
                 Some(inner) => self.inner_loop(inner, mask, arguments)?,
                 None => {
                     self.values.extend(function[block].parameters.iter().copied().zip(arguments));
-                    self.block(id, block, mask)?;
+                    self.block(block, mask)?;
                 }
             }
         }
@@ -112,21 +113,21 @@ impl Builder<'_> {
 
     /// Merges the edges into `block`. `known` is its mask, where another block has the same.
     fn join(&mut self, block: Block, known: Option<RecipeId>) -> Arrival {
-        let mut arrivals = self.arrivals.remove(&block).unwrap_or_default().into_iter();
-        // The first edge mostly skips the others' blocks, so the selects get the masks that those blocks have.
-        let mut joined = arrivals.next().expect("a block follows the blocks that lead to it");
-        let function = self.scope.function;
-        for arrival in arrivals {
-            for (place, &parameter) in function[block].parameters.iter().enumerate() {
-                let mut editor = self.editor(function[parameter].origin);
-                joined.arguments[place] =
-                    editor.select(arrival.mask, arrival.arguments[place], joined.arguments[place]);
-            }
-            if known.is_none() {
-                joined.mask = self.editor(Origin::NONE).either(arrival.mask, joined.mask);
-            }
+        let arrivals = self.arrivals.remove(&block).expect("a block follows the blocks that lead to it");
+        let (function, mut arguments) = (self.scope.function, SmallVec::new());
+        for (place, &parameter) in function[block].parameters.iter().enumerate() {
+            // Edges that pass one value need not be told apart. Among equals the first gives the default: it mostly
+            // skips the others' blocks, so the selects get the masks that those blocks have.
+            let values = arrivals.iter().map(|arrival| arrival.arguments[place]);
+            let counts = (arrivals.len() > 2).then(|| values.clone().counts());
+            let usual = values.rev().max_by_key(|value| counts.as_ref().map(|counts| counts[value]));
+            let (usual, mut editor) = (usual.expect("an edge arrives"), self.editor(function[parameter].origin));
+            let others = arrivals.iter().filter(|arrival| arrival.arguments[place] != usual);
+            arguments.push(others.fold(usual, |rest, other| editor.select(other.mask, other.arguments[place], rest)));
         }
-        Arrival { mask: known.unwrap_or(joined.mask), ..joined }
+        let mut editor = self.editor(Origin::NONE);
+        let any = || arrivals[1..].iter().fold(arrivals[0].mask, |any, arrival| editor.either(arrival.mask, any));
+        Arrival { mask: known.unwrap_or_else(any), arguments }
     }
 
     fn inner_loop(&mut self, id: usize, mask: RecipeId, starts: SmallVec<[RecipeId; 4]>) -> Outcome {
@@ -164,14 +165,14 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn block(&mut self, id: usize, block: Block, mask: RecipeId) -> Outcome {
+    fn block(&mut self, block: Block, mask: RecipeId) -> Outcome {
         let (function, cfg) = (self.scope.function, &self.scope.cfg);
         for &value in &function[block].instructions {
             let recipe = self.instruction(&function[value], mask)?;
             self.values.insert(value, recipe);
         }
         let edges = function[block].terminator.edges();
-        let abandons = |edge: &Edge| id == self.outermost && !cfg.contains(id, edge.target);
+        let abandons = |edge: &Edge| !cfg.contains(self.outermost, edge.target);
         let (exits, continuations): (Vec<bool>, usize) =
             (edges.iter().map(abandons).collect(), edges.iter().filter(|edge| !abandons(edge)).count());
         let conditions = self.conditions(&function[block].terminator);
@@ -276,6 +277,23 @@ fn refuse_vectors(instruction: &Instruction) -> Outcome {
     if instruction.ty.is_vector() { Err(blocked()) } else { Ok(()) }
 }
 
+/// Whether the loop at `id` holds no other, and has an exit that a constant may decide. Only a loop that is written out
+/// can lead out of the one around it, so this spares most nests the attempt.
+fn may_be_written_out(scope: &Scope, id: usize) -> bool {
+    let (function, shape) = (scope.function, &scope.cfg.loops[id]);
+    let is_constant = |value: &Value| matches!(function[*value].op, Op::Const(_));
+    let tests_constant = |&block: &Block| match &function[block].terminator {
+        Terminator::Branch(condition, edges) if edges.iter().any(|edge| !scope.cfg.contains(id, edge.target)) => {
+            function[*condition]
+                .operands
+                .iter()
+                .any(|operand| is_constant(operand) || function[*operand].ty.is_boolean())
+        }
+        _ => false,
+    };
+    shape.children.is_empty() && shape.own_blocks.iter().any(tests_constant)
+}
+
 /// One iteration as an acyclic graph, in which a header stands for its inner loop.
 struct Nodes {
     blocks: Vec<Block>,
@@ -284,7 +302,7 @@ struct Nodes {
 }
 
 impl Nodes {
-    fn of(scope: &Scope, id: usize, ignores_exits: bool) -> Outcome<Self> {
+    fn of(scope: &Scope, id: usize, outermost: usize) -> Outcome<Self> {
         let (cfg, shape) = (&scope.cfg, &scope.cfg.loops[id]);
         let mut blocks = shape.own_blocks.clone();
         blocks.extend(shape.children.iter().map(|&inner| cfg.loops[inner].header));
@@ -301,8 +319,12 @@ impl Nodes {
                     Some(0) => end,
                     Some(next) if next > place => next,
                     Some(_) => return Err(Reason::ControlFlow("has a cycle with two entries").into()),
+                    None if !cfg.contains(outermost, target)
+                        && inner.is_none_or(|inner| may_be_written_out(scope, inner)) =>
+                    {
+                        continue;
+                    }
                     None if inner.is_some() => return Err(Reason::ControlFlow("leaves from an inner loop").into()),
-                    None if ignores_exits => continue,
                     None => end,
                 };
                 meeting = Some(meeting.map_or(next, |other| nodes.meet(other, next)));

@@ -93,12 +93,15 @@ impl SpirV<'_> {
             (Shape::Array(_, Length::Open), _) => self.part((ty, strides), 0),
             _ => None,
         };
-        ends.map_or(whole.bytes.unwrap_or(0), |(start, (part, strides))| start.saturating_add(self.extent(part, strides)))
+        ends.map_or(whole.bytes.unwrap_or(0), |(start, (part, strides))| {
+            start.saturating_add(self.extent(part, strides))
+        })
     }
 
     /// The type at the end of `route`, with the strides that the last member on the way states.
     fn laid_out(&self, route: &Route) -> Result<(Word, MatrixStrides)> {
-        let step = |whole, step: &Step| Some(self.part(whole, if let Step::Fixed(index) = *step { index } else { 0 })?.1);
+        let step =
+            |whole, step: &Step| Some(self.part(whole, if let Step::Fixed(index) = *step { index } else { 0 })?.1);
         let end = route.steps.iter().try_fold((self.pointee(route.root)?, None), step);
         end.ok_or_else(|| unsupported("a type with no layout"))
     }
@@ -178,7 +181,9 @@ impl SpirV<'_> {
     fn image(&self, code: &mut Code, call: &Call) -> Result<(Image, usize)> {
         let (id, ty) = match call.arguments.first() {
             Some(Argument::Nested(inner)) => return self.image(code, inner),
-            Some(&Argument::Pointer(&Route { root: Root::Global(id), ref steps, ty, .. }, _)) if steps.is_empty() => (id, ty),
+            Some(&Argument::Pointer(&Route { root: Root::Global(id), ref steps, ty, .. }, _)) if steps.is_empty() => {
+                (id, ty)
+            }
             _ => return Err(unsupported("an array of images")),
         };
         let declared = self.known.get(ty).and_then(|declared| match declared.op {

@@ -197,7 +197,8 @@ impl<'m> SpirV<'m> {
 
 /// One word of a mask of the lanes that compare in some way with the invocation's.
 fn lane_mask(code: &mut Code, built_in: BuiltIn, word: usize) -> Result<RecipeId> {
-    let [all, up_to, below] = [None, Some(Collective::Inclusive), Some(Collective::Exclusive)].map(|of| code.lanes_of(of));
+    let [all, up_to, below] =
+        [None, Some(Collective::Inclusive), Some(Collective::Exclusive)].map(|of| code.lanes_of(of));
     let (with, without) = match built_in {
         BuiltIn::SubgroupEqMask => (up_to, below),
         BuiltIn::SubgroupGeMask => (all, below),

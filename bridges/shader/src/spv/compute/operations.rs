@@ -97,7 +97,11 @@ impl SpirV<'_> {
             }
             op @ (Op::GroupNonUniformBallotFindLSB | Op::GroupNonUniformBallotFindMSB) => {
                 let (ballot, is_lowest) = (first(code, 1, Type::I32)?, op == Op::GroupNonUniformBallotFindLSB);
-                code.in_ballot(if is_lowest { Each::FirstTrailingBit } else { Each::FirstLeadingBit(Unsigned) }, None, ballot)
+                code.in_ballot(
+                    if is_lowest { Each::FirstTrailingBit } else { Each::FirstLeadingBit(Unsigned) },
+                    None,
+                    ballot,
+                )
             }
             _ => return Err(call.refuse()),
         };

@@ -29,7 +29,7 @@ impl Contest {
             Some(update) => {
                 (Challenge::of(&mut body, update.taken, false, key).filter(|own| own.value == update.value)?, false)
             }
-            None => Challenge::of_extreme(&body, next, key)?,
+            None => Challenge::of_extreme(&mut body, next, key)?,
         };
         let is_payload = |update: &&Update| {
             update.phi != key && users.new_sources(body.plan, update.taken) & users.sources(key) != 0

@@ -51,7 +51,7 @@ pub(super) fn scan(
 /// the earlier of two equal ones stays.
 pub(super) fn float_extreme(loop_plan: &mut Recognizing, users: &PhiUsers, phi: RecipeId) -> Option<Chain> {
     let (next, mut body) = (loop_plan.ends(phi).1, loop_plan.body());
-    let (challenge, needs_number) = Challenge::of_extreme(&body, next, phi)?;
+    let (challenge, needs_number) = Challenge::of_plain_extreme(&body, next, phi)?;
     let is_loose = body.plan[next].flags.contains(Flags::NO_NANS | Flags::NO_SIGNED_ZEROS);
     let is_strict = [Predicate::OLT, Predicate::OGT].contains(&challenge.predicate) && !needs_number;
     let (op, ty) = (challenge.op(), body.type_of(phi));

@@ -110,7 +110,12 @@ fn update(loop_plan: &mut Recognizing, users: &PhiUsers, phi: RecipeId) -> Optio
             (_, true) => then,
             _ => body.select(condition, then, otherwise),
         };
-        let taken = body.select(condition, then_taken, otherwise_taken);
+        let taken = if then_taken == no && otherwise_taken != yes {
+            let skips = body.not(condition);
+            body.both(skips, otherwise_taken)
+        } else {
+            body.select(condition, then_taken, otherwise_taken)
+        };
         if (then_taken, otherwise_taken) == (no, yes) {
             body.plan[taken].flags = body.plan[condition].flags;
         }
