@@ -32,6 +32,20 @@ fn a_function_of_a_module_can_be_interpreted_and_called() {
 }
 
 #[test]
+#[expect(unsafe_code, reason = "functions of LLVM IR are not bounds-checked")]
+fn an_index_cut_to_a_byte_keeps_its_top_bit_in_a_scheduled_nest() {
+    let module = Module::parse("byte_index.ll", include_str!("byte_index.ll")).unwrap();
+    let (kernel, table) =
+        (module.function("columns").unwrap().jit(&Options::new()).unwrap(), Vec::from_iter(-256..256));
+    for first in [3i64, 100, 130, 250, 300, -40] {
+        let mut out = [0i32; 32 * 32];
+        // SAFETY: the table has an entry for each byte, and the output is as wide and as high as is said.
+        unsafe { kernel.call_unchecked::<()>((&table[256..], &mut out, first, 32i64)).unwrap() };
+        assert_eq!(out, std::array::from_fn(|place| (first as i32 + place as i32 % 32) & 255), "from {first}");
+    }
+}
+
+#[test]
 fn errors_name_the_place() {
     let broken = LOOPS.replace("mul i32 %x, %factor", "mul i32 %x, %missing");
     let error = Module::parse("loops.ll", &broken).unwrap_err();

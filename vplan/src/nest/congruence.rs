@@ -47,7 +47,10 @@ impl Nest {
         if let Some(constant) = terms.as_signed(term) {
             return Some(i128::from(constant).into()).filter(Polynomial::is_moderate);
         }
-        let Some((op, operands)) = terms.definition(term).map(|(op, operands)| (op.clone(), operands.to_vec())) else {
+        // The extension of a short integer is a symbol. So is the integer, or a guard on it would be about another number
+        // that is only congruent to that one.
+        let definition = terms.definition(term).filter(|_| terms.type_of(term).element.bits(64) >= 32);
+        let Some((op, operands)) = definition.map(|(op, operands)| (op.clone(), operands.to_vec())) else {
             return Some(Variable::Symbol(term).into());
         };
         let sum = match (op, &operands[..]) {
