@@ -69,9 +69,14 @@ pub(super) fn choose(
     let mut plans = vec![if is_reusable { single.plan } else { prepared.stage(main, true, snapshots)? }];
     plans.extend(epilogues);
     best.stages = plans.iter().map(|plan| plan.stage).collect();
+    Ok(vectorized(planner, prepared, &plans, gain))
+}
+
+/// Strings the stages together.
+pub(super) fn vectorized(planner: &Planner, prepared: &Prepared, plans: &[StagePlan], gain: f32) -> Vectorized {
     let assembly = prepared.assemble(&plans.iter().collect_vec());
-    Ok(Vectorized {
-        stages: best.stages.clone(),
+    Vectorized {
+        stages: plans.iter().map(|plan| plan.stage).collect(),
         main_loop: assembly.main.repeated,
         code: assembly.code,
         guards: prepared.guards(),
@@ -82,7 +87,7 @@ pub(super) fn choose(
             .filter(|_| planner.options.snapshots)
             .map(|plan| plan.dump(planner.scope.function))
             .collect(),
-    })
+    }
 }
 
 /// What the best plan of a loop would gain.
@@ -142,13 +147,13 @@ fn cheapest<'a>(
 
 impl<'a> Chooser<'a> {
     /// How many times as fast as scalar code `best` is, if that is enough.
-    fn gain(&self, best: &Candidate) -> Result<f32, Declined> {
+    pub fn gain(&self, best: &Candidate) -> Result<f32, Declined> {
         let (scalar, vector) = (self.workload.scalar, best.cycles_per_element);
         let is_enough = self.demands.force || vector <= TUNING.worthwhile * scalar;
         if is_enough { Ok(scalar / vector) } else { Err(Reason::Unprofitable { scalar, vector }.into()) }
     }
 
-    fn new(planner: &'a Planner, id: usize, prepared: &'a Prepared<'a>, scalar: f32) -> Result<Self, Declined> {
+    pub fn new(planner: &'a Planner, id: usize, prepared: &'a Prepared<'a>, scalar: f32) -> Result<Self, Declined> {
         let (target, hints) = (planner.target, &planner.scope.function[planner.scope.cfg.loops[id].header].hints);
         let workload = Workload::new(prepared, hints, scalar, target);
         let (size, demands) = (prepared.body_size(), Demands::of(target, planner.options, hints)?);
@@ -336,7 +341,7 @@ impl<'a> Chooser<'a> {
     }
 
     /// The candidates that unroll `priced`, or why the dependences allow none.
-    fn unrollings(&self, priced: &Priced) -> Result<Vec<Candidate>, Declined> {
+    pub fn unrollings(&self, priced: &Priced) -> Result<Vec<Candidate>, Declined> {
         let is_worth_trying = |&uf: &u32| {
             let fits = uf * priced.cost.lanes <= self.workload.most_trips()
                 && uf as f32 * priced.price.slots() <= TUNING.most_slots;

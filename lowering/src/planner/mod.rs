@@ -8,6 +8,8 @@ mod choose;
 mod demands;
 mod driver;
 mod epilogues;
+mod flrp;
+mod invocations;
 mod one_loop;
 mod report;
 mod search;
@@ -17,9 +19,10 @@ mod trial;
 mod workload;
 
 pub use driver::{Decision, Insertion, Loops, plan_loops};
+pub use flrp::choose_flrps;
 pub use one_loop::{Planner, contain_faults};
 pub use report::*;
-use vplan_core::clean::canonicalize_loops;
+use vplan_core::clean::{canonicalize_loops, merge_blocks, remove_dead_code};
 use vplan_core::ir::Function;
 use vplan_core::scalar::park_far_values;
 use vplan_costmodel::Target;
@@ -40,6 +43,9 @@ pub fn vectorize_invocations(function: &mut Function, target: &Target, options: 
     let planner = Planner::new(function, target, options);
     let (decisions, cfg) = (driver::plan_invocations(&planner), planner.scope.cfg);
     let reports = driver::apply(function, &cfg, decisions, false);
+    // Most scalar loops are left with no way in.
+    merge_blocks(function);
+    remove_dead_code(function);
     park_far_values(function);
     reports
 }

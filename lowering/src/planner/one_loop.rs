@@ -10,6 +10,7 @@ use vplan_costmodel::Target;
 use super::abilities::Abilities;
 use super::choose::{Estimate, Prepare};
 use super::demands::refusal;
+use super::invocations::choose_for_invocations;
 use super::{Candidate, LoopReport, Options, choose};
 use crate::price::price_blocks;
 use crate::tuning::TUNING;
@@ -87,8 +88,10 @@ impl<'a> Planner<'a> {
     /// The vector code of the loop `id`, which may be an inner one although the function has none around it.
     pub(super) fn plan(&self, id: usize, is_inner: bool, relations: Option<&dyn Relations>) -> LoopReport {
         let (mut candidates, mut snapshots) = (Vec::new(), Vec::new());
+        let is_shader = self.scope.function[self.scope.cfg.loops[id].header].hints.invocations.is_some();
+        let choose = if is_shader { choose_for_invocations } else { choose::choose };
         let outcome = self.with_prepare((id, is_inner, relations), |prepare| {
-            choose::choose(self, id, prepare, &mut candidates, self.options.snapshots.then_some(&mut snapshots))
+            choose(self, id, prepare, &mut candidates, self.options.snapshots.then_some(&mut snapshots))
         });
         let (function, rivals, schedules) = (self.scope.function, Vec::new(), Vec::new());
         let source = function[function[self.scope.cfg.loops[id].header].origin].clone();

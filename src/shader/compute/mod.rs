@@ -11,7 +11,7 @@ pub use dispatch::Dispatch;
 pub use pipeline::Pipeline;
 use vplan_core::ir;
 use vplan_core::shading::Space;
-use vplan_core::shading::cpu::{self, Variable, Workgroup};
+use vplan_core::shading::cpu::{self, Host, Program, Variable, Workgroup};
 use vplan_lowering::planner;
 use vplan_native::{Error as Native, Executable, Image, check_host};
 use vplan_shader::Module;
@@ -51,7 +51,7 @@ impl Compute {
     pub(super) fn new(module: &Module, pipeline: &Pipeline, options: &Options) -> Result<Self, Error> {
         let compute = module.compute(&pipeline.0).map_err(|error| Error::new(ErrorKind::Input, error))?;
         let (program, target) = (compute.program, options.target_or_host());
-        let scalar = Workgroup::new(&program, atomics::address);
+        let scalar = cut(&program, target);
         let own = program.variables.iter().map(|variable| scratch_bytes(variable, program.size));
         let bytes = scalar.home_bytes + own.sum::<u64>();
         if bytes > SCRATCH_LIMIT {
@@ -108,6 +108,16 @@ impl Compute {
     pub fn disassemble(&self) -> Result<String, Error> {
         vplan_native::listing(&self.vectorized, &self.target.0).map_err(Error::unsupported)
     }
+}
+
+fn cut(program: &Program, Target(target): Target) -> Workgroup {
+    let (load, words) = (ir::Op::Load(ir::Access::aligned(4)), ir::Type::I32.with_lanes(ir::Lanes::fixed(4)));
+    let host = Host {
+        atomics: atomics::address,
+        choose_flrps: &|plan, is_uniform| planner::choose_flrps(plan, is_uniform, &target),
+        has_masks: vplan_lowering::supports(&target, &load, words, true),
+    };
+    Workgroup::new(program, host)
 }
 
 /// What a thread needs for `variable`.

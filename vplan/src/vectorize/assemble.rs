@@ -45,6 +45,19 @@ impl Prepared<'_> {
         Assembly { code, main }
     }
 
+    /// Whether `stages` are sure to run all invocations of a shader's loop, once its guards have passed.
+    fn leaves_no_invocation(&self, stages: &[&StagePlan]) -> bool {
+        let (frame, last) = (&self.whole.plan.frame, stages[stages.len() - 1].stage);
+        let lanes = |stage: Stage| u32::from(stage.vf.min) * stage.uf;
+        let is_plain = |stage: Stage| !stage.vf.scalable && stage.tail == Tail::Epilogue;
+        self.invocations.is_some_and(|multiple| multiple.is_multiple_of(lanes(last)))
+            && stages.iter().all(|each| is_plain(each.stage) && lanes(each.stage).is_multiple_of(lanes(last)))
+            && frame.limit == frame.trip_count
+            && frame.pieces.is_empty()
+            && self.whole.known.rounds == Rounds::One
+            && !self.has_early_exit()
+    }
+
     /// A plan moves out only what the vector loop itself does not change.
     fn hoist_from_inner_loops(&self, function: &mut Function) {
         if self.has_inner_loop() {
@@ -99,6 +112,7 @@ impl<'a> Assembler<'a> {
         let whole = &self.prepared.whole;
         let last = stages[stages.len() - 1].stage;
         let folds_tail = matches!(last.tail, Tail::Mask | Tail::Evl) && whole.plan.frame.pieces.is_empty();
+        let leaves_none = self.prepared.leaves_no_invocation(stages);
         let mut plans = stages.iter().map(|each| (each.stage, &each.loop_plan)).collect_vec();
         plans.extend(self.prepared.scalar.as_ref().filter(|_| !folds_tail).map(|scalar| (Stage::SCALAR, scalar)));
 
@@ -120,7 +134,7 @@ impl<'a> Assembler<'a> {
                 assembler.stage(stage, plan, place == 0 && stage.fewest_iterations() == fewest)
             };
             let mut blocks = plans.iter().enumerate().map(run).collect_vec();
-            assembler.close_round(round, folds_tail && !assembler.prepared.has_early_exit());
+            assembler.close_round(round, folds_tail && !assembler.prepared.has_early_exit() || leaves_none);
             blocks.swap_remove(0)
         });
         self.code.block = self.around.last_stage;
@@ -173,7 +187,7 @@ impl<'a> Assembler<'a> {
     fn open_round(&mut self, fewest: Lanes, stages: &[&StagePlan]) {
         let whole = &self.prepared.whole;
         self.around.limit = self.demand(whole.plan.frame.limit.as_slice())[0];
-        if fewest != Lanes::ONE || !whole.known.is_never_empty {
+        if (fewest != Lanes::ONE || !whole.known.is_never_empty) && !self.prepared.leaves_no_invocation(stages) {
             self.skip_if_short(self.around.round_start, fewest, self.around.last_stage);
         }
 

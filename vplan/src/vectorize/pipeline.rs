@@ -40,6 +40,8 @@ pub struct Prepared<'a> {
     pub(super) scalar: Option<Proven>,
     /// The header and the trips of each inner loop that was written out.
     pub(super) written_out: Vec<(Block, u32)>,
+    /// See [`LoopHints::invocations`](crate::ir::LoopHints::invocations).
+    pub(super) invocations: Option<u32>,
     settings: Settings,
     optional_turns: usize,
     effective: Vec<&'static str>,
@@ -106,6 +108,7 @@ impl<'a> Prepared<'a> {
                 template,
                 scalar,
                 written_out,
+                invocations: hints.invocations,
                 settings,
                 optional_turns,
                 effective,

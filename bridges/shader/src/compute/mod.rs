@@ -87,3 +87,7 @@ pub(crate) fn unsupported(what: impl std::fmt::Display) -> Error {
 pub(crate) fn no_such_constant(name: &str) -> Error {
     Error::new(None, format!("the shader has no override or specialization constant `{name}`"))
 }
+
+pub(crate) fn misfit(name: &str, value: f64) -> Error {
+    Error::new(None, format!("the type of the constant `{name}` cannot hold {value}"))
+}

@@ -5,8 +5,8 @@ use spirv::{Decoration, Op, Word};
 
 use super::declarations::Declarations;
 use super::instruction::Instruction;
-use crate::compute::{no_such_constant, unsupported};
-use crate::{Error, Result};
+use crate::Result;
+use crate::compute::{misfit, no_such_constant, unsupported};
 
 /// Whether specialization can change it.
 pub fn is_open(instruction: &Instruction) -> bool {
@@ -28,8 +28,7 @@ pub fn specialize(known: &Declarations, constants: &[(String, f64)]) -> Result<V
         let mut named = known.instructions.iter().filter(|each| is_open(each) && has_name(each.id)).peekable();
         named.peek().ok_or_else(|| no_such_constant(name))?;
         for constant in named {
-            let misfit = || Error::new(None, format!("the type of the constant `{name}` cannot hold {value}"));
-            given.insert(constant.id, word(known.get(constant.ty), *value).ok_or_else(misfit)?);
+            given.insert(constant.id, word(known.get(constant.ty), *value).ok_or_else(|| misfit(name, *value))?);
         }
     }
     let (mut all, mut settled) = (known.instructions.clone(), FxHashMap::<Word, Instruction>::default());

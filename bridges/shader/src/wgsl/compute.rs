@@ -28,7 +28,9 @@ impl Module {
         let key = |(name, value): &(String, f64)| {
             let id = |declared: &naga::Override| declared.id.map(|id| id.to_string());
             let declared = overrides().find(|&each| [each.name.clone(), id(each)].contains(&Some(name.clone())));
-            Ok((id(declared.ok_or_else(|| no_such_constant(name))?).unwrap_or(name.clone()), *value))
+            let declared = declared.ok_or_else(|| no_such_constant(name))?;
+            let fits = holds(self.declarations.types[declared.ty].inner.scalar_kind(), *value);
+            fits.then(|| (id(declared).unwrap_or(name.clone()), *value)).ok_or_else(|| misfit(name, *value))
         };
         let constants = pipeline.constants.iter().map(key).collect::<Result<_>>()?;
         let Some((module, text)) = &self.unspecialized else { return self.translate(whole, place, pipeline) };
@@ -319,6 +321,16 @@ impl Arguments<'_> {
             }
             _ => return Err(unsupported(format_args!("{statement:?}"))),
         })
+    }
+}
+
+/// Whether an override of this kind can take `value`. naga would drop a fraction, and does not say which is at fault.
+fn holds(kind: Option<ScalarKind>, value: f64) -> bool {
+    match kind {
+        Some(ScalarKind::Uint) => f64::from(value as u32) == value,
+        Some(ScalarKind::Sint) => f64::from(value as i32) == value,
+        Some(ScalarKind::Float) => (value as f32).is_finite(),
+        _ => true,
     }
 }
 

@@ -4,6 +4,8 @@ mod mesa;
 mod search;
 mod terms;
 
+pub(crate) use search::improve;
+pub(crate) use terms::{Need, Numbered, Term, Way};
 use vplan_core::ir::Flags;
 use vplan_core::plan::{Plan, RecipeId, RecipeMap};
 use vplan_core::shading::{FlrpForm, as_flrp};
@@ -37,7 +39,7 @@ pub fn lower_flrps(plan: &mut Plan, context: Context, choice: FlrpChoice) {
         FlrpChoice::Strict => flrps.iter().map(|&id| (id, strict)).collect(),
         FlrpChoice::Fast => flrps.iter().map(|&id| (id, FlrpForm::Fast)).collect(),
     };
-    let searched = (choice == FlrpChoice::Plan).then(|| search::improve(plan, context, &forms));
+    let searched = (choice == FlrpChoice::Plan).then(|| improve(plan, &terms::needs(plan, context), &forms));
     let rival = searched.filter(|searched| *searched != forms).map(|searched| with_forms(plan, context, &searched));
     *plan = with_forms(plan, context, &forms);
     // The search counts instructions. Only the finished code shows whether they cost cycles or registers.

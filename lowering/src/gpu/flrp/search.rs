@@ -12,8 +12,7 @@ use vplan_core::plan::{Plan, RecipeId, RecipeMap, RegionId};
 use vplan_core::shading::FlrpForm;
 
 use super::Forms;
-use super::terms::{Need, Term, Way, needs};
-use crate::gpu::Context;
+use super::terms::{Need, Term, Way};
 
 /// The most states that are kept.
 const BEAM: usize = 256;
@@ -24,8 +23,7 @@ const STATE_BUDGET: usize = 8192;
 const TERM_LIMIT: usize = 48;
 
 /// Forms that take no more instructions than `baseline`.
-pub fn improve(plan: &Plan, context: Context, baseline: &Forms) -> Forms {
-    let needs = needs(plan, context);
+pub fn improve(plan: &Plan, needs: &[Need], baseline: &Forms) -> Forms {
     let mut groups = UnionFind::new(needs.len());
     let mut last_need = RecipeMap::new();
     for (place, need) in needs.iter().enumerate() {
@@ -33,7 +31,7 @@ pub fn improve(plan: &Plan, context: Context, baseline: &Forms) -> Forms {
             groups.union(place, last_need.insert(term.value, place).unwrap_or(place));
         }
     }
-    let search = Search { needs: &needs, baseline, last_need, parents: parents(plan) };
+    let search = Search { needs, baseline, last_need, parents: parents(plan) };
     let groups = (0..needs.len()).sorted_by_key(|&place| groups.find(place)).chunk_by(|&place| groups.find(place));
     groups.into_iter().flat_map(|(_, group)| search.solve(&group.collect_vec())).collect()
 }

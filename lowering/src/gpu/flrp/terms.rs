@@ -37,7 +37,7 @@ pub struct Need {
 /// The needs of `plan`, in the order in which they run.
 pub fn needs(plan: &Plan, context: Context) -> Vec<Need> {
     let order = plan.walk(plan.root);
-    let mut graph = Numbered { plan: plan.clone(), known: FxHashMap::default(), touched: Vec::new() };
+    let mut graph = Numbered::new(plan);
     let numbers = graph.number(&order);
     let mut ways: RecipeMap<Vec<Way>> = RecipeMap::new();
     for &id in order.iter().filter(|&&id| as_flrp(plan, id).is_some()) {
@@ -65,14 +65,18 @@ pub fn needs(plan: &Plan, context: Context) -> Vec<Need> {
 }
 
 /// A plan in which equal operations are one recipe, wherever they stand.
-struct Numbered {
-    plan: Plan,
+pub struct Numbered {
+    pub plan: Plan,
     known: FxHashMap<(Op, SmallVec<[RecipeId; 4]>), RecipeId>,
     /// What the current expansion has asked for.
-    touched: Vec<RecipeId>,
+    pub touched: Vec<RecipeId>,
 }
 
 impl Numbered {
+    pub fn new(plan: &Plan) -> Self {
+        Self { plan: plan.clone(), known: FxHashMap::default(), touched: Vec::new() }
+    }
+
     /// Makes all uses refer to the first of equal recipes, and returns that one for each.
     fn number(&mut self, order: &[RecipeId]) -> RecipeMap<RecipeId> {
         let mut numbers: RecipeMap<RecipeId> = RecipeMap::new();

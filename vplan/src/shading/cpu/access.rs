@@ -22,7 +22,7 @@ impl Emitter<'_> {
         let (ty, runs) = (self.program.plan[id].ty, self.runs(id, part));
         if let Some(address) = self.consecutive(id, part) {
             let loaded = self.when(runs, |this| Some(this.emit(Op::Load(PLAIN), ty, &[address])));
-            return loaded.expect("a load has a value");
+            return self.frozen(loaded.expect("a load has a value"));
         }
         let (load, offset) = (Op::Load(Access { never_faults: true, ..PLAIN }), self.program.plan[id].operands[0]);
         if self.as_constant(runs).is_none() && self.step(offset) == Some(0) && !self.is_private(part) {
@@ -67,14 +67,14 @@ impl Emitter<'_> {
             this.emit(Op::Store(PLAIN), Type::VOID, &[address, new]);
             Some(old)
         });
-        old.expect("an atomic has a value")
+        self.frozen(old.expect("an atomic has a value"))
     }
 
     fn callee(&mut self, atomic: Atomic, is_seen: bool) -> Op {
         self.atomics.push(atomic);
         Op::Call(Arc::new(Callee {
             name: format!("{}_{}", if is_seen { "atomic" } else { "workgroup" }, atomic.name()),
-            address: Some((self.find_atomic)(atomic, is_seen)),
+            address: Some((self.host.atomics)(atomic, is_seen)),
             effects: Effects::READS | Effects::WRITES | Effects::TRAPS | Effects::OBSERVABLE,
             extensions: vec![None; 4],
             results: vec![Type::I32],
@@ -91,14 +91,14 @@ impl Emitter<'_> {
     }
 
     /// Whether the offset of an invocation that gets to the access is sure to be in bounds.
-    fn is_proven(&mut self, id: RecipeId, part: Part) -> bool {
+    pub fn is_proven(&mut self, id: RecipeId, part: Part) -> bool {
         let (_, greatest) =
             self.ranges.of(&self.program.plan, self.program.plan[id].operands[0]).bounds(Sign::Unsigned);
         greatest + i128::from(part.span) <= self.program.variables[part.variable].bytes.into()
     }
 
     /// The greatest offset that is in bounds.
-    fn last(&mut self, part: Part) -> Value {
+    pub fn last(&mut self, part: Part) -> Value {
         let variable = self.program.variables[part.variable];
         let length = match variable.space {
             Space::Shared | Space::Scratch => self.word(variable.bytes),
@@ -111,7 +111,7 @@ impl Emitter<'_> {
     fn runs(&mut self, id: RecipeId, part: Part) -> Value {
         let operands = &self.program.plan[id].operands;
         let is_enabled = self.value(operands[1]);
-        if self.is_proven(id, part) {
+        if self.known.contains_key(id) || self.is_proven(id, part) {
             return is_enabled;
         }
         let (offset, last) = (self.value(operands[0]), self.last(part));

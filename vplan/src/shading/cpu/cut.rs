@@ -4,6 +4,8 @@
 //! its tests are uniform, it stays what it is. Otherwise it *diverges*: both arms of a branch run, a loop runs while any
 //! invocation is in it, and each piece passes over the invocations that wait for the end of an arm or a loop.
 
+use itertools::Itertools;
+
 use super::Primitive;
 use super::emitter::{Emitter, Home};
 use super::piece::Work;
@@ -33,9 +35,21 @@ impl Emitter<'_> {
                 Kind::If(arms) => self.uniform_branch(id, arms, merges()),
                 Kind::Loop(body) => self.collective_loop(id, body, merges()),
                 Kind::Break => self.leave(plan[id].operands[0]),
-                _ if self.program.primitive(id) == Some(Primitive::Barrier) => self.end_piece(),
+                _ if self.program.primitive(id) == Some(Primitive::Barrier) => {
+                    self.barrier(&plan[region].recipes[place + 1..]);
+                }
                 _ => self.subgroup_operation(id),
             }
+        }
+    }
+
+    /// Ends the piece, unless nothing in `rest` has to wait before it ends anyway. What is handed over there then needs
+    /// no loop of its own.
+    fn barrier(&mut self, rest: &[RecipeId]) {
+        let mut next_piece = rest.iter().take_while(|&&id| !self.spreads.is_collective(id));
+        let loads = |id: RecipeId| matches!(self.program.primitive(id), Some(Primitive::Load(_)));
+        if next_piece.any(|&id| self.is_own(id) || loads(id)) {
+            self.end_piece();
         }
     }
 
@@ -44,8 +58,10 @@ impl Emitter<'_> {
         let plan = &self.program.plan;
         let (uniform, varying): (Vec<RecipeId>, Vec<_>) = targets.iter().partition(|&&id| self.is_uniform(id));
         for target in varying {
-            let work = Work::Keep(plan[target].operands[way], self.home_of(target));
-            self.piece.push(work);
+            let (value, home) = (plan[target].operands[way], self.home_of(target));
+            if self.homes.get(value) != Some(&home) {
+                self.piece.push(Work::Keep(value, home));
+            }
         }
         self.end_piece();
         for target in uniform {
@@ -97,6 +113,9 @@ impl Emitter<'_> {
     fn collective_loop(&mut self, id: RecipeId, body: RegionId, merges: &[RecipeId]) {
         let (phis, outside) = (self.program.plan.phis(body), self.depth);
         self.hand_over(phis, 0);
+        if !self.spreads.is_divergent(id) {
+            self.share_homes(phis, merges);
+        }
         let (header, after) = (self.function.add_block(), self.function.add_block());
         self.jump(header, []);
         self.take_over(header, phis);
@@ -118,6 +137,17 @@ impl Emitter<'_> {
         self.take_over(after, merges);
         depth.into_iter().for_each(|depth| self.wake(depth, 0));
         self.depth = outside;
+    }
+
+    /// A value that leaves a loop as it came round stays in the home of its phi.
+    fn share_homes(&mut self, phis: &[RecipeId], merges: &[RecipeId]) {
+        for &merge in merges {
+            let ways = self.program.plan[merge].operands.iter().all_equal_value().ok();
+            if let Some(&phi) = ways.filter(|&&way| phis.contains(&way) && !self.is_uniform(way)) {
+                let home = self.home_of(phi);
+                self.homes.insert(merge, home);
+            }
+        }
     }
 
     /// The innermost loop's exit, for one more break.

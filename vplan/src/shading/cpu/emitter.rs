@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::cut::Exit;
 use super::piece::{Invocation, Work};
 use super::spread::{Rows, Spread, Spreads};
-use super::{Atomic, Atomics, Id, Parameter, Primitive, Program, SUBGROUP_SIZE, Workgroup};
+use super::{Atomic, Host, Id, Parameter, Primitive, Program, SUBGROUP_SIZE, Workgroup};
 use crate::analysis::range::Range;
 use crate::ir::*;
 use crate::plan::{Ranges, RecipeId, RecipeMap};
@@ -30,15 +30,17 @@ pub(super) struct Emitter<'a> {
     pub origin: Origin,
     pub parameters: Vec<Parameter>,
     pub atomics: Vec<Atomic>,
-    pub find_atomic: Atomics,
+    pub host: Host<'a>,
     home_bytes: u64,
-    homes: RecipeMap<Home>,
+    pub homes: RecipeMap<Home>,
     /// The uniform values.
     pub shared: RecipeMap<Value>,
     /// The others that the current piece has. One with a step is held as its value at the start of the row.
     pub own: RecipeMap<Value>,
-    /// Those of earlier pieces that have no home yet, each with the last block of its loop and the index there.
-    pub left: RecipeMap<(Value, Block, Value)>,
+    /// Those of earlier pieces that have no home yet, each with the last block of its loops and the index there.
+    pub left: RecipeMap<Vec<(Value, Block, Value)>>,
+    /// The outcomes of the comparisons and the tests of bounds that the current loop leaves out.
+    pub known: RecipeMap<bool>,
     /// What the current piece is to do.
     pub piece: Vec<Work>,
     pub pieces: usize,
@@ -52,26 +54,27 @@ pub(super) struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(program: &'a Program, find_atomic: Atomics) -> Self {
+    pub fn new(program: &'a Program, host: Host<'a>) -> Self {
         let mut function = Function::new(program.name.clone(), 64);
         function.sources = Arc::new(program.sources.clone());
         function.rules.exact_reads = true;
-        let (parameters, atomics, homes, shared, own, left, piece, exits) = Default::default();
+        let (parameters, atomics, homes, shared, own, left, known, piece, exits) = Default::default();
         let mut emitter = Self {
             program,
-            spreads: Spreads::of(program),
+            spreads: Spreads::keeping_uniform_branches(program),
             ranges: ranges(program),
             function,
             block: Block::ENTRY,
             origin: Origin::NONE,
             parameters,
             atomics,
-            find_atomic,
+            host,
             home_bytes: ZEROS,
             homes,
             shared,
             own,
             left,
+            known,
             piece,
             pieces: 0,
             invocation: None,
@@ -215,7 +218,7 @@ impl<'a> Emitter<'a> {
     /// Loads a value of an earlier piece, and has that piece store it.
     fn fetch(&mut self, id: RecipeId, invocation: Invocation) -> Value {
         let home = self.home_of(id);
-        if let Some((value, last_block, index)) = self.left.remove(id) {
+        for (value, last_block, index) in self.left.remove(id).unwrap_or_default() {
             self.block = last_block;
             self.store_home(home, index, value);
             self.block = invocation.first_block;
@@ -235,12 +238,20 @@ impl<'a> Emitter<'a> {
             Some(Primitive::Store(part)) => self.store(id, part),
             Some(Primitive::Atomic(part, atomic)) => self.atomic(id, part, atomic),
             Some(Primitive::Barrier | Primitive::Fold(..) | Primitive::Shuffle) => unreachable!("it ends its piece"),
+            None if let Some(&outcome) = self.known.get(id) => self.constant(Type::BOOL, outcome.into()),
             None => {
                 let read = if self.spreads.spread(id) == Spread::Varying { Self::value } else { Self::held };
                 let operands: SmallVec<[Value; 4]> = recipe.operands.iter().map(|&from| read(self, from)).collect();
-                self.emit(recipe.op().expect("all else is control flow").clone(), recipe.ty, &operands)
+                let value = self.emit(recipe.op().expect("all else is control flow").clone(), recipe.ty, &operands);
+                if self.program.plan.may_trap(recipe) { self.frozen(value) } else { value }
             }
         }
+    }
+
+    /// What may trap runs under a mask, and leaves poison in the other lanes. Those still go on to the loads that need
+    /// no mask, and no clamp makes poison an address.
+    pub fn frozen(&mut self, value: Value) -> Value {
+        self.unary(UnaryOp::Freeze, value)
     }
 
     fn id(&mut self, id: Id) -> Value {

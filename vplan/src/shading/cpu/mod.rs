@@ -11,9 +11,12 @@
 //! ```
 
 mod access;
+mod branches;
 mod cut;
 mod emitter;
+mod interior;
 mod piece;
+mod prefix;
 mod prepare;
 mod program;
 mod spread;
@@ -24,6 +27,8 @@ pub use program::{Atomic, Collective, Id, Part, Primitive, Program, Variable};
 
 use crate::clean::clean;
 use crate::ir::Function;
+use crate::plan::{Plan, RecipeId, RecipeMap};
+use crate::shading::FlrpForm;
 
 /// The invocations of a subgroup. It is the same on every target, so that results are too.
 pub const SUBGROUP_SIZE: u32 = 8;
@@ -35,6 +40,20 @@ pub const BUFFER_LIMIT: u32 = (1 << 31) - (1 << 20);
 /// Gives the address of a function `(start, offset: u32, value: u32, expected: u32) -> u32` that does an [`Atomic`],
 /// where other threads see the word or where they do not.
 pub type Atomics = fn(Atomic, bool) -> usize;
+
+/// Gives forms for the flrps of a plan, and is told which of its values are uniform. The others take an exact form.
+pub type ChooseFlrps<'a> = &'a dyn Fn(&Plan, &dyn Fn(RecipeId) -> bool) -> RecipeMap<FlrpForm>;
+
+/// What the function depends on besides the shader.
+#[derive(Clone, Copy)]
+pub struct Host<'a> {
+    /// Where its atomics are.
+    pub atomics: Atomics,
+    /// What prices its flrps.
+    pub choose_flrps: ChooseFlrps<'a>,
+    /// Whether the CPU can load and store a vector under a mask.
+    pub has_masks: bool,
+}
 
 /// A shader as a scalar function.
 #[derive(Clone, Debug)]
@@ -72,9 +91,9 @@ pub enum Parameter {
 
 impl Workgroup {
     /// Cuts `program` at its barriers.
-    pub fn new(program: &Program, atomics: Atomics) -> Self {
-        let program = prepare::prepare(program);
-        let mut emitter = Emitter::new(&program, atomics);
+    pub fn new(program: &Program, host: Host) -> Self {
+        let program = prepare::prepare(program, host.choose_flrps);
+        let mut emitter = Emitter::new(&program, host);
         emitter.collective_region(program.plan.root);
         emitter.end_piece();
         let mut workgroup = emitter.finish();

@@ -4,9 +4,10 @@ use itertools::Itertools;
 
 use super::cut::Exit;
 use super::emitter::{Emitter, Home};
+use super::interior::Fact;
 use super::spread::{Rows, Spread};
-use super::{Parameter, Primitive};
-use crate::ir::{BinaryOp, Block, Emit, LoopHints, Predicate, Sign, Source, Value};
+use super::{Parameter, Primitive, SUBGROUP_SIZE};
+use crate::ir::{BinaryOp, Block, Emit, LoopHints, Predicate, Sign, Source, Type, Value};
 use crate::plan::{Kind, RecipeId, RegionId};
 use crate::shading::Space;
 
@@ -23,6 +24,22 @@ pub(super) enum Work {
     Keep(RecipeId, Home),
     /// Where `condition` is as `holds` says, keeps some values and waits at `depth`.
     Wait { condition: RecipeId, holds: bool, depth: u32, kept: Vec<(RecipeId, Home)> },
+}
+
+/// Some consecutive invocations of a row.
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    piece: &'a [Work],
+    /// The row, in 32 bits, and the index of its first invocation.
+    row: Value,
+    first: Value,
+    /// The place in the row where the run starts, and its length, as indices.
+    start: Value,
+    length: Value,
+    /// What that length is a multiple of, and the length of a workgroup's row.
+    multiple: u32,
+    width: u32,
+    is_ordered: bool,
 }
 
 /// One iteration of a piece's loop.
@@ -56,12 +73,12 @@ impl Emitter<'_> {
             }
         }
         if outermost.filter(|&id| !self.is_own(id)).count() < piece.len() {
-            self.invocations(&piece, recipes.len() <= SLIGHT && recipes.iter().any(|&id| self.is_shared_atomic(id)));
+            self.invocations(&piece, &recipes);
         }
     }
 
     /// Whether a piece has to run `id` where it stands.
-    fn is_own(&self, id: RecipeId) -> bool {
+    pub fn is_own(&self, id: RecipeId) -> bool {
         self.program.plan[id].op().is_none() || !self.is_uniform(id) && !self.spreads.is_repeated(id)
     }
 
@@ -70,38 +87,74 @@ impl Emitter<'_> {
         matches!(self.program.primitive(id), Some(Primitive::Atomic(part, _)) if is_shared(part.variable))
     }
 
-    fn invocations(&mut self, piece: &[Work], is_ordered: bool) {
+    /// Adds the loops over the rows of the workgroup, and over the invocations of each.
+    fn invocations(&mut self, piece: &[Work], recipes: &[RecipeId]) {
         let (rows, all) = (self.spreads.rows, self.program.invocations());
         let width = if rows == Rows::Whole { all } else { self.program.size[0] };
-        let length = if rows == Rows::Joined { self.parameter(Parameter::Row) } else { self.word(width) };
-        let length = self.resize(Sign::Unsigned, length, 64);
+        let (length, multiple) = match rows {
+            Rows::Joined => (self.parameter(Parameter::Row), width),
+            _ if all == width
+                && let Some(prefix) = self.busy_prefix(piece) =>
+            {
+                prefix
+            }
+            _ => (self.word(width), width),
+        };
         self.pieces += 1;
-        let origin =
-            self.function.add_source(Source { name: Some(format!("piece {}", self.pieces)), ..Source::default() });
+        let is_ordered = recipes.len() <= SLIGHT && recipes.iter().any(|&id| self.is_shared_atomic(id));
+        let is_short = self.as_constant(length).is_some_and(|length| length < SUBGROUP_SIZE.into());
+        let facts = if is_ordered || is_short { Vec::new() } else { self.interior_facts(recipes) };
+        let [zero, count] = [0, all / width].map(|number| self.index(number.into()));
+        let length = self.resize(Sign::Unsigned, length, 64);
         let row = |this: &mut Self, row: Value| {
             let (first, row) =
                 (this.binary_constant(BinaryOp::Mul, row, width.into()), this.resize(Sign::Unsigned, row, 32));
-            let header = this.count_to(length, |this, column| {
-                let (index, first_block) = (this.binary(BinaryOp::Add, first, column), this.block);
-                this.one_invocation(piece, Invocation { row, column, index, first_block, is_ordered });
-            });
-            this.function[header].origin = origin;
-            this.function[header].hints = LoopHints {
-                invocations: Some(width),
-                parallel: !is_ordered,
-                fold_tail: Some(false),
-                expected_trips: Some(if rows == Rows::Joined { USUAL_ROW } else { width }),
-                ..LoopHints::default()
-            };
+            let run = Run { piece, row, first, start: zero, length, multiple, width, is_ordered };
+            if facts.is_empty() { this.run(run) } else { this.split_run(run, &facts) }
         };
-        let [first, count] = [0, all / width].map(|number| self.index(number.into()));
-        if all == width { row(self, first) } else { _ = self.count_to(count, row) }
+        if all == width { row(self, zero) } else { _ = self.count_to(count, row) }
+    }
+
+    /// Adds one loop for the interior of a row, and one for the rest.
+    fn split_run(&mut self, whole: Run, facts: &[Fact]) {
+        let inside = self.interior(facts, whole.row, whole.length);
+        let rest = self.binary(BinaryOp::Sub, whole.length, inside);
+        let multiple = SUBGROUP_SIZE.min(1 << whole.multiple.trailing_zeros());
+        self.known = facts.iter().map(|fact| (fact.recipe, fact.outcome)).collect();
+        for run in [
+            Run { length: inside, multiple: SUBGROUP_SIZE, ..whole },
+            Run { start: inside, length: rest, multiple, ..whole },
+        ] {
+            let has_any = self.compare_constant(Predicate::NE, run.length, 0);
+            self.when(has_any, |this| {
+                this.run(run);
+                None
+            });
+            self.known.clear();
+        }
+    }
+
+    fn run(&mut self, Run { piece, row, first, start, length, multiple, width, is_ordered }: Run) {
+        let header = self.count_to(length, |this, counter| {
+            let column = this.binary(BinaryOp::Add, start, counter);
+            let (index, first_block) = (this.binary(BinaryOp::Add, first, column), this.block);
+            this.one_invocation(piece, Invocation { row, column, index, first_block, is_ordered });
+        });
+        let name = format!("piece {}{}", self.pieces, if self.known.is_empty() { "" } else { ", in bounds" });
+        self.function[header].origin = self.function.add_source(Source { name: Some(name), ..Source::default() });
+        self.function[header].hints = LoopHints {
+            invocations: Some(multiple),
+            parallel: !is_ordered,
+            fold_tail: Some(false),
+            expected_trips: Some(if self.spreads.rows == Rows::Joined { USUAL_ROW } else { width }),
+            ..LoopHints::default()
+        };
     }
 
     fn one_invocation(&mut self, piece: &[Work], invocation: Invocation) {
-        let mut is_active = self.constant(crate::ir::Type::BOOL, 1);
+        let mut is_active = self.constant(Type::BOOL, 1);
         if self.depth > 0 {
-            let waiting = self.load_home(self.waiting, invocation.index, crate::ir::Type::I32);
+            let waiting = self.load_home(self.waiting, invocation.index, Type::I32);
             is_active = self.compare_constant(Predicate::EQ, waiting, 0);
         }
         let body = self.function.add_block();
@@ -109,10 +162,11 @@ impl Emitter<'_> {
         (self.block, self.invocation) = (body, Some(invocation));
         self.when(is_active, |this| {
             piece.iter().for_each(|work| this.work(work, invocation.index));
-            let made = piece.iter().flat_map(|work| this.made_by(work)).collect_vec();
-            this.left.extend(
-                made.into_iter().filter_map(|id| Some((id, (*this.own.get(id)?, this.block, invocation.index)))),
-            );
+            for id in piece.iter().flat_map(|work| this.made_by(work)).collect_vec() {
+                let earlier = this.left.remove(id).into_iter().flatten();
+                let latest = this.own.get(id).map(|&value| (value, this.block, invocation.index));
+                this.left.insert(id, earlier.chain(latest).collect());
+            }
             None
         });
         self.own.clear();

@@ -1,43 +1,67 @@
 //! Spells a shader's arithmetic for a CPU, once, so that scalar and vector code give the same bits.
 //!
-//! A product that may be contracted joins the sum that uses it, and then no permission is left. An interpolation takes
-//! the strict form with two multiply-adds, which is exact at both ends and no longer than the fast one.
+//! Each interpolation takes the form that is chosen for it, and a product that may be contracted joins the sum that uses
+//! it. Then no permission is left.
 
 use smallvec::SmallVec;
 
-use super::Program;
-use crate::ir::BinaryOp::{FAdd, FMul, FSub};
-use crate::ir::{Compound, Emit, Flags, Op, ShadingOp, UnaryOp};
+use super::spread::{Spread, Spreads};
+use super::{ChooseFlrps, Program};
+use crate::ir::BinaryOp::{self, FAdd, FGreater, FLesser, FMul, FSub};
+use crate::ir::{Compound, Emit, Flags, Op, UnaryOp};
 use crate::plan::{Editor, RecipeId, RecipeMap, simplify};
-use crate::shading::rebuild;
+use crate::shading::algebra::{negated, number};
+use crate::shading::{FlrpForm, as_flrp, rebuild};
 
-pub(super) fn prepare(program: &Program) -> Program {
+pub(super) fn prepare(program: &Program, choose_flrps: ChooseFlrps) -> Program {
     let mut plan = rebuild(&program.plan, &RecipeMap::new());
     let root = plan.root;
     simplify(&mut plan, root);
-    let uses = plan.use_counts();
-    plan.rewrite(root, |editor, id| {
-        let Some((op, operands)) = editor.plan.operation(id) else { return None.into() };
-        let (op, operands) = (op.clone(), SmallVec::<[RecipeId; 4]>::from_slice(operands));
-        match (&op, &operands[..]) {
-            (Op::Shading(ShadingOp::Flrp), &[from, to, share]) => {
-                let opposite = editor.unary(UnaryOp::FNeg, from);
-                let rest = editor.compound(Compound::MulAdd, &[opposite, share, from]);
-                Some(editor.compound(Compound::MulAdd, &[to, share, rest]))
-            }
-            (Op::Shading(_), _) => op.expand(editor, editor.type_of(id), &operands),
-            (Op::Binary(FAdd | FSub), &[x, y]) if editor.plan[id].flags.contains(Flags::CONTRACT) => {
-                contract(editor, &uses, op == Op::Binary(FSub), [x, y])
-            }
-            _ => None,
-        }
-        .into()
-    });
-    plan.recipes.values_mut().for_each(|recipe| recipe.flags = Flags::empty());
-    plan.remove_dead();
     let Program { name, sources, primitives, variables, size, .. } = program;
     let (name, sources, primitives, variables) = (name.clone(), sources.clone(), primitives.clone(), variables.clone());
-    Program { name, plan, sources, primitives, variables, size: *size }
+    let mut program = Program { name, plan, sources, primitives, variables, size: *size };
+    if program.plan.recipes.keys().any(|id| as_flrp(&program.plan, id).is_some()) {
+        expand_flrps(&mut program, choose_flrps);
+    }
+    let (uses, plan) = (program.plan.use_counts(), &mut program.plan);
+    plan.rewrite(root, |editor, id| spell(editor, id, &uses).into());
+    plan.recipes.values_mut().for_each(|recipe| recipe.flags = Flags::empty());
+    plan.remove_dead();
+    program
+}
+
+fn expand_flrps(program: &mut Program, choose: ChooseFlrps) {
+    let (spreads, root) = (Spreads::of(program, []), program.plan.root);
+    let forms = choose(&program.plan, &|id| spreads.spread(id) == Spread::Uniform);
+    program.plan.rewrite(root, |editor, id| {
+        let form = forms.get(id).copied().unwrap_or(FlrpForm::StrictFma);
+        as_flrp(editor.plan, id).map(|operands| form.expand(editor, operands, Flags::empty(), |_, _| true)).into()
+    });
+    simplify(&mut program.plan, root);
+}
+
+fn spell(editor: &mut Editor, id: RecipeId, uses: &RecipeMap<u32>) -> Option<RecipeId> {
+    let (op, operands) = editor.plan.operation(id)?;
+    let (op, operands) = (op.clone(), SmallVec::<[RecipeId; 4]>::from_slice(operands));
+    match (&op, &operands[..]) {
+        (Op::Shading(_), _) => op.expand(editor, editor.type_of(id), &operands),
+        (Op::Binary(FAdd | FSub), &[x, y]) if editor.plan[id].flags.contains(Flags::CONTRACT) => {
+            contract(editor, uses, op == Op::Binary(FSub), [x, y])
+        }
+        (Op::Binary(FAdd), &[x, y]) => [(x, y), (y, x)].into_iter().find_map(|(x, y)| {
+            let subtrahend = negated(editor, y)?;
+            Some(editor.binary(FSub, x, subtrahend))
+        }),
+        (Op::Compound(Compound::MinNum), &[x, y]) => bound(editor, FLesser, x, y),
+        (Op::Compound(Compound::MaxNum), &[x, y]) => bound(editor, FGreater, x, y),
+        _ => None,
+    }
+}
+
+/// `pick` gives its second operand for a NaN, so a constant there needs no test for one.
+fn bound(editor: &mut Editor, pick: BinaryOp, x: RecipeId, y: RecipeId) -> Option<RecipeId> {
+    let (x, limit) = [(x, y), (y, x)].into_iter().find(|pair| number(editor, pair.1).is_some_and(|y| !y.is_nan()))?;
+    Some(editor.binary(pick, x, limit))
 }
 
 fn contract(editor: &mut Editor, uses: &RecipeMap<u32>, subtracts: bool, terms: [RecipeId; 2]) -> Option<RecipeId> {

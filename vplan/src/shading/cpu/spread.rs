@@ -22,7 +22,7 @@ pub(super) enum Rows {
 }
 
 impl Rows {
-    fn of(program: &Program) -> Self {
+    pub fn of(program: &Program, keeps_branches: bool) -> Self {
         let needs_workgroup = |primitive: Primitive| match primitive {
             Primitive::Id(id) => matches!(id, Id::Local(0) | Id::Group(0) | Id::Index),
             // It may be waiting for another workgroup, which must then not be in the same vector.
@@ -32,10 +32,9 @@ impl Rows {
             }
             _ => primitive.cuts(),
         };
+        let mut primitives = program.plan.recipes.keys().filter_map(|id| program.primitive(id));
         match program.size {
-            _ if !program.plan.recipes.keys().filter_map(|id| program.primitive(id)).any(needs_workgroup) => {
-                Self::Joined
-            }
+            _ if !keeps_branches && !primitives.any(needs_workgroup) => Self::Joined,
             [x, y, z] if x.is_multiple_of(8) || y * z == 1 => Self::AlongX,
             _ => Self::Whole,
         }
@@ -87,9 +86,11 @@ pub(super) struct Spreads<'a> {
 }
 
 impl<'a> Spreads<'a> {
-    pub fn of(program: &'a Program) -> Self {
-        let (spreads, collective, divergent, settled, costs) = Default::default();
-        let rows = Rows::of(program);
+    /// The branches that are `kept` stand between pieces although they hold no barrier.
+    pub fn of(program: &'a Program, kept: impl IntoIterator<Item = RecipeId>) -> Self {
+        let (spreads, divergent, settled, costs) = Default::default();
+        let collective: RecipeMap<()> = kept.into_iter().map(|id| (id, ())).collect();
+        let rows = Rows::of(program, !collective.is_empty());
         let mut all = Self { program, rows, spreads, collective, divergent, settled, costs, has_changed: true };
         all.find_collective(program.plan.root);
         all.find_settled(program.plan.root);
@@ -123,7 +124,7 @@ impl<'a> Spreads<'a> {
         let (program, mut cuts) = (self.program, false);
         for &id in &program.plan[region].recipes {
             let inner = program.plan[id].kind.regions().iter().filter(|&&inner| self.find_collective(inner)).count();
-            if inner > 0 || program.primitive(id).is_some_and(Primitive::cuts) {
+            if inner > 0 || self.is_collective(id) || program.primitive(id).is_some_and(Primitive::cuts) {
                 self.collective.insert(id, ());
                 cuts = true;
                 if let Kind::Loop(body) = program.plan[id].kind {

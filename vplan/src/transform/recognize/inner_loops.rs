@@ -9,7 +9,7 @@ use crate::lanes::variation::Variation;
 use crate::lanes::{Context, Outcome, Reason, Recognizing};
 use crate::plan::{Carry, Kind, RecipeId};
 
-pub(crate) fn mask_inner_loops(loop_plan: &mut Recognizing, _: &Context) -> Outcome {
+pub(crate) fn mask_inner_loops(loop_plan: &mut Recognizing, context: &Context) -> Outcome {
     let mut holders = loop_plan.plan.walk(loop_plan.body);
     holders.retain(|&id| matches!(loop_plan.plan[id].kind, Kind::Loop(_)));
     for holder in holders {
@@ -26,6 +26,8 @@ pub(crate) fn mask_inner_loops(loop_plan: &mut Recognizing, _: &Context) -> Outc
         let (leaves, entered) = (loop_plan.plan[exit].operands[0], loop_plan.plan[holder].mask);
         if entered.into_iter().chain([leaves]).any(|test| variation.varies(test)) {
             carry_mask(loop_plan, &variation, holder, exit);
+            // Neighbouring invocations mostly go the same way, so it pays to skip a loop that none of them enters.
+            loop_plan.plan[holder].mask = entered.filter(|_| context.is_shader);
         }
     }
     Ok(())

@@ -105,6 +105,7 @@ impl Widener<'_> {
                 broadcast(editor, id, 0..1, lanes)
             }
             Kind::Loop(region) => {
+                editor.plan[id].mask = editor.plan[id].mask.map(|mask| any_lane(editor, mask));
                 for phi in editor.plan[region].recipes.clone() {
                     let is_phi = matches!(editor.plan[phi].kind, Kind::Phi(_));
                     if is_phi && self.variation.varies(phi) && !self.variation.varies(editor.plan[phi].operands[0]) {
