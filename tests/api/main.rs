@@ -1,6 +1,8 @@
 //! The public API, used as an embedding program would use it.
 
 mod calls;
+#[cfg(feature = "shader")]
+mod compute;
 mod denied;
 mod folders;
 mod halves;

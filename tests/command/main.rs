@@ -4,6 +4,8 @@ mod bad_input;
 mod explain;
 mod pictures;
 #[cfg(feature = "shader")]
+mod run;
+#[cfg(feature = "shader")]
 mod shader;
 mod translate;
 
