@@ -9,10 +9,9 @@ mod fragment;
 mod meaning;
 mod pipelines;
 mod random;
-mod tools;
-mod vulkan;
 
 use vplan_costmodel::gpu::Gpu;
+use vplan_lavapipe::{floats, tools, vulkan, words};
 use vplan_lowering::gpu::{Options, lower};
 use vplan_shader::{Language, Module};
 
@@ -48,27 +47,4 @@ fn differences(expected: &[u32], found: &[u32], bound: f32) -> Vec<(usize, f32, 
     let pairs =
         expected.iter().zip(found).enumerate().map(|(place, (&x, &y))| (place, f32::from_bits(x), f32::from_bits(y)));
     pairs.filter(|(_, x, y)| x.is_finite() && (y.is_nan() || (x - y).abs() > bound * x.abs().max(1.0))).collect()
-}
-
-/// Floats from 0.1 to 0.9.
-fn floats(seed: u64, count: usize) -> Vec<u32> {
-    let mut random = fastrand::Rng::with_seed(seed);
-    (0..count).map(|_| (0.1 + 0.8 * random.f32()).to_bits()).collect()
-}
-
-/// Words of every magnitude, with the edge cases among them.
-fn words(binding: u32) -> Vec<u32> {
-    let mut random = fastrand::Rng::with_seed(binding.into());
-    let edges = [0, 1, u32::MAX, 1 << 31, 1 << 23, (1 << 24) - 1];
-    (0..4096)
-        .map(
-            |_| {
-                if random.u8(..4) == 0 {
-                    edges[random.usize(..edges.len())]
-                } else {
-                    random.u32(..) >> random.u32(..32)
-                }
-            },
-        )
-        .collect()
 }

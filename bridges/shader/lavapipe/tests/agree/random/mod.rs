@@ -4,8 +4,6 @@
 mod glsl;
 mod wgsl;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use vplan_costmodel::gpu::Gpu;
 use vplan_lowering::gpu::Options;
 use vplan_shader::{Language, Module};
@@ -13,14 +11,9 @@ use vplan_shader::{Language, Module};
 use crate::vulkan::{Inputs, Resource};
 use crate::{BOUND, differences, floats, from_spirv, lowered, to_spirv, to_wgsl, tools, words};
 
-/// Checks each seed with the GPU whose turn it is, and returns how many there are. A long run goes on after a failure.
+/// Checks each seed with the GPU whose turn it is, and returns how many there are.
 fn for_each_seed(usual: u64, mut check: impl FnMut(u64, &str)) -> u64 {
-    let setting = |name, usual| std::env::var(name).map_or(usual, |number| number.parse().unwrap());
-    let (first, count) = (setting("VPLAN_FIRST_SHADER", 0), setting("VPLAN_RANDOM_SHADERS", usual));
-    let gpu = |seed: u64| Gpu::ALL[seed as usize % Gpu::ALL.len()].name;
-    let fails = |&seed: &u64| catch_unwind(AssertUnwindSafe(|| check(seed, gpu(seed)))).is_err();
-    assert_eq!((first..first + count).filter(fails).collect::<Vec<_>>(), [], "these seeds fail");
-    count
+    vplan_lavapipe::for_each_seed(usual, |seed| check(seed, Gpu::ALL[seed as usize % Gpu::ALL.len()].name))
 }
 
 fn options() -> Options {

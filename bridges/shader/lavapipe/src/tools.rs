@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use naga::back::spv;
+
 /// Runs a program in a folder in which the file `name` has `input`, and returns the words of `out.spv`, if any.
 fn run(program: &str, arguments: &[&str], name: &str, input: &[u8]) -> Vec<u32> {
     let folder = tempfile::tempdir().unwrap();
@@ -38,13 +40,27 @@ pub fn validated(code: Vec<u32>) -> Vec<u32> {
 
 /// WGSL as SPIR-V, by naga alone.
 pub fn naga(wgsl: &str) -> Vec<u32> {
-    use naga::back::spv;
+    translate(wgsl, spv::ZeroInitializeWorkgroupMemoryMode::Polyfill)
+}
+
+/// The same with no code to clear workgroup memory, which would slow lavapipe down.
+pub fn naga_without_clearing(wgsl: &str) -> Vec<u32> {
+    translate(wgsl, spv::ZeroInitializeWorkgroupMemoryMode::None)
+}
+
+fn translate(wgsl: &str, zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode) -> Vec<u32> {
     use naga::valid::{Capabilities, ValidationFlags, Validator};
     let module = naga::front::wgsl::parse_str(wgsl).unwrap_or_else(|error| panic!("{}", error.emit_to_string(wgsl)));
     let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).unwrap();
     let (module, info) =
         naga::back::pipeline_constants::process_overrides(&module, &info, None, &Default::default()).unwrap();
     let flags = spv::WriterFlags::empty();
-    let options = spv::Options { lang_version: (1, 3), flags, force_loop_bounding: false, ..Default::default() };
+    let options = spv::Options {
+        lang_version: (1, 3),
+        flags,
+        force_loop_bounding: false,
+        zero_initialize_workgroup_memory,
+        ..Default::default()
+    };
     spv::write_vec(&module, &info, &options, None).unwrap()
 }

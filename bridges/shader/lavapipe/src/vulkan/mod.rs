@@ -125,18 +125,45 @@ impl Inputs {
 
     /// Runs a compute shader, and returns what is then in each resource.
     pub fn compute(&self, code: &[u32]) -> Vec<Vec<u32>> {
-        let (device, mut run) = (&LAVAPIPE.device, Run::default());
-        let bound = run.bind(self);
-        let made = self.specialized(|constants| {
-            let stage = run.stage(vk::ShaderStageFlags::COMPUTE, code, constants);
-            let wanted = [vk::ComputePipelineCreateInfo::default().stage(stage).layout(bound.layout)];
-            unsafe { device.create_compute_pipelines(vk::PipelineCache::null(), &wanted, None) }
+        let mut uploaded = self.upload();
+        let pipeline = uploaded.compile(code);
+        uploaded.dispatch(pipeline, [self.workgroups.max(1), 1, 1]);
+        uploaded.contents()
+    }
+
+    pub fn upload(&self) -> Uploaded<'_> {
+        let mut run = Run::default();
+        Uploaded { inputs: self, bound: run.bind(self), run }
+    }
+}
+
+/// Inputs in lavapipe's memory, so that compiling and running can be timed apart.
+pub struct Uploaded<'a> {
+    inputs: &'a Inputs,
+    bound: resources::Bound,
+    run: Run,
+}
+
+impl Uploaded<'_> {
+    /// Lavapipe leaves the machine code to the first dispatch.
+    pub fn compile(&mut self, code: &[u32]) -> vk::Pipeline {
+        let made = self.inputs.specialized(|constants| {
+            let stage = self.run.stage(vk::ShaderStageFlags::COMPUTE, code, constants);
+            let wanted = [vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.bound.layout)];
+            unsafe { LAVAPIPE.device.create_compute_pipelines(vk::PipelineCache::null(), &wanted, None) }
         });
-        let pipeline = run.own(made.map(|all| all[0]).map_err(|failure| failure.1), ash::Device::destroy_pipeline);
-        run.submit(|commands| {
-            bound.attach(commands, vk::PipelineBindPoint::COMPUTE, pipeline, self);
-            unsafe { device.cmd_dispatch(commands, self.workgroups.max(1), 1, 1) };
+        self.run.own(made.map(|all| all[0]).map_err(|failure| failure.1), ash::Device::destroy_pipeline)
+    }
+
+    pub fn dispatch(&mut self, pipeline: vk::Pipeline, [x, y, z]: [u32; 3]) {
+        self.run.submit(|commands| {
+            self.bound.attach(commands, vk::PipelineBindPoint::COMPUTE, pipeline, self.inputs);
+            unsafe { LAVAPIPE.device.cmd_dispatch(commands, x, y, z) };
         });
-        bound.contents.iter().map(resources::Mapped::words).collect()
+    }
+
+    /// What is in each resource.
+    pub fn contents(&self) -> Vec<Vec<u32>> {
+        self.bound.contents.iter().map(resources::Mapped::words).collect()
     }
 }
