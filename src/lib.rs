@@ -77,4 +77,7 @@ mod manual {
     #[cfg(feature = "shader")]
     #[doc = include_str!("../docs/shaders.md")]
     struct Shaders;
+    #[cfg(feature = "shader")]
+    #[doc = include_str!("../docs/compute.md")]
+    struct Compute;
 }
