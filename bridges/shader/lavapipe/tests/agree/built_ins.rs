@@ -5,7 +5,7 @@ use vplan_lowering::gpu::Options;
 use vplan_shader::{Language, Module};
 
 use crate::vulkan::{Inputs, Resource};
-use crate::{BOUND, differences, floats, from_spirv, to_spirv, tools, words};
+use crate::{BOUND, differences, floats, from_spirv, on_cpu, to_spirv, tools, words};
 
 /// Statements, one on each line, that set `r` from the floats `x`, `y` and `z`, or `n` from the integers `a` and `b`.
 const STATEMENTS: &str = include_str!("../../../tests/shaders/built_ins.txt");
@@ -36,8 +36,12 @@ fn shader(statements: &[&str]) -> String {
     )
 }
 
+fn inputs() -> Inputs {
+    Inputs::of([floats(1, 96), words(2), vec![0; 8192], vec![0; 8192]].map(Resource::Storage))
+}
+
 fn run(code: &[u32]) -> Vec<Vec<u32>> {
-    Inputs::of([floats(1, 96), words(2), vec![0; 8192], vec![0; 8192]].map(Resource::Storage)).compute(code)
+    inputs().compute(code)
 }
 
 /// The statements for which `found` is not what is `expected`.
@@ -90,4 +94,15 @@ fn as_wgsl_each_keeps_its_meaning_or_is_refused() {
     assert!(statements.len() * 2 > all.len());
     let expected = run(&tools::glslang(&shader(&statements), "comp"));
     assert_eq!(wrong(&statements, &expected, &run(&tools::naga(&write(&statements).unwrap()))), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs lavapipe and glslang-tools"]
+fn on_the_cpu_each_keeps_its_meaning() {
+    let has_doubles = |statement: &&str| statement.contains("dvec") || statement.contains("double");
+    for statements in STATEMENTS.lines().filter(|statement| !has_doubles(statement)).collect_vec().chunks(12) {
+        let code = tools::glslang(&shader(statements), "comp");
+        let found = on_cpu(bytemuck::cast_slice(&code), &inputs()).unwrap();
+        assert_eq!(wrong(statements, &run(&code), &found), [""; 0]);
+    }
 }

@@ -7,7 +7,7 @@ use vplan_shader::{Language, Module};
 use crate::tools::naga;
 use crate::vulkan::Inputs;
 use crate::vulkan::Resource::{Storage, Uniform};
-use crate::{BOUND, differences, floats, lowered, to_spirv, words};
+use crate::{BOUND, differences, floats, lowered, on_cpu, to_spirv, words};
 
 const STRIDES: &str = include_str!("../../../tests/shaders/strides.wgsl");
 const CONTROL: &str = include_str!("../../../tests/shaders/control.wgsl");
@@ -27,6 +27,7 @@ fn integers_are_equal(
     let inputs = integers();
     let expected = inputs.compute(&naga(source));
     assert_ne!(expected[1], words(1), "{name} writes nothing");
+    assert!(on_cpu(source.as_bytes(), &inputs).unwrap() == expected, "{name} on the CPU");
     let limited = Options { binding_limit: Some(4 * 4096), ..Options::default() };
     for (gpu, options) in
         [("adreno630", Options::default()), ("adreno630", limited), ("gcn", limited), ("gm45", limited)]
@@ -68,6 +69,7 @@ fn an_index_past_23_bits_into_an_unsized_buffer_stays_right() {
 fn built_in_functions_are_within_the_bound() {
     let inputs = Inputs::of([0, 1].map(|seed| Storage(floats(seed, 4096))));
     let expected = inputs.compute(&naga(FLOATS));
+    assert_eq!(differences(&expected[1], &on_cpu(FLOATS.as_bytes(), &inputs).unwrap()[1], BOUND), [], "on the CPU");
     for (gpu, exact) in [("gm45", false), ("skylake", false), ("rdna2", true)] {
         let found =
             inputs.compute(&lowered(FLOATS.as_bytes(), Language::Wgsl, gpu, &Options { exact, ..Options::default() }));

@@ -10,6 +10,7 @@ mod meaning;
 mod pipelines;
 mod random;
 
+use vplan::shader::{Pipeline, Shader};
 use vplan_costmodel::gpu::Gpu;
 use vplan_lavapipe::{floats, tools, vulkan, words};
 use vplan_lowering::gpu::{Options, lower};
@@ -38,6 +39,25 @@ fn to_spirv(module: &Module, gpu: &str, options: &Options) -> Vec<u32> {
 
 fn to_wgsl(module: &Module, gpu: &str, options: &Options) -> String {
     module.to_wgsl(&[&lower(&module.entries[0].body, Gpu::named(gpu).unwrap(), options).plan]).unwrap()
+}
+
+/// What is in each resource after `code`, which is WGSL or SPIR-V, has run on the CPU with these buffers.
+fn on_cpu(code: &[u8], inputs: &vulkan::Inputs) -> Result<Vec<Vec<u32>>, vplan::Error> {
+    use vplan::shader::Language::{SpirV, Wgsl};
+    use vulkan::Resource::{Storage, Uniform};
+    let shader = Shader::parse("shader", code, if code.contains(&0) { SpirV } else { Wgsl })?;
+    let specialized = inputs.constants.first().map(|&value| Pipeline::new().constant("0", value));
+    let jit = |pipeline: &Pipeline| shader.jit(pipeline, &vplan::Options::new());
+    let compute = specialized.and_then(|pipeline| jit(&pipeline).ok()).map_or_else(|| jit(&Pipeline::new()), Ok)?;
+    let words =
+        |(_, resource): &(u32, _)| if let Storage(words) | Uniform(words) = resource { words.clone() } else { vec![] };
+    let (mut buffers, mut dispatch): (Vec<Vec<u32>>, _) =
+        (inputs.bindings.iter().map(words).collect(), compute.dispatch());
+    for ((binding, _), words) in inputs.bindings.iter().zip(&mut buffers) {
+        dispatch = dispatch.buffer(0, *binding, words);
+    }
+    dispatch.push_constants(&inputs.push_constants).run([inputs.workgroups.max(1), 1, 1])?;
+    Ok(buffers)
 }
 
 /// The places at which `found` is further than `bound` from `expected`, with both values. Where the original has

@@ -5,7 +5,7 @@ use vplan_lowering::gpu::Options;
 use vplan_shader::{Language, Module};
 
 use crate::vulkan::{Inputs, Resource};
-use crate::{from_spirv, to_spirv, tools};
+use crate::{from_spirv, on_cpu, to_spirv, tools};
 
 const EXTENSIONS: [&str; 6] = [
     "EXT_shader_explicit_arithmetic_types",
@@ -33,6 +33,15 @@ fn inputs() -> Inputs {
 
 fn assert_results(code: &[u32], expected: &[u32], what: &str) {
     assert_eq!(&inputs().compute(code)[0][..expected.len()], expected, "{what}");
+}
+
+/// What the CPU has no numbers or resources for, it refuses.
+fn assert_on_cpu(code: &[u32], text: &str, expected: &[u32]) {
+    let lacks = ["uint64_t", "f16vec", "some[", "buffer_reference", "image2D", "OpTypeInt 64"];
+    match on_cpu(bytemuck::cast_slice(code), &inputs()) {
+        Ok(found) => assert_eq!(&found[0][..expected.len()], expected, "on the CPU"),
+        Err(error) => assert!(lacks.iter().any(|word| text.contains(word)), "{error}"),
+    }
 }
 
 #[rstest]
@@ -85,6 +94,7 @@ fn glsl_gives(#[case] declarations: &str, #[case] statements: &str, #[case] expe
         format!("#version 450\n{}{body}", EXTENSIONS.map(|name| format!("#extension GL_{name} : enable\n")).concat());
     let original = tools::glslang(&source, "comp");
     assert_results(&original, expected, "the original");
+    assert_on_cpu(&original, declarations, expected);
     assert_results(&from_spirv(&original, "adreno630", &Options::default()), expected, "from glslang");
     assert_results(&from_spirv(&tools::optimized(&original), "gm45", &Options::default()), expected, "optimized");
     if let Ok(module) = Module::read_without_glslang(format!("#version 450\n{body}").as_bytes(), Language::GlslCompute)
@@ -168,4 +178,5 @@ fn spirv_gives(#[case] declarations: &str, #[case] code: &str, #[case] expected:
         %target = OpAccessChain %pointer %out %u0 %u0  OpStore %target %result  OpReturn  OpFunctionEnd"
     ));
     assert_results(&from_spirv(&original, "adreno630", &Options::default()), &[expected], "lowered");
+    assert_on_cpu(&original, declarations, &[expected]);
 }

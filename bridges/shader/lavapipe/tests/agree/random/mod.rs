@@ -9,7 +9,7 @@ use vplan_lowering::gpu::Options;
 use vplan_shader::{Language, Module};
 
 use crate::vulkan::{Inputs, Resource};
-use crate::{BOUND, differences, floats, from_spirv, lowered, to_spirv, to_wgsl, tools, words};
+use crate::{BOUND, differences, floats, from_spirv, lowered, on_cpu, to_spirv, to_wgsl, tools, words};
 
 /// Checks each seed with the GPU whose turn it is, and returns how many there are.
 fn for_each_seed(usual: u64, mut check: impl FnMut(u64, &str)) -> u64 {
@@ -38,6 +38,8 @@ fn wgsl_agrees() {
         let shader = lowered(source.as_bytes(), Language::Wgsl, gpu, &options());
         let (expected, found) = (inputs.compute(&tools::naga(&source)), inputs.compute(&shader));
         assert_agree(&expected, &found, &format!("seed {seed} on {gpu}:\n{source}"));
+        let found = on_cpu(source.as_bytes(), &inputs).unwrap();
+        assert_agree(&expected, &found, &format!("seed {seed} on the CPU:\n{source}"));
     });
 }
 
@@ -79,6 +81,8 @@ fn glsl_through_naga_agrees_or_is_refused() {
         let (source, inputs) = (glsl::shader(seed, true), glsl_inputs(seed));
         let (original, context) = (tools::glslang(&source, "comp"), format!("seed {seed} on {gpu}:\n{source}"));
         let expected = inputs.compute(&original);
+        let found = on_cpu(bytemuck::cast_slice(&original), &inputs).unwrap();
+        assert_agree(&expected, &found, &format!("seed {seed} on the CPU:\n{source}"));
         let module = Module::read(bytemuck::cast_slice(&original), Language::SpirV).unwrap();
         assert_agree(
             &expected,
