@@ -47,6 +47,25 @@ fn a_long_branch_stays_one_if_it_is_uniform(#[case] test: &str, #[case] pieces: 
     }
 }
 
+/// The short arms choose the next command, which must stay uniform for the long arm to be skipped.
+#[test]
+fn a_loop_over_uniform_commands_keeps_its_branches() {
+    let body = format!(
+        "var v = i; var at = 0u;
+        loop {{
+            let command = x[at];
+            if command == 0u {{ break; }}
+            if command == 1u {{ {} at += 1u; }} else if command == 2u {{ at = x[at + 1u]; }} else {{ y[i] += v; at += 1u; }}
+        }}
+        y[i] += v;",
+        "v = v * 5u ^ (v >> 3u);".repeat(20)
+    );
+    let source = wgsl("", "4, 4", &body);
+    assert!(for_cpu("skylake", &source).remarks().len() > 1);
+    let mixed = |i: usize| (0..20).fold(i as u32, |v, _| v.wrapping_mul(5) ^ (v >> 3));
+    assert_eq!(output(&source, 1, &[3, 2, 4, 1, 1, 0], 16), each(16, |i| mixed(i).wrapping_add(i as u32)));
+}
+
 #[test]
 fn each_piece_between_barriers_takes_the_lanes() {
     let body = "ring[i] = x[id.x] * 3u; workgroupBarrier(); y[id.x] = ring[63u - i];";

@@ -60,21 +60,35 @@ impl Emitter<'_> {
     /// Adds the work that has been gathered.
     pub fn end_piece(&mut self) {
         let (plan, piece) = (&self.program.plan, std::mem::take(&mut self.piece));
-        let outermost = piece.iter().filter_map(|work| match *work {
-            Work::Recipe(region, place) => Some(plan[region].recipes[place]),
-            _ => None,
-        });
-        let within = |id: RecipeId| plan[id].kind.regions().iter().flat_map(|&inner| plan.walk(inner));
-        let recipes = outermost.clone().flat_map(|id| [id].into_iter().chain(within(id))).collect_vec();
-        for &id in &recipes {
-            if plan[id].op().is_some() && self.is_uniform(id) {
-                let value = self.operation(id);
-                self.shared.insert(id, value);
-            }
+        let mut recipes = Vec::new();
+        for work in &piece {
+            let Work::Recipe(region, place) = *work else { continue };
+            let (id, rest) = (plan[region].recipes[place], &plan[region].recipes[place + 1..]);
+            recipes.push(id);
+            recipes.extend(plan[id].kind.regions().iter().flat_map(|&inner| plan.walk(inner)));
+            recipes.extend(plan.merges(rest));
         }
-        if outermost.filter(|&id| !self.is_own(id)).count() < piece.len() {
+        recipes.iter().for_each(|&id| self.share(id));
+        let is_own =
+            |work: &Work| !matches!(*work, Work::Recipe(region, place) if !self.is_own(plan[region].recipes[place]));
+        if piece.iter().any(is_own) {
             self.invocations(&piece, &recipes);
         }
+    }
+
+    /// Computes `id` for the whole workgroup, if it is a uniform value.
+    fn share(&mut self, id: RecipeId) {
+        let recipe = &self.program.plan[id];
+        let value = match recipe.kind {
+            Kind::Op(_) if self.is_uniform(id) => self.operation(id),
+            Kind::Merge if self.is_uniform(id) => {
+                let operands = [self.spreads.conditions[id], recipe.operands[0], recipe.operands[1]];
+                let [condition, then, otherwise] = operands.map(|operand| self.held(operand));
+                self.select(condition, then, otherwise)
+            }
+            _ => return,
+        };
+        self.shared.insert(id, value);
     }
 
     /// Whether a piece has to run `id` where it stands.
@@ -210,12 +224,13 @@ impl Emitter<'_> {
         match plan[id].kind {
             Kind::If(arms) => {
                 let (condition, after) = (self.value(plan[id].operands[0]), self.function.add_block());
+                let merges = merges().iter().copied().filter(|&merge| !self.is_uniform(merge)).collect_vec();
                 for (way, block) in self.branch(condition).into_iter().enumerate() {
                     self.block = block;
                     self.region(arms[way]);
-                    self.pass(after, merges(), way);
+                    self.pass(after, &merges, way);
                 }
-                self.receive(after, merges());
+                self.receive(after, &merges);
             }
             Kind::Loop(body) => {
                 let (header, after) = (self.function.add_block(), self.function.add_block());

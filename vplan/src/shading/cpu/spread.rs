@@ -80,6 +80,8 @@ pub(super) struct Spreads<'a> {
     divergent: RecipeMap<()>,
     /// The loads that nothing before them in their piece could change the result of.
     settled: RecipeMap<()>,
+    /// The condition of each merge that follows a branch.
+    pub conditions: RecipeMap<RecipeId>,
     /// What it takes to compute a value from nothing but ids and uniform values.
     costs: RecipeMap<u32>,
     has_changed: bool,
@@ -88,10 +90,11 @@ pub(super) struct Spreads<'a> {
 impl<'a> Spreads<'a> {
     /// The branches that are `kept` stand between pieces although they hold no barrier.
     pub fn of(program: &'a Program, kept: impl IntoIterator<Item = RecipeId>) -> Self {
-        let (spreads, divergent, settled, costs) = Default::default();
+        let (spreads, divergent, settled, conditions, costs) = Default::default();
         let collective: RecipeMap<()> = kept.into_iter().map(|id| (id, ())).collect();
         let rows = Rows::of(program, !collective.is_empty());
-        let mut all = Self { program, rows, spreads, collective, divergent, settled, costs, has_changed: true };
+        let mut all =
+            Self { program, rows, spreads, collective, divergent, settled, conditions, costs, has_changed: true };
         all.find_collective(program.plan.root);
         all.find_settled(program.plan.root);
         // Each phi counts as its start until a round shows otherwise.
@@ -175,7 +178,7 @@ impl<'a> Spreads<'a> {
     /// Returns whether invocations may leave the loop around `region` at different times.
     fn region(&mut self, region: RegionId, is_collective: bool) -> bool {
         let (plan, mut parts, mut last) = (&self.program.plan, false, (false, false));
-        for &id in &plan[region].recipes {
+        for (place, &id) in plan[region].recipes.iter().enumerate() {
             let (recipe, is_cut) = (&plan[id], self.is_collective(id));
             let tests = |test: Spread| if is_cut { test != Spread::Uniform } else { test.step() != Some(0) };
             match recipe.kind {
@@ -184,10 +187,13 @@ impl<'a> Spreads<'a> {
                     parts |= self.region(arms[0], is_cut) | self.region(arms[1], is_cut);
                     parts |= diverges && arms.iter().any(|&arm| !plan.breaks(arm).is_empty());
                     last = (is_cut, diverges);
+                    let merges = plan.merges(&plan[region].recipes[place + 1..]);
+                    self.conditions.extend(merges.iter().map(|&merge| (merge, recipe.operands[0])));
                 }
                 Kind::Loop(body) => last = (is_cut, self.region(body, is_cut)),
                 Kind::Break => parts |= tests(self.spread(recipe.operands[0])),
                 Kind::Merge if last.1 => self.set(id, Spread::Varying),
+                Kind::Merge if self.is_uniform_choice(id) => self.set(id, Spread::Uniform),
                 Kind::Merge => self.set(id, self.joined(&recipe.operands, last.0)),
                 Kind::Phi(_) => {
                     let is_first = !self.spreads.contains_key(id);
@@ -200,6 +206,12 @@ impl<'a> Spreads<'a> {
             }
         }
         parts
+    }
+
+    /// Such a merge can be a select in front of its piece.
+    fn is_uniform_choice(&self, merge: RecipeId) -> bool {
+        let Some(condition) = self.conditions.get(merge) else { return false };
+        self.program.plan[merge].operands.iter().chain([condition]).all(|&id| self.spread(id) == Spread::Uniform)
     }
 
     fn set(&mut self, id: RecipeId, spread: Spread) {
