@@ -50,7 +50,8 @@ fn in_every_way<T: PartialEq + Debug>(shader: &Shader, pipeline: &Pipeline, work
     let (scalar, forced) = (Options::new().vectorize(false), Options::new().force(true));
     let expected = work(&jit(&scalar), &|dispatch, workgroups| dispatch.interpret(workgroups));
     let foreign = forced.clone().target(Target::named(FOREIGN).unwrap());
-    for options in [scalar, Options::new(), forced.clone().vf(4).uf(3), forced.tail(Tail::Overlap), foreign] {
+    let [masked, overlapping] = [Tail::Mask, Tail::Overlap].map(|tail| forced.clone().vf(8).tail(tail));
+    for options in [scalar, Options::new(), forced.vf(4).uf(3), masked, overlapping, foreign] {
         assert_eq!(work(&jit(&options), &|dispatch, workgroups| dispatch.run(workgroups)), expected, "{options:?}");
     }
     expected

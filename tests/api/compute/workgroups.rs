@@ -130,6 +130,13 @@ fn atomics_combine_every_value(#[case] name: &str, #[case] combine: fn(u32, u32)
 }
 
 #[test]
+fn an_atomic_with_uniform_operands_runs_once_for_each_invocation() {
+    let source = "@group(0) @binding(1) var<storage, read_write> count: atomic<u32>;
+        @compute @workgroup_size(37) fn main() { atomicAdd(&count, 1u); }";
+    assert_eq!(output(source, 1, &[0], 1), [37]);
+}
+
+#[test]
 fn signed_atomics_and_exchanges_give_the_old_value() {
     let body = "atomicStore(&own[i], -5);
         let greatest = atomicMax(&own[i], i32(i) - 7); let least = atomicMin(&own[i], -4);

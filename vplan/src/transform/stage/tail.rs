@@ -86,7 +86,13 @@ fn can_overlap(loop_plan: &Proven, stage: Stage) -> bool {
     let looks_back =
         |kind: &Kind| matches!(kind, Kind::Splice | Kind::Scan(_) | Kind::HornerScan(_) | Kind::Packed | Kind::Active);
     let (plan, is_repeatable) = (&loop_plan.plan, loop_plan.known.order.is_repeatable);
-    is_repeatable && stage.uf == 1 && !plan.walk(loop_plan.body).into_iter().any(|id| looks_back(&plan[id].kind))
+    let differs = |id: RecipeId| looks_back(&plan[id].kind) || has_effect(&plan[id].kind);
+    is_repeatable && stage.uf == 1 && !plan.walk(loop_plan.body).into_iter().any(differs)
+}
+
+/// Such a call is a shader's atomic. It runs once for each lane, even if its operands are uniform.
+fn has_effect(kind: &Kind) -> bool {
+    matches!(kind, Kind::Op(Op::Call(callee)) if callee.effects.must_run())
 }
 
 fn step_back(loop_plan: &mut Proven, stage: Stage, lanes: RecipeId) -> (Control, Header) {
@@ -125,7 +131,7 @@ fn count_down(loop_plan: &mut Proven, stage: Stage, lanes: RecipeId, stops_at_ze
 impl Header {
     fn apply(self, editor: &mut Editor, variation: &Variation, id: RecipeId) -> Rewrite {
         let recipe = &editor.plan[id];
-        let is_wide = recipe.inputs().any(|input| variation.varies(input));
+        let is_wide = recipe.inputs().any(|input| variation.varies(input)) || has_effect(&recipe.kind);
         let repeats = self.stage.tail == Tail::Overlap;
         match &recipe.kind {
             Kind::Active => return Rewrite::Replace(self.active(editor, recipe.operands[0])),
@@ -142,6 +148,7 @@ impl Header {
             Kind::Across(Across::FirstActiveLane) if self.stage.tail == Tail::Evl && self.stage.uf > 1 => {
                 return Rewrite::Replace(editor.index(0));
             }
+            Kind::Loop(_) if is_wide && !repeats => self.restrict(editor, id, false),
             Kind::Accumulate(_) => self.restrict(editor, id, variation.varies(id)),
             Kind::Expression(_) | Kind::Scan(_) | Kind::Horner(_) | Kind::HornerScan(_) | Kind::Bit | Kind::SetBit => {
                 self.restrict(editor, id, false)

@@ -29,13 +29,15 @@ fn case(seed: u64, is_glsl: bool, has_barriers: bool) -> (String, Case) {
 /// What the planner would not choose by itself. Code that the host cannot run is interpreted.
 fn unusual_options(seed: u64) -> Options {
     let (forced, target) = (Options::new().force(true), |name| Target::named(name).unwrap());
-    match seed % 7 {
+    match seed % 9 {
         0 => Options::new().vectorize(false),
         1 => forced.vf(4).uf(2),
         2 => forced.vf(16).tail(Tail::Mask),
         3 => forced.target(target("x86-64")),
         4 => forced.target(target("skylake-avx512")),
         5 => forced.target(target("neoverse-n1")),
+        6 => forced.vf(8).tail(Tail::Overlap),
+        7 => forced.vf(8).tail(Tail::Mask),
         _ => forced,
     }
 }
@@ -66,7 +68,7 @@ fn check_with_lavapipe(seed: u64, has_barriers: bool) {
 
 #[test]
 fn machine_code_agrees_with_the_interpreter() {
-    for_each_seed(14, |seed| _ = check_with_interpreter(seed, &case(seed, false, seed % 5 != 0).1));
+    for_each_seed(9, |seed| _ = check_with_interpreter(seed, &case(seed, false, seed % 5 != 0).1));
 }
 
 #[test]
