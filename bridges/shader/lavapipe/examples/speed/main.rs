@@ -11,8 +11,7 @@ use vplan_lavapipe::vulkan::{Inputs, Resource};
 use vplan_lavapipe::{floats, tools};
 
 /// The best of this many counts.
-const RUNS: usize = 15;
-const COMPILATIONS: usize = 5;
+const REPEATS: usize = 15;
 /// The words of the input and of the output.
 const WORDS: u32 = 1 << 20;
 
@@ -58,8 +57,9 @@ fn milliseconds<T>(work: impl FnOnce() -> T) -> (f64, T) {
 }
 
 /// The least of each side's times. The sides take turns, so that a busy machine slows both.
-fn best(count: usize, mut both: impl FnMut() -> [f64; 2]) -> [f64; 2] {
-    (0..count).map(|_| both()).fold([f64::INFINITY; 2], |best, times| [0, 1].map(|side| best[side].min(times[side])))
+fn best<const SIDES: usize>(mut each: impl FnMut() -> [f64; SIDES]) -> [f64; SIDES] {
+    let least = |best: [f64; SIDES], times: [f64; SIDES]| std::array::from_fn(|side| best[side].min(times[side]));
+    (0..REPEATS).map(|_| each()).fold([f64::INFINITY; SIDES], least)
 }
 
 impl Kernel {
@@ -75,19 +75,19 @@ impl Kernel {
         let inputs = Inputs::of([Resource::Uniform(number.into())].into_iter().chain(storage));
         let (code, mut theirs) = (tools::naga_without_clearing(self.source), inputs.upload());
         let (compute, pipeline) = (self.compile(), theirs.compile(&code));
-        let running = best(RUNS, || {
+        let running = best(|| {
             let dispatch = compute.dispatch().buffer(0, 0, &number).buffer(0, 1, &input).buffer(0, 2, &mut output);
             let ours = milliseconds(|| dispatch.threads(threads).run(self.workgroups).unwrap()).0;
             [ours, milliseconds(|| theirs.dispatch(pipeline, self.workgroups)).0]
         });
         self.check(&theirs.contents()[2], &output);
-        let compiling = best(COMPILATIONS, || {
+        let [ours, until_done, dispatching] = best(|| {
             let (creating, pipeline) = milliseconds(|| theirs.compile(&code));
             // What the first dispatch takes more than the second is the making of machine code.
             let [first, second] = [(); 2].map(|()| milliseconds(|| theirs.dispatch(pipeline, [1; 3])).0);
-            [milliseconds(|| self.compile()).0, creating + first - second]
+            [milliseconds(|| self.compile()).0, creating + first, second]
         });
-        [running, compiling]
+        [running, [ours, until_done - dispatching]]
     }
 
     fn check(&self, expected: &[u32], found: &[u32]) {
