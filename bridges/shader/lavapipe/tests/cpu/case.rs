@@ -68,7 +68,8 @@ impl Case {
             std::fs::write(folder.path().join(format!("{place}.in")), bytemuck::cast_slice(words)).unwrap();
             command.args([format!("--buffer=0:{place}={place}.in"), format!("--save=0:{place}={place}.out")]);
         }
-        let output = command.current_dir(&folder).output().unwrap();
+        let output = command.current_dir(&folder).output();
+        let output = output.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
         // The interpreter would not stand in without a warning.
         assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
         let saved = |place: usize| std::fs::read(folder.path().join(format!("{place}.out"))).unwrap();
