@@ -20,7 +20,7 @@ impl Generator {
         }
     }
 
-    /// A word of `out` that no other invocation touches, or one past the end.
+    /// A word of `out` that no other invocation touches.
     pub fn own_word(&mut self) -> String {
         let (k, total) = (self.random.u32(..4), self.total());
         match self.random.u32(..8) {

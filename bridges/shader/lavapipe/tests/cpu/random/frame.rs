@@ -9,8 +9,8 @@ use fastrand::Rng;
 use super::statements::Around;
 
 pub const INPUT_WORDS: u32 = 1500;
-/// The words of `out` that each invocation has.
-const OWN_WORDS: u32 = 12;
+/// The words of `out` for each invocation.
+const OWN_WORDS: u32 = 13;
 /// The words of `counters` that all invocations share. Each has one more for itself.
 pub const SHARED_COUNTERS: u32 = 64;
 

@@ -66,9 +66,15 @@ fn check_with_lavapipe(seed: u64, has_barriers: bool) {
     assert_same(&case.on_lavapipe(&code), &check_with_interpreter(seed, &case), &format!("seed {seed} on lavapipe"));
 }
 
+/// Only here are stores out of bounds, since lavapipe may hand such a store's value to a later load.
 #[test]
 fn machine_code_agrees_with_the_interpreter() {
-    for_each_seed(9, |seed| _ = check_with_interpreter(seed, &case(seed, false, seed % 5 != 0).1));
+    for_each_seed(9, |seed| {
+        let (_, mut case) = case(seed, false, seed % 5 != 0);
+        let output = &mut case.buffers[2];
+        output.truncate(output.len() * 3 / 4);
+        check_with_interpreter(seed, &case);
+    });
 }
 
 #[test]
