@@ -81,7 +81,8 @@ fn every_plan_gives_the_interpreters_bits(
     ];
     for (formula, rusts) in FUNCTIONS {
         let function = map(ty, is_approximate, formula);
-        assert!(function.jit(&Options::new()).unwrap().remarks()[0].declined().is_none(), "{function}");
+        // On some cores a vector's square root takes as long as its lanes' would.
+        assert!(function.jit(&Options::new().force(true)).unwrap().remarks()[0].declined().is_none(), "{function}");
         let expected = results(&function, None);
         for options in &plans {
             assert_eq!(bits(&results(&function, Some(options))), bits(&expected), "{options:?}\n{function}");
