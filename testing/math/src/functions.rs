@@ -23,6 +23,7 @@ macro_rules! functions {
             $(safe fn $error(is_single: bool, x: f64, y: f64, found: f64) -> f64;)*
         }
 
+        #[expect(clippy::redundant_pattern, reason = "it names a second argument only where there is one")]
         pub const FUNCTIONS: &[Function] = &[$(functions!(@one $name $single $error $method $($y)?)),*];
     };
     (@one $name:ident $single:ident $error:ident $method:ident $($y:ident)?) => {

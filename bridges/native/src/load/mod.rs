@@ -47,10 +47,9 @@ const MOST_RESULTS: usize = 5;
 /// Checks that code for `target` can be made, and can run in this process.
 pub fn check_host(target: &Target) -> Result<(), Error> {
     check_target(target)?;
-    let is_own = match target.architecture() {
-        Architecture::X86 => cfg!(target_arch = "x86_64"),
-        _ => cfg!(all(target_arch = "aarch64", target_endian = "little")),
-    };
+    let is_x86 = target.architecture() == Architecture::X86;
+    let is_own = is_x86 && cfg!(target_arch = "x86_64")
+        || !is_x86 && cfg!(all(target_arch = "aarch64", target_endian = "little"));
     if !is_own || !cfg!(all(target_pointer_width = "64", any(unix, windows))) || target.system() != System::HOST {
         return Err(Error::Host { target: target.name(), missing: Features::empty() });
     }

@@ -50,6 +50,7 @@ fn window(x: Float) -> [Float; 4] {
 /// Payne and Hanek's reduction: the significand, as an integer, times the bits of `2/pi` that count.
 fn reduce_far(x: Float) -> (Integer, Pair) {
     // The lanes that do not need this must not shift by too much.
+    #[expect(clippy::eq_op, reason = "an infinity or a NaN gives a NaN")]
     let (zero_if_finite, x) = (x - x, x.greater(x.sketch.constant(two_to(near_exponent(x) as f64))));
     let (sketch, window) = (x.sketch, window(x));
     let whole = (x.bits() & sketch.fraction_mask() | sketch.bits_of(sketch.first_whole())).float();
