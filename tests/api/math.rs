@@ -129,7 +129,7 @@ fn a_constant_exponent_needs_no_logarithm(#[case] is_approximate: bool, #[case] 
     for &exponent in exponents {
         let function = map(Type::F64, is_approximate, |x, _| x.powf(exponent));
         assert!(!function.to_string().contains("pow"), "{function}");
-        assert_close(&results(&function, Some(&Options::new())), |x, _| x.powf(std::hint::black_box(exponent)));
+        assert_close(&results(&function, Some(&Options::new())), |x, _| libm::pow(x, exponent));
     }
 }
 

@@ -96,7 +96,7 @@ macro_rules! floats {
             let edges = [0.0, -0.0, 0.5, -1.5, 2.5, 0.1, 300.7, -3e9, 1e19, tiny, $ty::MAX, $ty::NEG_INFINITY, $ty::NAN];
             check_all!(edges, |x, y|
                 (x + y) * (1.0 - x) / -y => (x + y) * (1.0 - x) / -y;
-                x.mul_add(y, 0.25) => x.mul_add(y, 0.25);
+                x.mul_add(y, 0.25) => libm::Libm::<$ty>::fma(x, y, 0.25);
                 x.abs().sqrt().copysign(y.reinterpret(Type::$bits).lt(0).select(-1, x.abs().min(1))) => x.abs().sqrt().copysign(if y.is_sign_negative() { -1.0 } else { 1.0 });
                 x.floor() + y.ceil() * 8 => x.floor() + y.ceil() * 8.0;
                 x.round() => x.round();

@@ -80,3 +80,11 @@ fn the_pipeline_can_stop_after_any_pass(#[values("haswell", "rv64gcv")] cpu: &st
     });
     check_all(cases, |source, _, subject| agrees(source, subject));
 }
+
+#[test]
+fn fixed_vectors_are_right_at_every_length_of_scalable_ones() {
+    let setups = (1..=2).map(|uf| setup("neoverse-v1", uf, Some(Tail::Epilogue)));
+    check_all(setups.map(|setup| (named("compress_beside_a_sum_of_bytes"), setup)), |_, _, subject| {
+        agrees_on_every_machine(subject)
+    });
+}

@@ -133,10 +133,11 @@ fn cast(op: CastOp, from: Scalar, to: Scalar, x: u64) -> Result<u64, NoValue> {
 }
 
 fn fused(element: Scalar, x: u64, y: u64, z: u64) -> u64 {
+    // MinGW's library, which Rust's own method calls there, does not round once.
     if element == Scalar::F32 {
         let [x, y, z] = [x, y, z].map(|bits| f32::from_bits(bits as u32));
-        x.mul_add(y, z).to_bits().into()
+        libm::fmaf(x, y, z).to_bits().into()
     } else {
-        f64::from_bits(x).mul_add(f64::from_bits(y), f64::from_bits(z)).to_bits()
+        libm::fma(f64::from_bits(x), f64::from_bits(y), f64::from_bits(z)).to_bits()
     }
 }

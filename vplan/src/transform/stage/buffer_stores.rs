@@ -4,7 +4,7 @@
 //! it is nearly full and when the stage ends, so no byte outside it is touched that the scalar code leaves alone. The
 //! store must be apart from all else in the loop: it happens late.
 
-use crate::ir::{Access, BinaryOp, Emit, Flags, Op, Predicate, SCRATCH_BYTES, Type};
+use crate::ir::{Access, BinaryOp, Emit, Flags, Lanes, Op, Predicate, SCRATCH_BYTES, Type};
 use crate::lanes::{Abilities, Proven};
 use crate::plan::{Carry, Editor, Kind, Plan, Recipe, RecipeId, RecipeMap, Rewrite};
 
@@ -42,7 +42,9 @@ pub(crate) fn fill_buffers(loop_plan: &mut Proven, abilities: &dyn Abilities, pa
         let (start, mut body) = (preheader.offset(scratch, offset), loop_plan.body());
         let [filled, end] = [none, start].map(|first| body.phi(Carry::Threaded, first));
         let (element, step) = (body.plan.accessed_type(id).lane(), step(body.plan, id));
-        let register = element.with_lanes(abilities.lanes(8 * bytes_of(body.plan, element) as u32));
+        // The copy counts in bytes, so its vectors are fixed even where the target's own are scalable.
+        let lanes = abilities.lanes(8 * bytes_of(body.plan, element) as u32).min;
+        let register = element.with_lanes(Lanes::fixed(lanes.into()));
         let growth = step as f32 / 2.0 / bytes_of(body.plan, register) as f32;
         buffers.insert(id, Buffer { start, filled, end, nearly_full: room - step, register, growth });
     }
