@@ -5,18 +5,18 @@ use vplan::{Builder, ErrorKind, Function, Options, Permission, Tail, Target, Typ
 
 type Formula = for<'b> fn(Value<'b>, Value<'b>) -> Value<'b>;
 
-/// Each with Rust's own, where it has one.
+/// Each with the `libm` crate's, since MinGW's are too rough to judge by.
 #[expect(clippy::type_complexity, reason = "a table")]
-const FUNCTIONS: [(Formula, Option<fn(f64, f64) -> f64>); 22] = {
+const FUNCTIONS: [(Formula, fn(f64, f64) -> f64); 22] = {
     macro_rules! table {
-        ($($unary:ident)*; $($binary:ident)*; $($ours:ident)*) => {[
-            $((|x, _| x.$unary(), Some(|x, _| x.$unary())),)*
-            $((|x, y| x.$binary(y), Some(f64::$binary)),)*
-            $((|x, _| x.$ours(), None),)*
+        ($($unary:ident=$one:ident)*; $($binary:ident=$two:ident)*) => {[
+            $((|x, _| x.$unary(), |x, _| libm::$one(x)),)*
+            $((|x, y| x.$binary(y), libm::$two),)*
         ]};
     }
     table! {
-        exp exp2 exp_m1 ln log2 log10 ln_1p cbrt sin cos tan asin acos atan sinh cosh tanh; powf hypot atan2; erf erfc
+        exp=exp exp2=exp2 exp_m1=expm1 ln=log log2=log2 log10=log10 ln_1p=log1p cbrt=cbrt sin=sin cos=cos tan=tan
+        asin=asin acos=acos atan=atan sinh=sinh cosh=cosh tanh=tanh erf=erf erfc=erfc; powf=pow hypot=hypot atan2=atan2
     }
 };
 
@@ -79,7 +79,7 @@ fn every_plan_gives_the_interpreters_bits(
         Options::new().vf(2).uf(3).tail(Tail::Epilogue),
         Options::new().vf(16).tail(Tail::Mask),
     ];
-    for (formula, rusts) in FUNCTIONS {
+    for (formula, reference) in FUNCTIONS {
         let function = map(ty, is_approximate, formula);
         // On some cores a vector's square root takes as long as its lanes' would.
         assert!(function.jit(&Options::new().force(true)).unwrap().remarks()[0].declined().is_none(), "{function}");
@@ -87,8 +87,8 @@ fn every_plan_gives_the_interpreters_bits(
         for options in &plans {
             assert_eq!(bits(&results(&function, Some(options))), bits(&expected), "{options:?}\n{function}");
         }
-        if let Some(rusts) = rusts.filter(|_| ty == Type::F64) {
-            assert_close(&expected, rusts);
+        if ty == Type::F64 {
+            assert_close(&expected, reference);
         }
     }
 }

@@ -1,9 +1,11 @@
 //! Starts at zero an integer that an inner loop only adds to, and adds its first value after that loop.
 //!
 //! A total that runs through the inner loop then becomes an ordinary sum of the outer one. Sums wrap, so this is exact
-//! once their promises are dropped.
+//! once their promises are dropped. Where all lanes would leave together the total is left alone: such a nest is mostly
+//! a window, which is too short to take the lanes from the loops around it.
 
 use crate::ir::{BinaryOp, Emit, Flags, Op};
+use crate::lanes::variation::Variation;
 use crate::lanes::{Context, Outcome, Recognizing};
 use crate::plan::{Kind, Plan, RecipeId, RecipeMap, RegionId};
 
@@ -11,6 +13,12 @@ pub(crate) fn start_inner_sums_at_zero(loop_plan: &mut Recognizing, _: &Context)
     let (plan, body) = (&loop_plan.plan, loop_plan.body);
     let mut holders = plan[body].recipes.clone();
     holders.retain(|&id| matches!(plan[id].kind, Kind::Loop(_)));
+    if holders.is_empty() {
+        return Ok(());
+    }
+    let variation = Variation::of(plan, body);
+    let exit = |holder: RecipeId| *plan[plan[holder].kind.regions()[0]].recipes.last().expect("it ends in its break");
+    holders.retain(|&holder| variation.varies(plan[exit(holder)].operands[0]));
     for holder in holders {
         let region = loop_plan.plan[holder].kind.regions()[0];
         for phi in loop_plan.plan.phis(region).to_vec() {

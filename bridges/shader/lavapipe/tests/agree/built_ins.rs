@@ -5,7 +5,7 @@ use vplan_lowering::gpu::Options;
 use vplan_shader::{Language, Module};
 
 use crate::vulkan::{Inputs, Resource};
-use crate::{BOUND, differences, floats, from_spirv, on_cpu, to_spirv, tools, words};
+use crate::{ARC_BOUND, BOUND, differences, floats, from_spirv, on_cpu, to_spirv, tools, words};
 
 /// Statements, one on each line, that set `r` from the floats `x`, `y` and `z`, or `n` from the integers `a` and `b`.
 const STATEMENTS: &str = include_str!("../../../tests/shaders/built_ins.txt");
@@ -46,7 +46,11 @@ fn run(code: &[u32]) -> Vec<Vec<u32>> {
 
 /// The statements for which `found` is not what is `expected`.
 fn wrong<'a>(statements: &[&'a str], expected: &[Vec<u32>], found: &[Vec<u32>]) -> Vec<&'a str> {
-    let reals = differences(&expected[2], &found[2], BOUND).into_iter().map(|difference| difference.0);
+    wrong_by(BOUND, statements, expected, found)
+}
+
+fn wrong_by<'a>(bound: f32, statements: &[&'a str], expected: &[Vec<u32>], found: &[Vec<u32>]) -> Vec<&'a str> {
+    let reals = differences(&expected[2], &found[2], bound).into_iter().map(|difference| difference.0);
     let integers = expected[3].iter().zip(&found[3]).positions(|(x, y)| x != y);
     reals.chain(integers).map(|word| statements[word / 4 / INVOCATIONS]).unique().collect()
 }
@@ -103,6 +107,7 @@ fn on_the_cpu_each_keeps_its_meaning() {
     for statements in STATEMENTS.lines().filter(|statement| !has_doubles(statement)).collect_vec().chunks(12) {
         let code = tools::glslang(&shader(statements), "comp");
         let found = on_cpu(bytemuck::cast_slice(&code), &inputs()).unwrap();
-        assert_eq!(wrong(statements, &run(&code), &found), [""; 0]);
+        let bound = if statements.iter().any(|statement| statement.contains("asin(")) { ARC_BOUND } else { BOUND };
+        assert_eq!(wrong_by(bound, statements, &run(&code), &found), [""; 0]);
     }
 }

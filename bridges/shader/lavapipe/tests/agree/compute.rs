@@ -7,7 +7,7 @@ use vplan_shader::{Language, Module};
 use crate::tools::naga;
 use crate::vulkan::Inputs;
 use crate::vulkan::Resource::{Storage, Uniform};
-use crate::{BOUND, differences, floats, lowered, on_cpu, to_spirv, words};
+use crate::{ARC_BOUND, BOUND, differences, floats, lowered, on_cpu, to_spirv, words};
 
 const STRIDES: &str = include_str!("../../../tests/shaders/strides.wgsl");
 const CONTROL: &str = include_str!("../../../tests/shaders/control.wgsl");
@@ -69,7 +69,7 @@ fn an_index_past_23_bits_into_an_unsized_buffer_stays_right() {
 fn built_in_functions_are_within_the_bound() {
     let inputs = Inputs::of([0, 1].map(|seed| Storage(floats(seed, 4096))));
     let expected = inputs.compute(&naga(FLOATS));
-    assert_eq!(differences(&expected[1], &on_cpu(FLOATS.as_bytes(), &inputs).unwrap()[1], BOUND), [], "on the CPU");
+    assert_eq!(differences(&expected[1], &on_cpu(FLOATS.as_bytes(), &inputs).unwrap()[1], ARC_BOUND), [], "on the CPU");
     for (gpu, exact) in [("gm45", false), ("skylake", false), ("rdna2", true)] {
         let found =
             inputs.compute(&lowered(FLOATS.as_bytes(), Language::Wgsl, gpu, &Options { exact, ..Options::default() }));

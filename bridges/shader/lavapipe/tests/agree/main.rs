@@ -17,6 +17,8 @@ use vplan_lowering::gpu::{Options, lower};
 use vplan_shader::{Language, Module};
 
 const BOUND: f32 = 1e-4;
+/// For comparing our arcsine with that of Debian 12's lavapipe, which is a short polynomial.
+const ARC_BOUND: f32 = 1e-3;
 
 /// The shader, lowered for `gpu`, as SPIR-V that is valid. That of WGSL is made from the WGSL that is written.
 fn lowered(source: &[u8], language: Language, gpu: &str, options: &Options) -> Vec<u32> {
