@@ -2,13 +2,14 @@
 //!
 //! The body becomes one straight region. A block's recipes that could trap or have effects carry its mask, block
 //! parameters become selects, and each exit becomes a `Break`. Masks leave exits out, since an iteration that takes
-//! one is never committed. An inner loop becomes a region with its own `Break` at its end; any other there
-//! is an exit of the outer loop, and declines that unless the inner one is written out.
+//! one is never committed. An inner loop becomes a region with a single `Break` at its end. One that also leads out of
+//! the outer loop has more of them for a moment: it is written out at once, or the loop is declined.
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::short_loops::write_out_all;
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
 use crate::lanes::{Blocked, MOST_INSTRUCTIONS, Outcome, Reason, Recognizing, Scope};
@@ -31,7 +32,19 @@ pub(crate) fn build(scope: &Scope, id: usize) -> Outcome<(Recognizing, Vec<Value
     let (values, arrivals) = Default::default();
     let mut builder = Builder { scope, outermost: id, region: plan.body, plan, inputs: Vec::new(), values, arrivals };
     builder.outer_loop()?;
+    if leaves_from_within(&builder.plan) {
+        write_out_all(&mut builder.plan);
+        if leaves_from_within(&builder.plan) {
+            return Err(Reason::ControlFlow("leaves from an inner loop").into());
+        }
+    }
     Ok((builder.plan, builder.inputs))
+}
+
+fn leaves_from_within(loop_plan: &Recognizing) -> bool {
+    let plan = &loop_plan.plan;
+    let mut remaining = loop_plan.known.inner_loops.iter().filter(|inner| plan.regions.contains_key(inner.0));
+    remaining.any(|&(region, _)| plan.breaks(region).len() > 1)
 }
 
 /// The lanes that take an edge, and what they pass along it.

@@ -19,9 +19,6 @@ pub(crate) fn mask_inner_loops(loop_plan: &mut Recognizing, context: &Context) -
         }
         let region = loop_plan.plan[holder].kind.regions()[0];
         let exit = *loop_plan.plan[region].recipes.last().expect("an inner loop ends in its break");
-        if loop_plan.plan[region].recipes.iter().any(|&id| id != exit && loop_plan.plan[id].kind == Kind::Break) {
-            return Err(Reason::ControlFlow("leaves from an inner loop").into());
-        }
         let variation = Variation::of(&loop_plan.plan, loop_plan.body);
         let (leaves, entered) = (loop_plan.plan[exit].operands[0], loop_plan.plan[holder].mask);
         if entered.into_iter().chain([leaves]).any(|test| variation.varies(test)) {

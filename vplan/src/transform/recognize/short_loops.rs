@@ -12,8 +12,14 @@ const MOST_TRIPS: usize = 16;
 const MOST_RECIPES: usize = 256;
 
 pub(crate) fn write_out_short_loops(loop_plan: &mut Recognizing, _: &Context) -> Outcome {
+    write_out_all(loop_plan);
+    Ok(())
+}
+
+pub(super) fn write_out_all(loop_plan: &mut Recognizing) {
     for (inner, header) in loop_plan.known.inner_loops.clone() {
-        if loop_plan.plan[inner].recipes.iter().any(|&id| matches!(loop_plan.plan[id].kind, Kind::Loop(_))) {
+        let is_loop = |&id: &RecipeId| matches!(loop_plan.plan[id].kind, Kind::Loop(_));
+        if loop_plan.plan.regions.get(inner).is_none_or(|region| region.recipes.iter().any(is_loop)) {
             continue;
         }
         let mut trial = loop_plan.plan.clone();
@@ -33,7 +39,6 @@ pub(crate) fn write_out_short_loops(loop_plan: &mut Recognizing, _: &Context) ->
             loop_plan.simplify();
         }
     }
-    Ok(())
 }
 
 /// One copy of the loop's body.
@@ -55,6 +60,7 @@ fn write_out(editor: &mut Editor, region: RegionId, mut entered: Option<RecipeId
             let mut recipe = editor.plan[id].clone();
             recipe.inputs_mut().for_each(|input| *input = copy_of(&copies, *input));
             editor.origin = recipe.origin;
+            // Any but the last leaves the outer loop.
             if recipe.kind == Kind::Break {
                 let leaves_both = editor.restrict(entered, recipe.operands[0]);
                 editor.recipe(Kind::Break, recipe.ty, &[leaves_both]);
