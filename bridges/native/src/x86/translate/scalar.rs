@@ -17,13 +17,13 @@ use crate::x86::convention::{RAX, RCX, RDX};
 use crate::x86::instruction::Operand::{Immediate, Read};
 use crate::x86::instruction::{Base, Memory, Operand};
 
-/// C's `fmaf` and `fma`, and Rust's for code that is loaded.
+/// C's `fmaf` and `fma`, and for code that is loaded the `libm` crate's, since MinGW's do not round once.
 static FUSED: LazyLock<[Callee; 2]> = LazyLock::new(|| {
     extern "C" fn single(x: f32, y: f32, z: f32) -> f32 {
-        x.mul_add(y, z)
+        libm::fmaf(x, y, z)
     }
     extern "C" fn double(x: f64, y: f64, z: f64) -> f64 {
-        x.mul_add(y, z)
+        libm::fma(x, y, z)
     }
     [("fmaf", single as *const (), Type::F32), ("fma", double as *const (), Type::F64)].map(|(name, address, ty)| {
         let (address, effects) = (Some(address.expose_provenance()), Effects::empty());
