@@ -88,3 +88,13 @@ fn fixed_vectors_are_right_at_every_length_of_scalable_ones() {
         agrees_on_every_machine(subject)
     });
 }
+
+#[test]
+fn updates_in_turn_stop_with_a_masked_tail() {
+    let cases = (0..8).map(|passes| {
+        let mut setup = setup("knl", 1, Some(Tail::Mask));
+        setup.options.optional_passes = passes;
+        (named("colliding_updates_under_one_key"), setup)
+    });
+    check_all(cases, |source, _, subject| agrees(source, subject));
+}

@@ -5,7 +5,7 @@
 //! and an unrolled part may be empty. An overlapping vector repeats lanes, which only reductions must not see.
 
 use super::backwards::Search;
-use crate::ir::{BinaryOp, Compound, Effects, Emit, Op, Predicate, Sign, Type};
+use crate::ir::{BinaryOp, Compound, Effects, Emit, Flags, Op, Predicate, Sign, Type};
 use crate::lanes::variation::Variation;
 use crate::lanes::{Outcome, Proven, Reason, Stage, Tail};
 use crate::plan::{Across, Carry, Editor, Kind, Quantity, RecipeId, RecipeMap, Rewrite};
@@ -131,7 +131,9 @@ fn count_down(loop_plan: &mut Proven, stage: Stage, lanes: RecipeId, stops_at_ze
 impl Header {
     fn apply(self, editor: &mut Editor, variation: &Variation, id: RecipeId) -> Rewrite {
         let recipe = &editor.plan[id];
-        let is_wide = recipe.inputs().any(|input| variation.varies(input)) || has_effect(&recipe.kind);
+        // What lanes do in turn counts once for each, even where their operands are the same.
+        let is_counted = recipe.flags.contains(Flags::IN_TURN) || has_effect(&recipe.kind);
+        let is_wide = is_counted || recipe.inputs().any(|input| variation.varies(input));
         let repeats = self.stage.tail == Tail::Overlap;
         match &recipe.kind {
             Kind::Active => return Rewrite::Replace(self.active(editor, recipe.operands[0])),
