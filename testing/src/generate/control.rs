@@ -277,7 +277,8 @@ impl Generator<'_> {
     pub(super) fn inner_loop(&mut self) -> Operand {
         let ty = self.choices.pick(&[Type::I32, Type::F32, Type::F64, Type::I16]);
         let (mut start, bound) = (self.expression(ty, 0), self.choices.below(3));
-        let running = self.choices.chance(25).then(|| self.variable_like(&start));
+        // A pragma may reorder a running sum of floats, and these products are not exact.
+        let running = (self.choices.chance(25) && ty.is_int()).then(|| self.variable_like(&start));
         if let Some(id) = running {
             start = self.variables[id].current.clone();
         }
